@@ -1,5 +1,5 @@
 import { defineConfig } from 'vitest/config';
-import { loopbackEnvironment } from './test/support/loopback.ts';
+import { loopbackEnvironment } from './test/kit/loopback.ts';
 
 const project = (name: string, minutes: number, test: object) => ({
   test: { name, testTimeout: minutes * 60_000, hookTimeout: minutes * 60_000, ...test },

@@ -9,9 +9,9 @@ import { parseConfig } from '../dist/lib/config/parse.js';
 import { Coordinator } from '../dist/lib/coordinator/coordinator.js';
 import { systemRuntime } from '../dist/lib/runtime.js';
 import { tuningFor } from '../dist/lib/tuning.js';
-import { loopbackEnvironment } from '../test/support/loopback.ts';
-import { MemoryItems, MemoryObjects } from '../test/support/memory.ts';
-import { segmentName } from '../test/support/records.ts';
+import { loopbackEnvironment } from '../test/kit/loopback.ts';
+import { MemoryItems, MemoryObjects } from '../test/kit/memory.ts';
+import { segmentName } from '../test/kit/records.ts';
 import { type BenchChange, keyOf, loadOf, TABLES, type Trail, textOf } from './workloads.ts';
 
 const PEAK = 'data:text/javascript,process.on("exit",()=>console.error("peak",process.resourceUsage().maxRSS))';

@@ -1,13 +1,14 @@
 // The real coordinator and applier in virtual time, under latencies that are assumed and not measured.
+
+import { STATE_TABLE } from '../lib/base/ports.ts';
+import { tuningFor } from '../lib/base/tuning.ts';
 import { parseConfig } from '../lib/config/parse.ts';
-import { STATE_TABLE } from '../lib/ports.ts';
-import { tuningFor } from '../lib/tuning.ts';
-import { Clock } from '../test/simulation/clock.ts';
-import type { Effect } from '../test/simulation/container.ts';
-import { Faults } from '../test/simulation/faults.ts';
-import { Random } from '../test/simulation/random.ts';
-import { SimulatedStack } from '../test/simulation/stack.ts';
-import { segmentName } from '../test/support/records.ts';
+import { segmentName } from '../test/kit/records.ts';
+import { Clock } from '../test/kit/simulator/clock.ts';
+import type { Effect } from '../test/kit/simulator/container.ts';
+import { Faults } from '../test/kit/simulator/faults.ts';
+import { Random } from '../test/kit/simulator/random.ts';
+import { SimulatedStack } from '../test/kit/simulator/stack.ts';
 import { keyOf, TABLES, type Trail, textOf, trailOf } from './workloads.ts';
 
 export const LATENCY_MS = {

@@ -1,4 +1,4 @@
-import { Random } from '../test/simulation/random.ts';
+import { Random } from '../test/kit/simulator/random.ts';
 
 export type Workload = 'uniform' | 'skewed' | 'pgbench';
 export const WORKLOADS: readonly Workload[] = ['uniform', 'skewed', 'pgbench'];

@@ -1,9 +1,9 @@
 import { App, RemovalPolicy, Stack, Validations } from 'aws-cdk-lib';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import { AwsSolutionsChecks } from 'cdk-nag';
-import { describeFault, TrailError } from '../lib/errors.ts';
+import { describeFault, TrailError } from '../lib/base/errors.ts';
+import { loadSettings } from '../lib/config/load.ts';
 import { Trailrunner } from '../lib/index.ts';
-import { loadSettings } from '../lib/load.ts';
 
 // Takes `-c config=FILE`, `-c stack=NAME`, `-c alarmTopic=ARN` and `-c throwaway=true`.
 const app = new App();

@@ -1,10 +1,10 @@
 import type { Context, SQSBatchResponse, SQSEvent } from 'aws-lambda';
-import { Applier } from '../lib/applier/applier.ts';
-import { awsEngine, wiringFromEnvironment } from '../lib/aws/engine.ts';
-import { bodyOf, invocationOf } from '../lib/aws/events.ts';
-import { CloudWatchTelemetry } from '../lib/aws/telemetry.ts';
-import type { Bundled } from '../lib/aws/wiring.ts';
-import type { Hooks } from '../lib/hooks.ts';
+import { awsEngine, wiringFromEnvironment } from '../lib/backends/aws/engine.ts';
+import { bodyOf, invocationOf } from '../lib/backends/aws/events.ts';
+import { CloudWatchTelemetry } from '../lib/backends/aws/telemetry.ts';
+import type { Bundled } from '../lib/backends/aws/wiring.ts';
+import type { Hooks } from '../lib/base/hooks.ts';
+import { Applier } from '../lib/workers/applier/applier.ts';
 
 /** A thread that has ended cannot be woken while its message is in this batch, so the others soon end too. */
 const GRACE_MS = 2000;

@@ -1,10 +1,10 @@
 import type { Context, SQSEvent } from 'aws-lambda';
-import { awsEngine, publish, wiringFromEnvironment } from '../lib/aws/engine.ts';
-import { invocationOf, wakeOf } from '../lib/aws/events.ts';
-import { CloudWatchTelemetry } from '../lib/aws/telemetry.ts';
-import type { Bundled } from '../lib/aws/wiring.ts';
-import { Coordinator } from '../lib/coordinator/coordinator.ts';
-import type { Hooks } from '../lib/hooks.ts';
+import { awsEngine, publish, wiringFromEnvironment } from '../lib/backends/aws/engine.ts';
+import { invocationOf, wakeOf } from '../lib/backends/aws/events.ts';
+import { CloudWatchTelemetry } from '../lib/backends/aws/telemetry.ts';
+import type { Bundled } from '../lib/backends/aws/wiring.ts';
+import type { Hooks } from '../lib/base/hooks.ts';
+import { Coordinator } from '../lib/workers/coordinator/coordinator.ts';
 
 export function createHandler(bundled: Bundled, hooks: Hooks): (event: SQSEvent, context: Context) => Promise<void> {
   const wiring = wiringFromEnvironment();

@@ -1,6 +1,6 @@
-export { isReplicated } from './capture/echo.ts';
+export type { HookChange, Hooks } from './base/hooks.ts';
+export type { Row, Value } from './base/values/value.ts';
 export type { Peer, TrailrunnerProps } from './cdk/props.ts';
 export { Trailrunner } from './cdk/trailrunner.ts';
 export type { Configuration } from './config/schema.ts';
-export type { HookChange, Hooks } from './hooks.ts';
-export type { Row, Value } from './row/value.ts';
+export { isReplicated } from './workers/peer/echo.ts';

@@ -1,2 +1,2 @@
 // `trailrunner/stream`, for a stream trigger that should not load the CDK.
-export { isReplicated } from './capture/echo.ts';
+export { isReplicated } from './workers/peer/echo.ts';

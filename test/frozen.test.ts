@@ -4,12 +4,12 @@ import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import Database from 'libsql';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { fromAttributes } from '../lib/row/dynamodb-json.ts';
+import { fromAttributes } from '../lib/base/values/dynamodb-json.ts';
 import { readCheckpoints } from '../lib/state/checkpoint.ts';
 import { readConflicts } from '../lib/state/conflicts.ts';
-import { CalmStack } from './support/calm.ts';
-import { commit, insert, jsonLines, remove, segmentName, update, upTo } from './support/records.ts';
-import { inOrder, Site } from './support/site.ts';
+import { CalmStack } from './kit/calm.ts';
+import { commit, insert, jsonLines, remove, segmentName, update, upTo } from './kit/records.ts';
+import { inOrder, Site } from './kit/site.ts';
 
 const FIXTURE = 'test/fixtures/format-1';
 const CONFIG = parse(readFileSync(`${FIXTURE}/trailrunner.yaml`, 'utf8'));

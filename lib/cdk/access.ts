@@ -2,7 +2,7 @@ import { Stack, Validations } from 'aws-cdk-lib';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { Config } from '../config/schema.ts';
-import { prefixesOf } from '../coordinator/audit.ts';
+import { prefixesOf } from '../workers/coordinator/find/audit.ts';
 import type { Storage } from './storage.ts';
 import type { Worker } from './worker.ts';
 

@@ -10,8 +10,8 @@ import {
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
-import { METRIC_NAMESPACE } from '../aws/wiring.ts';
-import { COUNTS, type Count, type Gauge } from '../metrics.ts';
+import { METRIC_NAMESPACE } from '../backends/aws/wiring.ts';
+import { COUNTS, type Count, type Gauge } from '../base/metrics.ts';
 import type { TrailrunnerProps } from './props.ts';
 
 export type MetricOf = (name: Count | Gauge, options?: MetricOptions) => Metric;

@@ -13,7 +13,7 @@ import {
   TextWidget,
 } from 'aws-cdk-lib/aws-cloudwatch';
 import type { Construct } from 'constructs';
-import { BARRIER_CAUSES, CONFLICT_KINDS, type Count } from '../metrics.ts';
+import { BARRIER_CAUSES, CONFLICT_KINDS, type Count } from '../base/metrics.ts';
 import type { MetricOf } from './alarms.ts';
 import { deploymentNameOf } from './storage.ts';
 import type { Worker } from './worker.ts';

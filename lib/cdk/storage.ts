@@ -16,9 +16,9 @@ import {
   type IBucket,
 } from 'aws-cdk-lib/aws-s3';
 import type { Construct } from 'constructs';
+import { TrailError } from '../base/errors.ts';
 import type { Config } from '../config/schema.ts';
 import { type KeyDefinition, type KeySchema, targetsOf } from '../config/targets.ts';
-import { TrailError } from '../errors.ts';
 import type { TrailrunnerProps } from './props.ts';
 
 const ATTRIBUTE_TYPES = { string: AttributeType.STRING, number: AttributeType.NUMBER, binary: AttributeType.BINARY };

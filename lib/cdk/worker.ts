@@ -9,10 +9,10 @@ import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { DeduplicationScope, FifoThroughputLimit, Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { buildSync } from 'esbuild';
-import { type Bundled, WIRING_VARIABLE } from '../aws/wiring.ts';
-import { TrailError } from '../errors.ts';
-import { NO_HOOKS } from '../hooks.ts';
-import { REQUIRE_BANNER } from '../load.ts';
+import { type Bundled, WIRING_VARIABLE } from '../backends/aws/wiring.ts';
+import { TrailError } from '../base/errors.ts';
+import { NO_HOOKS } from '../base/hooks.ts';
+import { REQUIRE_BANNER } from '../config/load.ts';
 import type { TrailrunnerProps } from './props.ts';
 
 /** A crash blocks a group until its message is visible again, so the timeouts are short and close together. */
@@ -102,7 +102,7 @@ function bundle({ name, bundled, hooksFile }: WorkerProps, outfile: string): voi
   const own = (path: string): string => JSON.stringify(join(here, '../../..', path + extname(here)));
   const contents = [
     `import { createHandler } from ${own(`functions/${name}`)};`,
-    `import { hooksOf } from ${own('lib/hooks')};`,
+    `import { hooksOf } from ${own('lib/base/hooks')};`,
     hooksFile
       ? `import * as module from ${JSON.stringify(hooksFile)}; const hooks = hooksOf(module);`
       : 'const hooks = {};',

@@ -1,4 +1,4 @@
-import { TrailError } from '../errors.ts';
+import { TrailError } from '../base/errors.ts';
 import { resume } from '../operate/control.ts';
 import type { Deployment } from '../operate/deployment.ts';
 import { readBacklog, readSnapshot } from '../operate/snapshot.ts';

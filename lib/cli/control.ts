@@ -1,4 +1,4 @@
-import { describePlace } from '../errors.ts';
+import { describePlace } from '../base/errors.ts';
 import * as control from '../operate/control.ts';
 import type { Deployment } from '../operate/deployment.ts';
 import { reposition as requestReposition } from '../operate/reposition.ts';

@@ -1,8 +1,8 @@
-import { describePlace } from '../errors.ts';
-import { openLocal } from '../local/deployment.ts';
+import { openLocal } from '../backends/local/deployment.ts';
+import { describePlace } from '../base/errors.ts';
 import { type ExplainedStep, plannedSteps, Survey } from '../operate/explain.ts';
 import { readStatus, type Status } from '../operate/status.ts';
-import type { Reason } from '../plan/steps.ts';
+import type { Reason } from '../pipeline/plan/steps.ts';
 import { type Common, settingsOrDefault, withScratchFolder } from './open.ts';
 import { describeBarriers, reportOutcome } from './outcome.ts';
 import { columns, counted, EXIT, grouped, type Terminal } from './terminal.ts';

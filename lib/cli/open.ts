@@ -2,11 +2,11 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { InvalidArgumentError } from 'commander';
-import { TrailError } from '../errors.ts';
-import { loadSettings, type Settings, settingsFrom } from '../load.ts';
-import { type LocalOptions, openLocal } from '../local/deployment.ts';
+import { type LocalOptions, openLocal } from '../backends/local/deployment.ts';
+import { TrailError } from '../base/errors.ts';
+import { parseTimeMs } from '../base/values/time.ts';
+import { loadSettings, type Settings, settingsFrom } from '../config/load.ts';
 import type { Deployment } from '../operate/deployment.ts';
-import { parseTimeMs } from '../row/time.ts';
 import type { Terminal } from './terminal.ts';
 
 export const LOCAL_FOLDER = '.trailrunner';
@@ -57,7 +57,7 @@ async function open({ telemetry, invocation }: Terminal, options: Common, use: U
   const settings = use.isLocal ? settingsOrDefault(options) : loadSettings(options.config);
   const stack = options.stack ?? (options.local !== undefined || use.isLocal ? undefined : settings?.config.stack);
   if (stack !== undefined) {
-    const { openStack } = await import('../aws/deployment.ts');
+    const { openStack } = await import('../backends/aws/deployment.ts');
     return openStack(stack, { telemetry, settings, runsHooks: use.runsHooks });
   }
   const { source, onlyReads } = use;

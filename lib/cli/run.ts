@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
-import { TrailError } from '../errors.ts';
-import type { Invocation } from '../ports.ts';
+import { TrailError } from '../base/errors.ts';
+import type { Invocation } from '../base/ports.ts';
 import { apply } from './apply.ts';
 import { reposition, start, stop, sync, wait } from './control.ts';
 import { explain } from './explain.ts';

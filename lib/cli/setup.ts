@@ -1,12 +1,12 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { TrailError } from '../errors.ts';
-import { CONFIG_FILE, readText } from '../load.ts';
-import { FolderObjects } from '../local/folder.ts';
-import { segmentRootOf, sourceOf } from '../local/source.ts';
-import { importParameters } from '../replicat/import.ts';
-import { starterOf, UNKNOWN } from '../starter/print.ts';
-import { Sample } from '../starter/sample.ts';
+import { FolderObjects } from '../backends/local/folder.ts';
+import { segmentRootOf, sourceOf } from '../backends/local/source.ts';
+import { TrailError } from '../base/errors.ts';
+import { CONFIG_FILE, readText } from '../config/load.ts';
+import { importParameters } from './import/import.ts';
+import { starterOf, UNKNOWN } from './init/print.ts';
+import { Sample } from './init/sample.ts';
 import type { Common } from './open.ts';
 import { counted, EXIT, type Terminal } from './terminal.ts';
 

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import type { Writable } from 'node:stream';
 import { SingleBar } from 'cli-progress';
-import { describeFault, type Fault } from '../errors.ts';
-import type { Invocation, Telemetry } from '../ports.ts';
+import { describeFault, type Fault } from '../base/errors.ts';
+import type { Invocation, Telemetry } from '../base/ports.ts';
 
 export const EXIT = { done: 0, abended: 1, usage: 2, waiting: 3, interrupted: 130 } as const;
 

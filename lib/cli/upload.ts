@@ -1,11 +1,11 @@
 import { realpathSync } from 'node:fs';
-import { TrailError } from '../errors.ts';
-import { loadSettings } from '../load.ts';
-import { FolderObjects } from '../local/folder.ts';
-import { sourceOf } from '../local/source.ts';
+import { FolderObjects } from '../backends/local/folder.ts';
+import { sourceOf } from '../backends/local/source.ts';
+import { TrailError } from '../base/errors.ts';
+import { loadSettings } from '../config/load.ts';
 import { readSnapshot } from '../operate/snapshot.ts';
 import { planUpload } from '../operate/upload.ts';
-import { isSegment } from '../trail/order.ts';
+import { isSegment } from '../pipeline/read/order.ts';
 import { setGoing } from './control.ts';
 import { type Common, withDeployment } from './open.ts';
 import { counted, EXIT, size, type Terminal } from './terminal.ts';

@@ -1,11 +1,12 @@
 import { join } from 'node:path';
+import { FolderObjects } from '../backends/local/folder.ts';
+import { sourceOf } from '../backends/local/source.ts';
+import { SqliteItems } from '../backends/local/sqlite.ts';
+import { TrailError } from '../base/errors.ts';
+import type { Items } from '../base/ports.ts';
+import { printRow } from '../base/values/print.ts';
 import { findName } from '../config/names.ts';
 import { targetsOf } from '../config/targets.ts';
-import type { Engine } from '../engine.ts';
-import { TrailError } from '../errors.ts';
-import { FolderObjects } from '../local/folder.ts';
-import { sourceOf } from '../local/source.ts';
-import { SqliteItems } from '../local/sqlite.ts';
 import type { Deployment } from '../operate/deployment.ts';
 import { type Expected, type Export, loadExpected } from '../operate/expected.ts';
 import { tableNamed } from '../operate/reposition.ts';
@@ -13,9 +14,8 @@ import { readSnapshot } from '../operate/snapshot.ts';
 import { readStatus } from '../operate/status.ts';
 import { Comparison, type Difference } from '../operate/verify.ts';
 import { hasCaughtUp, waitFor } from '../operate/wait.ts';
-import type { Items } from '../ports.ts';
-import { printRow } from '../row/print.ts';
 import { readHead } from '../state/head.ts';
+import type { Engine } from '../workers/engine.ts';
 import { type Common, withDeployment, withScratchFolder } from './open.ts';
 import { counted, EXIT, grouped, type Terminal } from './terminal.ts';
 

@@ -1,4 +1,4 @@
-import { TrailError } from '../errors.ts';
+import { TrailError } from '../base/errors.ts';
 import { computedAttributes, threadRange } from './entry.ts';
 import { entriesFor, findName, sameName } from './names.ts';
 import { rulesOf } from './rules.ts';

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { TrailError } from '../errors.ts';
+import { TrailError } from '../base/errors.ts';
 import { contradictionsIn } from './contradictions.ts';
 import { type Config, configSchema } from './schema.ts';
 

@@ -1,4 +1,4 @@
-import type { ConflictKind } from '../metrics.ts';
+import type { ConflictKind } from '../base/metrics.ts';
 import type { Config } from './schema.ts';
 import type { ConflictSettings, TableSettings } from './table-settings.ts';
 

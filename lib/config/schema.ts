@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { MOST_THREADS } from '../limits.ts';
+import { MOST_THREADS } from '../base/limits.ts';
 import { conflictSettings, onError, tableSettings } from './table-settings.ts';
 import { trailSettings } from './trail-settings.ts';
 

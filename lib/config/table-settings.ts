@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { MOST_THREADS } from '../limits.ts';
+import { MOST_THREADS } from '../base/limits.ts';
 
 const name = z.string().min(1);
 const names = z.array(name).min(1);

@@ -1,4 +1,4 @@
-import { TrailError } from '../errors.ts';
+import { TrailError } from '../base/errors.ts';
 
 /** One `{COLUMN}` of a template. `pad` fills with zeros to a width; `epoch` gives a time in seconds, plus that many. */
 export interface Placeholder {

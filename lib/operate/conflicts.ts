@@ -1,9 +1,9 @@
-import type { ConflictRecord } from '../apply/record.ts';
 import { sameName } from '../config/names.ts';
-import type { Engine } from '../engine.ts';
+import type { ConflictRecord } from '../pipeline/fold/record.ts';
 import { type ConflictBatch, readConflicts } from '../state/conflicts.ts';
 import { readHead } from '../state/head.ts';
 import { Progress } from '../state/progress.ts';
+import type { Engine } from '../workers/engine.ts';
 
 const DAY_MS = 24 * 3600 * 1000;
 

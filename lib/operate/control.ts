@@ -1,10 +1,10 @@
-import type { Engine } from '../engine.ts';
-import { TrailError } from '../errors.ts';
+import { TrailError } from '../base/errors.ts';
 import { commitCapture, readCapture } from '../state/capture.ts';
 import { type Checkpoint, putCheckpoint, readCheckpoint, threadsUpTo } from '../state/checkpoint.ts';
 import { type Abend, commitHead, type Head, readHead } from '../state/head.ts';
 import { Progress } from '../state/progress.ts';
 import { commitState } from '../state/record.ts';
+import type { Engine } from '../workers/engine.ts';
 
 /** Enough for each thread to have abended on a transaction of its own. */
 const MOST_SKIPS = 300;

@@ -1,4 +1,4 @@
-import type { Engine } from '../engine.ts';
+import type { Engine } from '../workers/engine.ts';
 
 /** What an operator's command acts on: a local folder or a stack. */
 export interface Deployment {

@@ -1,7 +1,7 @@
-import { rowsOf } from '../apply/stamp.ts';
+import type { Items } from '../base/ports.ts';
+import type { Row } from '../base/values/value.ts';
 import { DEFAULT_KEY } from '../config/targets.ts';
-import type { Items } from '../ports.ts';
-import type { Row } from '../row/value.ts';
+import { rowsOf } from '../pipeline/fold/stamp.ts';
 
 const PAGE_ITEMS = 1000;
 

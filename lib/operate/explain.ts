@@ -1,15 +1,15 @@
-import { type Task, tasksOf } from '../apply/fold.ts';
-import { transactionUnits } from '../apply/writes.ts';
-import { Coordinator } from '../coordinator/coordinator.ts';
-import type { Engine } from '../engine.ts';
-import { isRowOp, itemId } from '../map/op.ts';
-import type { PlannedStep } from '../plan/format.ts';
-import { itemBytes } from '../row/size.ts';
+import { itemBytes } from '../base/values/size.ts';
+import { type Task, tasksOf } from '../pipeline/fold/fold.ts';
+import { transactionUnits } from '../pipeline/fold/writes.ts';
+import { isRowOp, itemId } from '../pipeline/map/op.ts';
+import type { PlannedStep } from '../pipeline/plan/slice.ts';
 import { putCheckpoint } from '../state/checkpoint.ts';
 import { readHead } from '../state/head.ts';
 import { readSlice } from '../state/plans.ts';
 import { Progress } from '../state/progress.ts';
 import { commitState } from '../state/record.ts';
+import { Coordinator } from '../workers/coordinator/coordinator.ts';
+import type { Engine } from '../workers/engine.ts';
 
 const MOST_COUNTED_KEYS = 200_000;
 const HOTTEST_KEYS = 5;

@@ -1,15 +1,15 @@
+import { TrailError } from '../base/errors.ts';
+import { parseTimeMs } from '../base/values/time.ts';
 import { findName } from '../config/names.ts';
 import { rulesOf } from '../config/rules.ts';
 import type { Config } from '../config/schema.ts';
-import { prefixesOf } from '../coordinator/audit.ts';
-import { cursorsIn, isFromStart, mustBeEmptied, tablesIn } from '../coordinator/reposition.ts';
-import type { Engine } from '../engine.ts';
-import { TrailError } from '../errors.ts';
-import type { Table } from '../map/tables.ts';
-import { parseTimeMs } from '../row/time.ts';
+import type { Table } from '../pipeline/map/tables.ts';
+import { baseName } from '../pipeline/read/order.ts';
 import type { Reposition } from '../state/head.ts';
 import { listAll } from '../state/objects.ts';
-import { baseName } from '../trail/order.ts';
+import { prefixesOf } from '../workers/coordinator/find/audit.ts';
+import { cursorsIn, isFromStart, mustBeEmptied, tablesIn } from '../workers/coordinator/reposition.ts';
+import type { Engine } from '../workers/engine.ts';
 import { resume } from './control.ts';
 import { readSnapshot, type Snapshot } from './snapshot.ts';
 

@@ -1,15 +1,15 @@
-import { prefixesOf } from '../coordinator/audit.ts';
-import { Catalog } from '../coordinator/catalog.ts';
-import type { Cursor } from '../coordinator/cursor.ts';
-import { Memory } from '../coordinator/memory.ts';
-import type { Engine } from '../engine.ts';
-import type { ObjectInfo } from '../ports.ts';
+import type { ObjectInfo } from '../base/ports.ts';
 import { type CaptureState, readCapture } from '../state/capture.ts';
 import { readHead } from '../state/head.ts';
 import { type Notes, readNotes } from '../state/notes.ts';
 import { listAll, lost, Overtaken } from '../state/objects.ts';
 import { readState } from '../state/plans.ts';
 import { Progress } from '../state/progress.ts';
+import { prefixesOf } from '../workers/coordinator/find/audit.ts';
+import { Catalog } from '../workers/coordinator/find/finder.ts';
+import { Memory } from '../workers/coordinator/memory.ts';
+import type { Cursor } from '../workers/coordinator/read/cursor.ts';
+import type { Engine } from '../workers/engine.ts';
 
 /** Past these, a backlog is given as "at least", so that a large bucket does not make `status` slow. */
 const MOST_PAGES = 10;

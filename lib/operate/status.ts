@@ -1,12 +1,12 @@
-import type { Cursor } from '../coordinator/cursor.ts';
-import type { Engine } from '../engine.ts';
-import type { Fault } from '../errors.ts';
-import { printTime } from '../row/time.ts';
+import type { Fault } from '../base/errors.ts';
+import { printTime } from '../base/values/time.ts';
+import { compareText } from '../pipeline/read/order.ts';
 import { NO_COUNTS, type ThreadCounts } from '../state/checkpoint.ts';
 import type { SourcePoint } from '../state/head.ts';
 import type { Progress } from '../state/progress.ts';
 import type { Totals } from '../state/saved.ts';
-import { compareText } from '../trail/order.ts';
+import type { Cursor } from '../workers/coordinator/read/cursor.ts';
+import type { Engine } from '../workers/engine.ts';
 import { type Backlog, readBacklog, readSnapshot, type Snapshot } from './snapshot.ts';
 
 interface Point {

@@ -1,12 +1,12 @@
+import { isAbend, TrailError } from '../base/errors.ts';
+import type { ObjectInfo, ReadableObjects } from '../base/ports.ts';
 import { entriesFor } from '../config/names.ts';
-import { segmentOf } from '../coordinator/audit.ts';
-import type { Engine } from '../engine.ts';
-import { isAbend, TrailError } from '../errors.ts';
-import type { ObjectInfo, ReadableObjects } from '../ports.ts';
+import type { Position } from '../pipeline/formats/event.ts';
+import { compareText, rankOf, type TrailName } from '../pipeline/read/order.ts';
+import { endOf, readSegment, type Segment, START } from '../pipeline/read/segment.ts';
 import { readLedger } from '../state/ledger.ts';
-import type { Position } from '../trail/event.ts';
-import { compareText, rankOf, type TrailName } from '../trail/order.ts';
-import { endOf, readSegment, type Segment, START } from '../trail/segment.ts';
+import { segmentOf } from '../workers/coordinator/find/audit.ts';
+import type { Engine } from '../workers/engine.ts';
 import type { Snapshot } from './snapshot.ts';
 
 export interface Candidate {

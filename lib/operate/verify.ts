@@ -1,14 +1,14 @@
-import { readItems } from '../applier/rows.ts';
-import { Cell, fill, type Held } from '../apply/cell.ts';
-import { recompute } from '../apply/row-fold.ts';
-import { stampOf } from '../apply/stamp.ts';
-import { netWrites } from '../apply/writes.ts';
-import type { Engine } from '../engine.ts';
-import { rejectedItem, TrailError } from '../errors.ts';
-import { hasDefaultKey, itemKeyOf, keyTextOf } from '../map/item-key.ts';
-import { itemId, type TableDescriptor } from '../map/op.ts';
-import type { Items } from '../ports.ts';
-import { columnOf, overlay, type Row, sameValue, spellRow } from '../row/value.ts';
+import { rejectedItem, TrailError } from '../base/errors.ts';
+import type { Items } from '../base/ports.ts';
+import { columnOf, overlay, type Row, sameValue, spellRow } from '../base/values/value.ts';
+import { Cell, fill, type Held } from '../pipeline/fold/item.ts';
+import { recompute } from '../pipeline/fold/row-fold.ts';
+import { stampOf } from '../pipeline/fold/stamp.ts';
+import { netWrites } from '../pipeline/fold/writes.ts';
+import { hasDefaultKey, itemKeyOf, keyTextOf } from '../pipeline/map/item-key.ts';
+import { itemId, type TableDescriptor } from '../pipeline/map/op.ts';
+import { readItems } from '../workers/applier/rows.ts';
+import type { Engine } from '../workers/engine.ts';
 import { scanAll } from './dump.ts';
 import type { Expected } from './expected.ts';
 

@@ -1,4 +1,4 @@
-import type { Invocation } from '../ports.ts';
+import type { Invocation } from '../base/ports.ts';
 import type { Deployment } from './deployment.ts';
 import { type Backlog, readBacklog, readSnapshot, type Snapshot } from './snapshot.ts';
 import { type Status, statusOf } from './status.ts';

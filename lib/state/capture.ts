@@ -1,5 +1,5 @@
-import type { Fault } from '../errors.ts';
-import type { Items } from '../ports.ts';
+import type { Fault } from '../base/errors.ts';
+import type { Items } from '../base/ports.ts';
 import { commitState, putVersioned, readRecords, type Versioned } from './record.ts';
 
 const CAPTURE = 'capture';

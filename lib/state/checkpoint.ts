@@ -1,5 +1,5 @@
-import type { Items, Write } from '../ports.ts';
-import type { Row } from '../row/value.ts';
+import type { Items, Write } from '../base/ports.ts';
+import type { Row } from '../base/values/value.ts';
 import type { Abend, SourcePoint } from './head.ts';
 import { putVersioned, readRecords, type Versioned } from './record.ts';
 

@@ -1,5 +1,5 @@
-import type { ConflictRecord } from '../apply/record.ts';
-import type { Objects, Ports } from '../ports.ts';
+import type { Objects, Ports } from '../base/ports.ts';
+import type { ConflictRecord } from '../pipeline/fold/record.ts';
 import type { Checkpoint } from './checkpoint.ts';
 import { readBytes } from './objects.ts';
 import { parseVersioned, versionedLine } from './plans.ts';

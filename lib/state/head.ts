@@ -1,8 +1,8 @@
-import type { Orders } from '../apply/policy.ts';
-import type { Engine } from '../engine.ts';
-import type { Fault } from '../errors.ts';
-import type { StepId } from '../plan/steps.ts';
-import type { Write } from '../ports.ts';
+import type { Fault } from '../base/errors.ts';
+import type { Items, Write } from '../base/ports.ts';
+import type { Config } from '../config/schema.ts';
+import type { Orders } from '../pipeline/fold/rulebook.ts';
+import type { StepId } from '../pipeline/plan/steps.ts';
 import { commitState, putVersioned, readRecords, type Versioned } from './record.ts';
 
 const HEAD = 'head';
@@ -68,7 +68,7 @@ export interface Head extends Versioned {
   readonly lenient?: Orders['lenient'];
 }
 
-export async function readHead({ items, config }: Pick<Engine, 'items' | 'config'>): Promise<Head> {
+export async function readHead({ items, config }: { items: Items; config: Config }): Promise<Head> {
   const [head] = await readRecords<Head>(items, [HEAD]);
   const control = config.startStopped ? 'stopped' : 'running';
   return head ?? { version: 0, control, plans: [], through: {}, lastSteps: [], isLevel: true, skips: [] };
@@ -76,7 +76,7 @@ export async function readHead({ items, config }: Pick<Engine, 'items' | 'config
 
 /** The next head, or undefined if another has been written since `head` was read. */
 export async function commitHead(
-  { items }: Pick<Engine, 'items'>,
+  { items }: { items: Items },
   head: Head,
   changes: Partial<Head>,
   others: readonly Write[] = [],

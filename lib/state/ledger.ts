@@ -1,4 +1,4 @@
-import type { Items, Write } from '../ports.ts';
+import type { Items, Write } from '../base/ports.ts';
 import { putRecord, readRecords } from './record.ts';
 
 /** A segment that has been read to its end. */

@@ -1,4 +1,4 @@
-import type { Items } from '../ports.ts';
+import type { Items } from '../base/ports.ts';
 import { commitState, putRecord, readRecords } from './record.ts';
 
 const NOTES = 'notes';

@@ -1,5 +1,5 @@
-import { TrailError } from '../errors.ts';
-import type { ObjectInfo, ReadableObjects, ReadRange } from '../ports.ts';
+import { TrailError } from '../base/errors.ts';
+import type { ObjectInfo, ReadableObjects, ReadRange } from '../base/ports.ts';
 
 /** Thrown on finding that another invocation has moved the state on. The answer is to read it again. */
 export class Overtaken extends Error {}

@@ -1,7 +1,7 @@
-import { encodeSlice, type Legend, Slice } from '../plan/format.ts';
-import type { Step } from '../plan/steps.ts';
-import type { Objects, Ports } from '../ports.ts';
-import { checkFormat, FORMAT_VERSION } from '../version.ts';
+import type { Objects, Ports } from '../base/ports.ts';
+import { checkFormat, FORMAT_VERSION } from '../base/version.ts';
+import { encodeSlice, type Legend, Slice } from '../pipeline/plan/slice.ts';
+import type { Step } from '../pipeline/plan/steps.ts';
 import type { Head, PlanObject, PlanRef } from './head.ts';
 import { readWork, workName } from './objects.ts';
 import { newState, type SavedState } from './saved.ts';

@@ -1,4 +1,4 @@
-import type { Items } from '../ports.ts';
+import type { Items } from '../base/ports.ts';
 import { type Checkpoint, readCheckpoints, threadsUpTo } from './checkpoint.ts';
 import type { Abend, Head, PlanRef, SourcePoint } from './head.ts';
 

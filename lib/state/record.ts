@@ -1,6 +1,6 @@
-import { type ItemRef, type Items, STATE_TABLE, type Write } from '../ports.ts';
-import type { Row } from '../row/value.ts';
-import { checkFormat, FORMAT_VERSION } from '../version.ts';
+import { type ItemRef, type Items, STATE_TABLE, type Write } from '../base/ports.ts';
+import type { Row } from '../base/values/value.ts';
+import { checkFormat, FORMAT_VERSION } from '../base/version.ts';
 
 /** An item of the state table whose writes are fenced. Version 0 is an item that is not there yet. */
 export interface Versioned {

@@ -1,11 +1,11 @@
-import type { OpenTransaction, SavedAssembler } from '../assemble/assembler.ts';
-import type { Origin } from '../map/row-change.ts';
-import type { TableState } from '../map/table-state.ts';
-import type { BarrierCause } from '../metrics.ts';
-import type { TransactionHeader } from '../plan/format.ts';
-import type { Frontier } from '../plan/steps.ts';
-import type { Position } from '../trail/event.ts';
-import type { TrailName } from '../trail/order.ts';
+import type { BarrierCause } from '../base/metrics.ts';
+import type { Position } from '../pipeline/formats/event.ts';
+import type { Origin } from '../pipeline/map/row-change.ts';
+import type { TransactionHeader } from '../pipeline/plan/slice.ts';
+import type { Frontier } from '../pipeline/plan/steps.ts';
+import type { OpenTransaction, SavedAssembler } from '../pipeline/read/assembler.ts';
+import type { TrailName } from '../pipeline/read/order.ts';
+import type { TableState } from '../pipeline/schema/table-state.ts';
 
 /** How far a trail has been read. */
 export interface Reading {

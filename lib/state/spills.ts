@@ -1,6 +1,6 @@
-import type { OpenTransaction, SpillRef } from '../assemble/assembler.ts';
-import type { Logged } from '../map/mapper.ts';
-import type { Objects, Ports } from '../ports.ts';
+import type { Objects, Ports } from '../base/ports.ts';
+import type { Logged } from '../pipeline/map/mapper.ts';
+import type { OpenTransaction, SpillRef } from '../pipeline/read/assembler.ts';
 import { readBytes, readWork, workName } from './objects.ts';
 import { parseVersioned, versionedLine } from './plans.ts';
 

@@ -1,11 +1,11 @@
 // What moto never does: throttles, cancellations, part-failed batches and broken connections, from scripted clients.
 import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
-import { DynamoItems } from '../../lib/aws/dynamodb.ts';
-import { wakeOf } from '../../lib/aws/events.ts';
-import { S3Objects } from '../../lib/aws/s3.ts';
-import { SqsQueue } from '../../lib/aws/sqs.ts';
-import { DynamoStreams } from '../../lib/aws/streams.ts';
+import { DynamoItems } from '../../lib/backends/aws/dynamodb.ts';
+import { wakeOf } from '../../lib/backends/aws/events.ts';
+import { S3Objects } from '../../lib/backends/aws/s3.ts';
+import { SqsQueue } from '../../lib/backends/aws/sqs.ts';
+import { DynamoStreams } from '../../lib/backends/aws/streams.ts';
 import { readBytes } from '../../lib/state/objects.ts';
 
 /** Gives the replies in turn, and the last one ever after. An error is thrown. */

@@ -2,15 +2,15 @@ import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { CreateBucketCommand } from '@aws-sdk/client-s3';
 import { CreateQueueCommand } from '@aws-sdk/client-sqs';
 import { expect, test } from 'vitest';
-import { DynamoItems } from '../../lib/aws/dynamodb.ts';
-import { S3Objects, s3Client } from '../../lib/aws/s3.ts';
-import { SqsQueue, sqsClient } from '../../lib/aws/sqs.ts';
-import { systemRuntime } from '../../lib/runtime.ts';
+import { DynamoItems } from '../../lib/backends/aws/dynamodb.ts';
+import { S3Objects, s3Client } from '../../lib/backends/aws/s3.ts';
+import { SqsQueue, sqsClient } from '../../lib/backends/aws/sqs.ts';
+import { systemRuntime } from '../../lib/base/runtime.ts';
 import { listAll } from '../../lib/state/objects.ts';
 import { describePorts } from '../contract/ports.ts';
-import { upTo } from '../support/records.ts';
-import { takeMessages } from './deployed.ts';
-import { useMoto } from './moto.ts';
+import { takeMessages } from '../kit/moto/deployed.ts';
+import { useMoto } from '../kit/moto/moto.ts';
+import { upTo } from '../kit/records.ts';
 
 useMoto();
 

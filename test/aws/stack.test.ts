@@ -6,12 +6,12 @@ import { gzipSync } from 'node:zlib';
 import { DynamoDBClient, UpdateItemCommand } from '@aws-sdk/client-dynamodb';
 import { PutObjectCommand } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { s3Client } from '../../lib/aws/s3.ts';
-import { commit, insert, jsonLines, open, remove, segmentName, transaction, update, upTo } from '../support/records.ts';
-import { command, inOrder, parseLines } from '../support/site.ts';
-import { bootstrap, Deployed, deploy } from './deployed.ts';
-import { useMoto } from './moto.ts';
-import { auditCalls } from './permissions.ts';
+import { s3Client } from '../../lib/backends/aws/s3.ts';
+import { bootstrap, Deployed, deploy } from '../kit/moto/deployed.ts';
+import { useMoto } from '../kit/moto/moto.ts';
+import { auditCalls } from '../kit/moto/permissions.ts';
+import { commit, insert, jsonLines, open, remove, segmentName, transaction, update, upTo } from '../kit/records.ts';
+import { command, inOrder, parseLines } from '../kit/site.ts';
 
 const calls = useMoto();
 const home = mkdtempSync(join(tmpdir(), 'trailrunner-stack-'));

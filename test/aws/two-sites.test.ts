@@ -3,9 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DeleteItemCommand, DynamoDBClient, PutItemCommand, UpdateItemCommand } from '@aws-sdk/client-dynamodb';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { bootstrap, Deployed, deploy } from './deployed.ts';
-import { useMoto } from './moto.ts';
-import { auditCalls } from './permissions.ts';
+import { bootstrap, Deployed, deploy } from '../kit/moto/deployed.ts';
+import { useMoto } from '../kit/moto/moto.ts';
+import { auditCalls } from '../kit/moto/permissions.ts';
 
 const calls = useMoto();
 const assembly = mkdtempSync(join(tmpdir(), 'trailrunner-sites-'));

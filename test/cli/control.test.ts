@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { commit, insert, jsonLines, open, remove, segmentName, transaction, update, upTo } from '../support/records.ts';
-import { command, parseLines, Site } from '../support/site.ts';
+import { commit, insert, jsonLines, open, remove, segmentName, transaction, update, upTo } from '../kit/records.ts';
+import { command, parseLines, Site } from '../kit/site.ts';
 
 const T = 's.t';
 const configWith = (more = {}, top = {}) => ({

@@ -1,8 +1,8 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { insert } from '../support/records.ts';
-import { command, Site } from '../support/site.ts';
+import { insert } from '../kit/records.ts';
+import { command, Site } from '../kit/site.ts';
 
 function example(name: string) {
   const site = new Site();

@@ -3,8 +3,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
-import { insert, update, upTo } from '../support/records.ts';
-import { command, Site } from '../support/site.ts';
+import { insert, update, upTo } from '../kit/records.ts';
+import { command, Site } from '../kit/site.ts';
 
 const [ROWS, ROUNDS] = [2000, 30];
 

@@ -1,13 +1,13 @@
 import { join } from 'node:path';
-import { FolderObjects } from '../../lib/local/folder.ts';
-import { LocalQueue } from '../../lib/local/runner.ts';
-import { SqliteItems } from '../../lib/local/sqlite.ts';
-import { Clock } from '../simulation/clock.ts';
-import { Faults } from '../simulation/faults.ts';
-import { FifoQueue } from '../simulation/queue.ts';
-import { Random } from '../simulation/random.ts';
-import { MemoryItems, MemoryObjects } from '../support/memory.ts';
-import { scratchFolder } from '../support/site.ts';
+import { FolderObjects } from '../../lib/backends/local/folder.ts';
+import { LocalQueue } from '../../lib/backends/local/runner.ts';
+import { SqliteItems } from '../../lib/backends/local/sqlite.ts';
+import { MemoryItems, MemoryObjects } from '../kit/memory.ts';
+import { Clock } from '../kit/simulator/clock.ts';
+import { Faults } from '../kit/simulator/faults.ts';
+import { FifoQueue } from '../kit/simulator/queue.ts';
+import { Random } from '../kit/simulator/random.ts';
+import { scratchFolder } from '../kit/site.ts';
 import { describePorts } from './ports.ts';
 
 describePorts('local', {

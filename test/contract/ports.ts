@@ -1,8 +1,8 @@
 // What every back end must do, so that the loops need not know which they run on.
 import { describe, expect, test } from 'vitest';
-import type { Items, Objects, Queue } from '../../lib/ports.ts';
+import type { Items, Objects, Queue } from '../../lib/base/ports.ts';
 import { readBytes } from '../../lib/state/objects.ts';
-import { upTo } from '../support/records.ts';
+import { upTo } from '../kit/records.ts';
 
 export interface BackEnd {
   objects(): Promise<Objects>;

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { parseConfig } from '../../lib/config/parse.ts';
 import { reposition } from '../../lib/operate/reposition.ts';
-import { CalmStack, ONE_TABLE } from '../support/calm.ts';
-import { insert, jsonLines, open, segmentName, upTo } from '../support/records.ts';
+import { CalmStack, ONE_TABLE } from '../kit/calm.ts';
+import { insert, jsonLines, open, segmentName, upTo } from '../kit/records.ts';
 
 const row = (id) => jsonLines(insert('s.t', { id }));
 

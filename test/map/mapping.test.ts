@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { commit, ddl, insert, open, remove, segmentName, transaction, update } from '../support/records.ts';
-import { Site } from '../support/site.ts';
+import { commit, ddl, insert, open, remove, segmentName, transaction, update } from '../kit/records.ts';
+import { Site } from '../kit/site.ts';
 
 const T = 's.t';
 const siteWith = (more, top = {}) => new Site({ ...top, tables: [{ source: T, target: 't', key: ['id'], ...more }] });

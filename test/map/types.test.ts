@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { checkStorable, convert } from '../../lib/map/types.ts';
+import { checkStorable, convert } from '../../lib/pipeline/map/types.ts';
 
 test.each([
   ['number', 'dms', ' 008300.00 ', 8300],

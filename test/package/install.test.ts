@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
-import { scratchFolder } from '../support/site.ts';
+import { scratchFolder } from '../kit/site.ts';
 
 const APP = `
 const { App, Stack } = require('aws-cdk-lib');

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { insert, remove, transaction, update, upTo } from '../support/records.ts';
-import { Site } from '../support/site.ts';
+import { insert, remove, transaction, update, upTo } from '../kit/records.ts';
+import { Site } from '../kit/site.ts';
 
 const table = (name, more = {}) => ({ source: `s.${name}`, target: name, key: ['id'], ...more });
 const stepsOf = (site) => site.json('explain', site.path('trail'));

@@ -1,12 +1,12 @@
 // One checker for each guarantee. They look at the stores, and know nothing of how the engine works.
 import assert from 'node:assert/strict';
-import { rowsOf, stampOf } from '../../lib/apply/stamp.ts';
+import { STATE_TABLE } from '../../lib/base/ports.ts';
 import { listConflicts } from '../../lib/operate/conflicts.ts';
 import { readStatus } from '../../lib/operate/status.ts';
-import { STATE_TABLE } from '../../lib/ports.ts';
-import type { Changed } from '../support/memory.ts';
+import { rowsOf, stampOf } from '../../lib/pipeline/fold/stamp.ts';
+import type { Changed } from '../kit/memory.ts';
+import type { SimulatedStack } from '../kit/simulator/stack.ts';
 import { ACCOUNTS, OPENING_BALANCE, spellRows, TABLES } from './source.ts';
-import type { SimulatedStack } from './stack.ts';
 
 type Watcher = (changed: Changed[]) => void;
 

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
+import { Clock } from '../kit/simulator/clock.ts';
+import { Faults } from '../kit/simulator/faults.ts';
+import { Random } from '../kit/simulator/random.ts';
+import { SimulatedStack } from '../kit/simulator/stack.ts';
 import * as checkers from './checkers.ts';
-import { Clock } from './clock.ts';
-import { Faults } from './faults.ts';
 import { Operator } from './operator.ts';
-import { Random } from './random.ts';
 import { drawConfig, drawTraits, drawTuning, drawWorkload, MODES, type Traits } from './scenario.ts';
-import { SimulatedStack } from './stack.ts';
 
 export const MINUTE_MS = 60_000;
 const STORM_MINUTES = 6;

@@ -1,12 +1,12 @@
 // The person on call, who does at random all that the commands allow.
 import assert from 'node:assert/strict';
-import { TrailError } from '../../lib/errors.ts';
+import { TrailError } from '../../lib/base/errors.ts';
+import { STATE_TABLE } from '../../lib/base/ports.ts';
 import { start, stop, sync } from '../../lib/operate/control.ts';
 import { reposition } from '../../lib/operate/reposition.ts';
 import { readStatus } from '../../lib/operate/status.ts';
-import { STATE_TABLE } from '../../lib/ports.ts';
+import type { SimulatedStack } from '../kit/simulator/stack.ts';
 import type { Traits } from './scenario.ts';
-import type { SimulatedStack } from './stack.ts';
 
 export class Operator {
   hasRepositioned = false;

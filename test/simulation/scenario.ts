@@ -1,8 +1,9 @@
 // What a seed picks: the workload, the configuration, the sizes and what the operator does.
+
+import { type Tuning, tuningFor } from '../../lib/base/tuning.ts';
 import { parseConfig } from '../../lib/config/parse.ts';
-import { type Tuning, tuningFor } from '../../lib/tuning.ts';
-import { commit, insert, jsonLines, open, remove, segmentName } from '../support/records.ts';
-import type { Random } from './random.ts';
+import { commit, insert, jsonLines, open, remove, segmentName } from '../kit/records.ts';
+import type { Random } from '../kit/simulator/random.ts';
 import { Source, spellRows, TABLES } from './source.ts';
 
 export const MODES = ['coordinated', 'transactional', 'serial'];

@@ -1,4 +1,4 @@
-import { FAULTS } from './faults.ts';
+import { FAULTS } from '../kit/simulator/faults.ts';
 import { simulateOneSite } from './one-site.ts';
 import { simulateTwoSites } from './two-sites.ts';
 

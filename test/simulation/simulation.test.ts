@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { upTo } from '../support/records.ts';
+import { upTo } from '../kit/records.ts';
 import { MUTANTS } from './mutants.ts';
 import { simulateOneSite } from './one-site.ts';
 import { simulate } from './simulate.ts';

@@ -1,6 +1,6 @@
 // A source database that knows nothing of Trailrunner: it changes plain arrays, and logs what it did.
-import { upTo } from '../support/records.ts';
-import type { Random } from './random.ts';
+import { upTo } from '../kit/records.ts';
+import type { Random } from '../kit/simulator/random.ts';
 
 export const ACCOUNTS = 12;
 export const OPENING_BALANCE = 100;

@@ -1,20 +1,20 @@
 // Two sites that both take writes, each capturing its own for the other.
 import assert from 'node:assert/strict';
-import { withoutStamp } from '../../lib/apply/stamp.ts';
-import { capture } from '../../lib/capture/capture.ts';
-import { divergencesIn } from '../../lib/capture/convergence.ts';
 import { parseConfig } from '../../lib/config/parse.ts';
-import { upTo } from '../support/records.ts';
+import { withoutStamp } from '../../lib/pipeline/fold/stamp.ts';
+import { capture } from '../../lib/workers/peer/capture.ts';
+import { divergencesIn } from '../../lib/workers/peer/convergence.ts';
+import { upTo } from '../kit/records.ts';
+import { Clock } from '../kit/simulator/clock.ts';
+import { Faults } from '../kit/simulator/faults.ts';
+import { FifoQueue } from '../kit/simulator/queue.ts';
+import { Random } from '../kit/simulator/random.ts';
+import { SimulatedStack } from '../kit/simulator/stack.ts';
+import { MemoryStreams } from '../kit/simulator/streams.ts';
 import { checkCaughtUp } from './checkers.ts';
-import { Clock } from './clock.ts';
-import { Faults } from './faults.ts';
 import { drawLatencies, MINUTE_MS } from './one-site.ts';
-import { FifoQueue } from './queue.ts';
-import { Random } from './random.ts';
 import { drawTraits, drawTuning, MODES } from './scenario.ts';
 import { spellRows } from './source.ts';
-import { SimulatedStack } from './stack.ts';
-import { MemoryStreams } from './streams.ts';
 
 const CONFLICTS = {
   latest: 'at',

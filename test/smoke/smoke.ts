@@ -5,8 +5,8 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { readWiring } from '../../lib/aws/deployment.ts';
-import { S3Objects, s3Client } from '../../lib/aws/s3.ts';
+import { readWiring } from '../../lib/backends/aws/deployment.ts';
+import { S3Objects, s3Client } from '../../lib/backends/aws/s3.ts';
 import { listAll } from '../../lib/state/objects.ts';
 
 const CONFIG = resolve('examples/shop/trailrunner.yaml');

@@ -1,11 +1,11 @@
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import { expect, test, vi } from 'vitest';
-import { DynamoItems } from '../../lib/aws/dynamodb.ts';
-import { CloudWatchTelemetry } from '../../lib/aws/telemetry.ts';
+import { DynamoItems } from '../../lib/backends/aws/dynamodb.ts';
+import { CloudWatchTelemetry } from '../../lib/backends/aws/telemetry.ts';
 import { parseConfig } from '../../lib/config/parse.ts';
 import { Trailrunner } from '../../lib/index.ts';
-import { CalmStack } from '../support/calm.ts';
-import { ddl, insert, jsonLines, remove, segmentName, transaction, update, upTo } from '../support/records.ts';
+import { CalmStack } from '../kit/calm.ts';
+import { ddl, insert, jsonLines, remove, segmentName, transaction, update, upTo } from '../kit/records.ts';
 import { synth } from './synth.ts';
 
 const spell = (namespace, name, dimensions) =>

@@ -2,7 +2,7 @@ import { App, Stack } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { Trailrunner, type TrailrunnerProps } from '../../lib/index.ts';
-import { scratchFolder } from '../support/site.ts';
+import { scratchFolder } from '../kit/site.ts';
 
 /** `findings` are those of cdk-nag that have no reason beside them. */
 export function synth(propsOf: (stack: Stack) => TrailrunnerProps = () => ({})) {

@@ -6,7 +6,7 @@ import { Key } from 'aws-cdk-lib/aws-kms';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { expect, test } from 'vitest';
 import { Trailrunner } from '../../lib/index.ts';
-import { upTo } from '../support/records.ts';
+import { upTo } from '../kit/records.ts';
 import { PEER, SITE, synth } from './synth.ts';
 
 const STATEFUL = ['AWS::S3::Bucket', 'AWS::DynamoDB::Table', 'AWS::Logs::LogGroup'];
@@ -147,7 +147,7 @@ test("a peer in another account and region may write only its own site's folder"
 test.each([
   [() => ({ config: { treads: 4 } }), /treads is not a setting/],
   [() => ({ config: { hooks: 'none.ts' } }), /there is no none.ts/],
-  [() => ({ config: { hooks: 'lib/limits.ts' } }), /must export a function/],
+  [() => ({ config: { hooks: 'lib/base/limits.ts' } }), /must export a function/],
   [(stack) => ({ config: { site: stack.stackId } }), /cannot hold a token/],
   [(stack) => ({ tables: { other: Table.fromTableName(stack, 'T', 'name') } }), /no target/],
   [

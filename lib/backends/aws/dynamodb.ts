@@ -1,0 +1,153 @@
+import {
+  type AttributeValue,
+  BatchGetItemCommand,
+  type CancellationReason,
+  DescribeTableCommand,
+  type DynamoDBClient,
+  type KeysAndAttributes,
+  ScanCommand,
+  TransactWriteItemsCommand,
+} from '@aws-sdk/client-dynamodb';
+import { TrailError } from '../../base/errors.ts';
+import { DYNAMODB } from '../../base/limits.ts';
+import type { CommitResult, ItemPage, ItemRef, Items, Runtime, Telemetry, Write } from '../../base/ports.ts';
+import { fromAttributes } from '../../base/values/dynamodb-json.ts';
+import { type Row, spellRow } from '../../base/values/value.ts';
+import { Backoff, inBatches, nameOf } from './clients.ts';
+import { actionOf, marshal } from './expressions.ts';
+
+const IDENTITY_MS = 55_000;
+const THROTTLES = /^(?:ProvisionedThroughputExceeded|Throttling|RequestLimitExceeded)/;
+const CLASHES = /^Transaction(?:Conflict|InProgress)/;
+const REFUSALS = /^(?:Validation|ItemCollectionSizeLimitExceeded)/;
+
+export class DynamoItems implements Items {
+  readonly #client: DynamoDBClient;
+  readonly #tableOf: (name: string) => string;
+  readonly #ports: { readonly runtime: Runtime; readonly telemetry: Telemetry };
+  readonly #identities = new Map<string, { identity: string; untilMs: number }>();
+
+  constructor(
+    client: DynamoDBClient,
+    tableOf: (name: string) => string,
+    ports: { runtime: Runtime; telemetry: Telemetry },
+  ) {
+    this.#client = client;
+    this.#tableOf = tableOf;
+    this.#ports = ports;
+  }
+
+  async get(refs: readonly ItemRef[]): Promise<(Row | undefined)[]> {
+    return (await Promise.all(inBatches(refs, DYNAMODB.batchGetKeys).map((batch) => this.#getBatch(batch)))).flat();
+  }
+
+  async commit(writes: readonly Write[]): Promise<CommitResult> {
+    const TransactItems = writes.map((write) => actionOf(write, this.#tableOf(write.table)));
+    const backoff = this.#backoff('a transaction');
+    for (;;) {
+      try {
+        await this.#client.send(new TransactWriteItemsCommand({ TransactItems }));
+        return { outcome: 'committed' };
+      } catch (error) {
+        // The SDK retries none of a cancelled transaction's reasons, throttles included.
+        const reasons: readonly CancellationReason[] =
+          (error as { CancellationReasons?: [] }).CancellationReasons ?? [];
+        const codes = reasons.map(({ Code = '' }) => Code);
+        if (codes.includes('ConditionalCheckFailed')) return { outcome: 'stale' };
+        const index = codes.findIndex((code) => REFUSALS.test(code));
+        if (index >= 0) return { outcome: 'rejected', index, reason: withoutValues(reasons[index]?.Message) };
+        if (REFUSALS.test(nameOf(error)))
+          return { outcome: 'rejected', reason: withoutValues((error as Error).message) };
+        const cause = codes.find((code) => THROTTLES.test(code)) ?? codes.find((code) => code !== 'None');
+        await this.#pauseOrThrow(error, backoff, writes, cause);
+      }
+    }
+  }
+
+  async scan(table: string, limit: number, after?: Row): Promise<ItemPage> {
+    const input = { TableName: this.#tableOf(table), Limit: limit, ExclusiveStartKey: after && marshal(after) };
+    const page = await this.#call([{ table }], () =>
+      this.#client.send(new ScanCommand({ ...input, ConsistentRead: true })),
+    );
+    return {
+      items: (page.Items ?? []).map(fromAttributes),
+      next: page.LastEvaluatedKey && fromAttributes(page.LastEvaluatedKey),
+    };
+  }
+
+  async identity(table: string): Promise<string> {
+    const nowMs = this.#ports.runtime.nowMs();
+    const known = this.#identities.get(table);
+    if (known && known.untilMs > nowMs) return known.identity;
+    const command = new DescribeTableCommand({ TableName: this.#tableOf(table) });
+    const { Table } = await this.#call([{ table }], () => this.#client.send(command));
+    const identity = Table?.TableId ?? `${Table?.TableArn} ${Table?.CreationDateTime?.getTime()}`;
+    this.#identities.set(table, { identity, untilMs: nowMs + IDENTITY_MS });
+    return identity;
+  }
+
+  async #getBatch(refs: readonly ItemRef[]): Promise<(Row | undefined)[]> {
+    const backoff = this.#backoff('a read');
+    const keyNames = new Map(refs.map(({ table, key }) => [this.#tableOf(table), Object.keys(key)]));
+    const idOf = (name: string, item: Row): string =>
+      name + spellRow(Object.fromEntries((keyNames.get(name) ?? []).map((key) => [key, item[key] ?? null])));
+    const found = new Map<string, Row>();
+    let wanted: Record<string, KeysAndAttributes> = Object.fromEntries(
+      [...keyNames.keys()].map((name) => [name, { Keys: this.#keysIn(name, refs), ConsistentRead: true }]),
+    );
+    for (;;) {
+      const command = new BatchGetItemCommand({ RequestItems: wanted });
+      const { Responses = {}, UnprocessedKeys = {} } = await this.#call(refs, () => this.#client.send(command));
+      for (const [name, items] of Object.entries(Responses)) {
+        for (const item of items.map(fromAttributes)) found.set(idOf(name, item), item);
+        if (items.length > 0) backoff.progressed();
+      }
+      // A key that was not processed is not a row that is missing.
+      const left = Object.entries(UnprocessedKeys).filter(([, { Keys = [] }]) => Keys.length > 0);
+      if (left.length === 0) return refs.map(({ table, key }) => found.get(idOf(this.#tableOf(table), key)));
+      wanted = Object.fromEntries(left.map(([name, { Keys }]) => [name, { Keys, ConsistentRead: true }]));
+      await backoff.pause('unprocessed keys');
+    }
+  }
+
+  #keysIn(name: string, refs: readonly ItemRef[]): Record<string, AttributeValue>[] {
+    return refs.filter(({ table }) => this.#tableOf(table) === name).map(({ key }) => marshal(key));
+  }
+
+  async #call<Output>(refs: readonly Pick<ItemRef, 'table'>[], send: () => Promise<Output>): Promise<Output> {
+    const backoff = this.#backoff('a read');
+    for (;;) {
+      try {
+        return await send();
+      } catch (error) {
+        await this.#pauseOrThrow(error, backoff, refs);
+      }
+    }
+  }
+
+  async #pauseOrThrow(
+    error: unknown,
+    backoff: Backoff,
+    refs: readonly Pick<ItemRef, 'table'>[],
+    cause = nameOf(error),
+  ): Promise<void> {
+    if (THROTTLES.test(cause)) this.#ports.telemetry.count('Throttles', 1);
+    if (THROTTLES.test(cause) || CLASHES.test(cause)) return backoff.pause(cause);
+    const names = [...new Set(refs.map(({ table }) => this.#tableOf(table)))].join(' or ');
+    if (cause === 'ResourceNotFoundException')
+      throw new TrailError('targetMissing', `the table ${names} does not exist`);
+    if (cause !== 'ValidationException') throw error;
+    throw new TrailError('targetMissing', `the table ${names} does not have the keys that the configuration gives it`, {
+      remedy: "Make the table's `item` keys agree with the DynamoDB table's, in name and type.",
+    });
+  }
+
+  #backoff(what: string): Backoff {
+    return new Backoff(what, (ms) => this.#ports.runtime.sleep(ms));
+  }
+}
+
+/** Some of DynamoDB's messages quote the value at fault, which must stay out of logs. */
+function withoutValues(message = 'no reason given'): string {
+  return message.replace(/'[^']*'|\{.*\}|\[.*\]|(?<=numeric value: ).*/gs, '...').slice(0, 300);
+}

@@ -1,0 +1,61 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { TrailError } from '../../base/errors.ts';
+import type { Hooks } from '../../base/hooks.ts';
+import { type Items, STATE_TABLE, type Telemetry } from '../../base/ports.ts';
+import { systemRuntime } from '../../base/runtime.ts';
+import { tuningFor } from '../../base/tuning.ts';
+import { targetsOf } from '../../config/targets.ts';
+import { commitState, putRecord, readRecords } from '../../state/record.ts';
+import type { Engine } from '../../workers/engine.ts';
+import { CLIENT_OPTIONS } from './clients.ts';
+import { DynamoItems } from './dynamodb.ts';
+import { S3Objects, s3Client } from './s3.ts';
+import { SqsQueue, sqsClient } from './sqs.ts';
+import { type Bundled, WIRING_VARIABLE, type Wiring } from './wiring.ts';
+
+const SETTINGS = 'settings';
+
+export function wiringFromEnvironment(): Wiring {
+  const text = process.env[WIRING_VARIABLE];
+  if (!text) throw new Error(`the environment lacks ${WIRING_VARIABLE}, which the construct sets`);
+  return JSON.parse(text);
+}
+
+export function tableNamer(wiring: Wiring, { config, tables }: Bundled): (name: string) => string {
+  const own = [...targetsOf(config).keys()].map((target) => [target, wiring.tablePrefix + target] as const);
+  const names = new Map([...own, ...Object.entries({ ...tables, ...wiring.tables }), [STATE_TABLE, wiring.stateTable]]);
+  return (name) => {
+    const table = names.get(name);
+    if (table === undefined)
+      throw new TrailError('targetMissing', `steps are planned for ${name}, which is no longer a target`);
+    return table;
+  };
+}
+
+export function awsEngine(wiring: Wiring, bundled: Bundled, hooks: Hooks, telemetry: Telemetry): Engine {
+  const { config } = bundled;
+  const s3 = s3Client();
+  const ports = { runtime: systemRuntime, telemetry };
+  return {
+    ...ports,
+    config,
+    hooks,
+    tuning: tuningFor(config.mode === 'serial' ? 1 : config.threads),
+    isCaptured: wiring.peer !== undefined,
+    segments: new S3Objects(s3, wiring.bucket),
+    work: new S3Objects(s3, wiring.workBucket),
+    queue: new SqsQueue(sqsClient(), wiring),
+    items: new DynamoItems(new DynamoDBClient(CLIENT_OPTIONS), tableNamer(wiring, bundled), ports),
+  };
+}
+
+/** Puts the deployed configuration where the command can find it, so that an operator needs no clone. */
+export async function publish(items: Items, bundled: Bundled): Promise<void> {
+  await commitState(items, [putRecord(SETTINGS, { gzip: gzipSync(JSON.stringify(bundled)).toString('base64') })]);
+}
+
+export async function readPublished(items: Items): Promise<Bundled | undefined> {
+  const [record] = await readRecords<{ gzip: string }>(items, [SETTINGS]);
+  return record && JSON.parse(gunzipSync(Buffer.from(record.gzip, 'base64')).toString());
+}

@@ -1,0 +1,74 @@
+import type { AttributeValue, TransactWriteItem } from '@aws-sdk/client-dynamodb';
+import type { Write } from '../../base/ports.ts';
+import { toAttribute, toAttributes } from '../../base/values/dynamodb-json.ts';
+import type { Row, Value } from '../../base/values/value.ts';
+
+const toBytes = (base64: string): Uint8Array => Buffer.from(base64, 'base64');
+
+export function marshal(row: Row): Record<string, AttributeValue> {
+  return toAttributes(row, toBytes);
+}
+
+/** Every name and value goes in as a placeholder, so none can be read as part of an expression. */
+class Placeholders {
+  readonly #names = new Map<string, string>();
+  readonly #values: Record<string, AttributeValue> = {};
+  #count = 0;
+
+  name(name: string): string {
+    const placeholder = this.#names.get(name) ?? `#${this.#names.size.toString(36)}`;
+    this.#names.set(name, placeholder);
+    return placeholder;
+  }
+
+  value(value: Value): string {
+    const placeholder = `:${(this.#count++).toString(36)}`;
+    this.#values[placeholder] = toAttribute(value, toBytes);
+    return placeholder;
+  }
+
+  /** DynamoDB refuses an empty map of either. */
+  get maps(): {
+    ExpressionAttributeNames?: Record<string, string>;
+    ExpressionAttributeValues?: Record<string, AttributeValue>;
+  } {
+    const names = Object.fromEntries([...this.#names].map(([name, placeholder]) => [placeholder, name]));
+    return {
+      ExpressionAttributeNames: this.#names.size > 0 ? names : undefined,
+      ExpressionAttributeValues: this.#count > 0 ? this.#values : undefined,
+    };
+  }
+}
+
+export function actionOf(write: Write, TableName: string): TransactWriteItem {
+  const placeholders = new Placeholders();
+  const ConditionExpression = conditionOf(write, placeholders);
+  const UpdateExpression = write.action === 'update' ? updateOf(write.set, placeholders) : undefined;
+  const common = { TableName, ConditionExpression, ...placeholders.maps };
+  if (write.action === 'put') return { Put: { ...common, Item: marshal(write.item) } };
+  const keyed = { ...common, Key: marshal(write.key) };
+  if (write.action === 'update') return { Update: { ...keyed, UpdateExpression } };
+  return write.action === 'delete' ? { Delete: keyed } : { ConditionCheck: keyed };
+}
+
+function conditionOf({ condition, key }: Write, placeholders: Placeholders): string | undefined {
+  if (!condition) return undefined;
+  const own = placeholders.name(Object.keys(key)[0] ?? '');
+  const clauses = Object.entries(condition.equal ?? {}).map(([name, value]) =>
+    value === null
+      ? `attribute_not_exists(${placeholders.name(name)})`
+      : `${placeholders.name(name)}=${placeholders.value(value)}`,
+  );
+  return [`attribute_${condition.exists ? '' : 'not_'}exists(${own})`, ...clauses].join(' AND ');
+}
+
+function updateOf(set: Row, placeholders: Placeholders): string {
+  const entries = Object.entries(set);
+  const assigned = entries.flatMap(([name, value]) =>
+    value === null ? [] : `${placeholders.name(name)}=${placeholders.value(value)}`,
+  );
+  const removed = entries.flatMap(([name, value]) => (value === null ? placeholders.name(name) : []));
+  return [assigned.length > 0 && `SET ${assigned.join()}`, removed.length > 0 && `REMOVE ${removed.join()}`]
+    .filter(Boolean)
+    .join(' ');
+}

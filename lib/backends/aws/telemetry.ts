@@ -1,0 +1,62 @@
+import { Logger } from '@aws-lambda-powertools/logger';
+import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
+import { describeFault, type Fault, TrailError } from '../../base/errors.ts';
+import type { Count, Gauge } from '../../base/metrics.ts';
+import type { Telemetry } from '../../base/ports.ts';
+import { METRIC_NAMESPACE } from './wiring.ts';
+
+/** Logs as JSON, and metrics in CloudWatch's embedded format. Counts are summed, and go out once an invocation. */
+export class CloudWatchTelemetry implements Telemetry {
+  readonly #logger: Logger;
+  readonly #metrics: Metrics;
+  readonly #values = new Map<Count | Gauge, number>();
+  readonly #byKind = new Map<`${Count} ${string}`, number>();
+
+  constructor(serviceName: string) {
+    this.#logger = new Logger({ serviceName });
+    this.#metrics = new Metrics({ namespace: METRIC_NAMESPACE, serviceName });
+  }
+
+  count(metric: Count, amount: number, kind?: string): void {
+    this.#values.set(metric, (this.#values.get(metric) ?? 0) + amount);
+    if (kind) this.#byKind.set(`${metric} ${kind}`, (this.#byKind.get(`${metric} ${kind}`) ?? 0) + amount);
+  }
+
+  gauge(metric: Gauge, value: number): void {
+    this.#values.set(metric, value);
+  }
+
+  warn(message: string): void {
+    this.#logger.warn(message);
+  }
+
+  abend(fault: Fault): void {
+    const { kind, segment, line, remedy } = fault;
+    this.#logger.error(`Abended: ${describeFault(fault)}`, { kind, segment, line, remedy });
+  }
+
+  /** For an error after which the work is tried again. */
+  failed(error: unknown): void {
+    const { name, message, stack } = error instanceof Error ? error : new Error(String(error));
+    const isKnown = error instanceof TrailError;
+    // A parser's message can quote a row.
+    const cause = name === 'SyntaxError' ? name : `${name}: ${message}`;
+    const trace = stack?.split('\n').filter((line) => line.startsWith('    at '));
+    this.#logger.error(`Failed, and will be tried again: ${cause}`, isKnown ? { remedy: error.remedy } : { trace });
+  }
+
+  flush(): void {
+    for (const [key, amount] of this.#byKind) {
+      const [metric = '', kind = ''] = key.split(' ');
+      const single = this.#metrics.singleMetric();
+      single.addDimension('kind', kind);
+      single.addMetric(metric, MetricUnit.Count, amount);
+    }
+    for (const [metric, value] of this.#values) {
+      this.#metrics.addMetric(metric, metric.endsWith('Seconds') ? MetricUnit.Seconds : MetricUnit.Count, value);
+    }
+    if (this.#values.size > 0) this.#metrics.publishStoredMetrics();
+    this.#values.clear();
+    this.#byKind.clear();
+  }
+}

@@ -1,0 +1,39 @@
+import { createHash } from 'node:crypto';
+import type { Config } from '../../config/schema.ts';
+
+export const WIRING_VARIABLE = 'TRAILRUNNER';
+export const CONTROL_GROUP = 'control';
+export const METRIC_NAMESPACE = 'Trailrunner';
+
+/** The names of a deployment's resources: in each function's environment, and in one output of the stack. */
+export interface Wiring {
+  /** The format version. It comes first, and is how the command knows the output. */
+  readonly trailrunner: number;
+  /** The `service` dimension of its metrics. */
+  readonly name: string;
+  readonly bucket: string;
+  readonly workBucket: string;
+  readonly stateTable: string;
+  readonly controlQueue: string;
+  readonly applyQueue: string;
+  /** A target's table is this and the target's name, unless `tables` here or in the bundle names another. */
+  readonly tablePrefix: string;
+  readonly tables: Readonly<Record<string, string>>;
+  readonly configHash: string;
+  readonly peer?: {
+    readonly bucket: string;
+    readonly region: string;
+    readonly account: string;
+    readonly queue: string;
+  };
+}
+
+/** What is too large for Lambda's 4 KB of environment, and is compiled into each function. */
+export interface Bundled {
+  readonly config: Config;
+  readonly tables: Readonly<Record<string, string>>;
+}
+
+export function hashOf(bundled: Bundled): string {
+  return createHash('sha256').update(JSON.stringify(bundled)).digest('hex').slice(0, 16);
+}

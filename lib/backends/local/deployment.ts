@@ -1,0 +1,122 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, realpathSync } from 'node:fs';
+import { copyFile, mkdir, rename } from 'node:fs/promises';
+import { dirname, join, relative, resolve } from 'node:path';
+import { TrailError } from '../../base/errors.ts';
+import type { Invocation, Telemetry } from '../../base/ports.ts';
+import { systemRuntime } from '../../base/runtime.ts';
+import { tuningFor } from '../../base/tuning.ts';
+import { loadHooks, type Settings } from '../../config/load.ts';
+import { parseConfig } from '../../config/parse.ts';
+import type { Config } from '../../config/schema.ts';
+import { targetsOf } from '../../config/targets.ts';
+import type { Deployment } from '../../operate/deployment.ts';
+import { readHead } from '../../state/head.ts';
+import { commitState, putRecord, readRecords } from '../../state/record.ts';
+import type { Engine } from '../../workers/engine.ts';
+import { FolderObjects } from './folder.ts';
+import { LocalQueue, runUntilQuiet } from './runner.ts';
+import { segmentRootOf, sourceOf } from './source.ts';
+import { SqliteItems } from './sqlite.ts';
+
+const DATABASE = 'items.db';
+const RECORD = 'local';
+/** One process holds the plan that it is making, and every thread's slice. */
+const MOST_PLAN_BYTES = 16 * 1024 * 1024;
+const DAY_MS = 24 * 3600 * 1000;
+
+/** What a local folder was last run with. Paths count from the folder, so that it can be moved with its trails. */
+interface Remembered {
+  readonly config: Config;
+  readonly hooksFile?: string;
+  /** The current one first. */
+  readonly roots: readonly string[];
+  readonly view: string;
+}
+
+export interface LocalOptions {
+  readonly folder: string;
+  /** Without them, it goes on with those that it last ran with. */
+  readonly settings?: Settings;
+  /** The segments to read from now on: a path, or the folder's own inbox. With either, the folder is made if need be. */
+  readonly source?: { readonly path: string } | 'inbox';
+  /** For a command that only looks, and so needs no hooks. */
+  readonly onlyReads?: boolean;
+  readonly telemetry: Telemetry;
+  readonly invocation: Invocation;
+}
+
+export async function openLocal(options: LocalOptions): Promise<Deployment> {
+  const { source, telemetry, invocation, onlyReads } = options;
+  if (typeof source === 'object') sourceOf(source.path);
+  const folder = prepareFolder(options);
+  const items = new SqliteItems(join(folder, DATABASE));
+  const [remembered] = await readRecords<Remembered>(items, [RECORD]);
+  const { config, hooksFile, file } = options.settings ?? settingsOf(remembered, folder);
+  const roots = (remembered?.roots ?? []).map((root) => resolve(folder, root));
+  const known = (await readHead({ items, config })).latest ? roots : [];
+  const inbox = join(folder, 'segments');
+  const { root, view } =
+    typeof source === 'object'
+      ? sourceOf(source.path, known)
+      : { root: (!source && roots[0]) || inbox, view: (!source && remembered?.view) || '' };
+  if (!onlyReads) {
+    const paths = [...new Set([root, ...known])].map((path) => relative(folder, path));
+    const next: Remembered = { config, hooksFile: hooksFile && relative(folder, hooksFile), roots: paths, view };
+    await commitState(items, [putRecord(RECORD, next)]);
+  }
+  items.useTargets(targetsOf(config));
+  const hidden = [folder, file, hooksFile].flatMap((path) => (path && existsSync(path) ? realpathSync(path) : []));
+  const segments = new FolderObjects(root, { view, hidden });
+  const queue = new LocalQueue();
+  const tuning = tuningFor(config.threads);
+  const engine: Engine = {
+    config,
+    hooks: hooksFile && !onlyReads ? await loadHooks(hooksFile) : {},
+    tuning: { ...tuning, planBytes: Math.min(tuning.planBytes, MOST_PLAN_BYTES), pollsMs: [], settles: false },
+    segmentRoot: segmentRootOf({ root, view }),
+    work: new FolderObjects(folder, { beforeDelete: () => items.flush() }),
+    runtime: systemRuntime,
+    ...{ segments, queue, items, telemetry },
+  };
+  return {
+    engine,
+    description: `the local folder ${options.folder}`,
+    runsByItself: false,
+    async nudge() {
+      await runUntilQuiet(engine, queue, invocation);
+      await expireConflicts(engine);
+    },
+    upload: (key, path) => copyWhole(path, segments.pathOf(key)),
+    close: () => items.close(),
+  };
+}
+
+function prepareFolder({ folder, source }: LocalOptions): string {
+  if (!source && !existsSync(join(folder, DATABASE))) {
+    throw new TrailError('usage', `nothing has been applied in the local folder ${folder}`, {
+      remedy: 'Run `trailrunner apply PATH` first, or say where to look with --local DIR or --stack NAME.',
+    });
+  }
+  mkdirSync(folder, { recursive: true });
+  return realpathSync(folder);
+}
+
+function settingsOf(remembered: Remembered | undefined, folder: string): Settings {
+  const hooksFile = remembered?.hooksFile && resolve(folder, remembered.hooksFile);
+  return { config: parseConfig(remembered?.config), hooksFile };
+}
+
+/** What a lifecycle rule does on S3. */
+async function expireConflicts({ work, config, runtime }: Engine): Promise<void> {
+  const { objects } = await work.list('conflicts/');
+  const expired = objects.filter(({ modifiedMs }) => modifiedMs < runtime.nowMs() - config.conflictDays * DAY_MS);
+  if (expired.length > 0) await work.delete(expired.map(({ key }) => key));
+}
+
+async function copyWhole(from: string, to: string): Promise<void> {
+  const draft = join(dirname(to), `.${randomUUID()}`);
+  await mkdir(dirname(to), { recursive: true });
+  await copyFile(from, draft);
+  await rename(draft, to);
+}

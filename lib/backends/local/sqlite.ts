@@ -1,0 +1,147 @@
+import { setImmediate } from 'node:timers/promises';
+import Database from 'libsql';
+import { TrailError } from '../../base/errors.ts';
+import type { CommitResult, ItemPage, ItemRef, Items, Write } from '../../base/ports.ts';
+import type { Row } from '../../base/values/value.ts';
+import { checkFormat, FORMAT_VERSION } from '../../base/version.ts';
+import type { KeySchema } from '../../config/targets.ts';
+import { allows, written } from './conditions.ts';
+
+const BUSY_MS = 60_000;
+/** A scan's page ends early past this, as DynamoDB's does, so that large items do not fill memory. */
+const PAGE_BYTES = 4 * 1024 * 1024;
+const SCAN_BATCH = 100;
+/** All the items as one JSON array, since each row that crosses into JavaScript has a cost of its own. */
+const SELECT = `SELECT '[' || group_concat(coalesce(item, 'null') ORDER BY ids.key) || ']'
+  FROM json_each(?) AS ids LEFT JOIN items ON items.id = ids.value`;
+
+/** Tables of items in one SQLite file. Several processes may use it at once. */
+export class SqliteItems implements Items {
+  readonly #database: Database.Database;
+  readonly #statements: Record<'select' | 'put' | 'remove' | 'scan', Database.Statement>;
+  #tables = new Map<string, string>();
+
+  constructor(file: string) {
+    const database = new Database(file);
+    this.#database = database;
+    database.exec(`PRAGMA busy_timeout = ${BUSY_MS}`);
+    const [version] = database.prepare('PRAGMA user_version').raw().get() as [number];
+    if (version === 0) this.#create();
+    else checkFormat(version, file);
+    // A power cut can lose the latest commits but never part of one, and `flush` comes before anything is deleted.
+    database.exec('PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 8192');
+    this.#statements = {
+      select: database.prepare(SELECT).raw(),
+      put: database.prepare('INSERT OR REPLACE INTO items SELECT key, value FROM json_each(?)'),
+      remove: database.prepare('DELETE FROM items WHERE id IN (SELECT value FROM json_each(?))'),
+      scan: database.prepare('SELECT id, item FROM items WHERE id > ? AND id < ? ORDER BY id LIMIT ?').raw(),
+    };
+  }
+
+  /** As on AWS, a target whose keys are changed is another table. */
+  useTargets(targets: ReadonlyMap<string, KeySchema>): void {
+    const spell = (schema: KeySchema): string => JSON.stringify(schema.map(({ name, type }) => [name, type]));
+    this.#tables = new Map([...targets].map(([target, schema]) => [target, `${target}${spell(schema)}`]));
+  }
+
+  async get(refs: readonly ItemRef[]): Promise<(Row | undefined)[]> {
+    return this.#select(refs.map((ref) => this.#idOf(ref)));
+  }
+
+  async commit(writes: readonly Write[]): Promise<CommitResult> {
+    // Nothing else here waits, so this is where a signal or a timer gets its turn.
+    await setImmediate();
+    const ids = writes.map((write) => this.#idOf(write));
+    this.#run('BEGIN IMMEDIATE');
+    try {
+      const items = this.#select(ids);
+      if (!writes.every((write, index) => allows(write, items[index]))) return { outcome: 'stale' };
+      this.#write(ids, writes, items);
+      this.#run('COMMIT');
+      return { outcome: 'committed' };
+    } finally {
+      if (this.#database.inTransaction) this.#run('ROLLBACK');
+    }
+  }
+
+  async scan(table: string, limit: number, after?: Row): Promise<ItemPage> {
+    const name = this.#tables.get(table) ?? table;
+    const items: Row[] = [];
+    let from = after ? this.#idOf({ table, key: after }) : `${name}\t`;
+    for (let bytes = 0; items.length < limit && bytes < PAGE_BYTES; ) {
+      const wanted = Math.min(SCAN_BATCH, limit - items.length);
+      const rows = this.#statements.scan.all([from, `${name}\n`, wanted]) as [string, string][];
+      for (const [id, text] of rows) {
+        items.push(JSON.parse(text));
+        bytes += text.length;
+        from = id;
+      }
+      if (rows.length < wanted) return { items };
+    }
+    return { items, next: JSON.parse(from.slice(name.length + 1)) };
+  }
+
+  async identity(table: string): Promise<string> {
+    return this.#tables.get(table) ?? table;
+  }
+
+  flush(): void {
+    this.#run('PRAGMA wal_checkpoint(FULL)');
+  }
+
+  close(): void {
+    this.#database.close();
+  }
+
+  #create(): void {
+    // Two processes that turn on WAL at once are refused without a wait, and then find it on.
+    for (let tries = 0; ; tries++) {
+      try {
+        this.#database.exec('PRAGMA journal_mode = WAL');
+        break;
+      } catch (error) {
+        if (tries > 1000) throw error;
+      }
+    }
+    this.#run(`BEGIN IMMEDIATE;
+      CREATE TABLE IF NOT EXISTS items (id TEXT PRIMARY KEY, item TEXT NOT NULL) WITHOUT ROWID;
+      PRAGMA user_version = ${FORMAT_VERSION};
+      COMMIT`);
+  }
+
+  #run(sql: string): void {
+    try {
+      this.#database.exec(sql);
+    } catch (error) {
+      if (!String((error as { code?: string }).code).startsWith('SQLITE_BUSY')) throw error;
+      throw new TrailError('unavailable', 'another process has held the local database for a minute');
+    }
+  }
+
+  #select(ids: readonly string[]): (Row | undefined)[] {
+    const [text] = this.#statements.select.get([JSON.stringify(ids)]) as [string | null];
+    return (JSON.parse(text ?? '[]') as (Row | null)[]).map((item) => item ?? undefined);
+  }
+
+  #write(ids: readonly string[], writes: readonly Write[], items: readonly (Row | undefined)[]): void {
+    const puts: string[] = [];
+    const removed: string[] = [];
+    for (const [index, write] of writes.entries()) {
+      if (write.action === 'check') continue;
+      const item = written(write, items[index]);
+      if (item) puts.push(`${JSON.stringify(ids[index])}:${JSON.stringify(item)}`);
+      else removed.push(ids[index] as string);
+    }
+    this.#statements.put.run([`{${puts.join()}}`]);
+    if (removed.length > 0) this.#statements.remove.run([JSON.stringify(removed)]);
+  }
+
+  #idOf({ table, key }: ItemRef): string {
+    const names = Object.keys(key);
+    return `${this.#tables.get(table) ?? table}\t${JSON.stringify(names.length === 1 ? key : sorted(key))}`;
+  }
+}
+
+function sorted(key: Row): Row {
+  return Object.fromEntries(Object.entries(key).sort(([a], [b]) => (a < b ? -1 : 1)));
+}

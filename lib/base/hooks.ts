@@ -1,0 +1,40 @@
+import { TrailError } from './errors.ts';
+import type { Row } from './values/value.ts';
+
+/** One row's change, as a hook sees it. In an update, a column that `after` leaves out is unchanged. */
+export interface HookChange {
+  readonly op: 'insert' | 'update' | 'delete';
+  /** The source table. */
+  readonly table: string;
+  readonly before?: Row;
+  readonly after?: Row;
+}
+
+/**
+ * What the module named by `hooks:` may export, by name or as its default export. A hook can run more than once for
+ * one change, so it must be a plain, synchronous function of its arguments.
+ */
+export interface Hooks {
+  /** Runs before the mapping, on source columns. Returns the change to apply, or `null` to leave it out. */
+  readonly change?: (change: HookChange) => HookChange | null;
+  /**
+   * Runs as an insert or update is applied, on the target's attributes. `proposed` is the row that would be written,
+   * and `current` the row as it is. Returns the row to write.
+   */
+  readonly row?: (input: {
+    readonly change: HookChange;
+    readonly target: string;
+    readonly current: Row | undefined;
+    readonly proposed: Row;
+  }) => Row;
+}
+
+export const NO_HOOKS = 'hooks: the module must export a function named `change` or `row`';
+
+/** The hooks that a module exports. One that exports none has most likely misspelt them. */
+export function hooksOf(module: Hooks & { readonly default?: Hooks }): Hooks {
+  const { change, row } = { ...module.default, ...module };
+  const given = [change, row].filter((hook) => hook !== undefined);
+  if (given.length > 0 && given.every((hook) => typeof hook === 'function')) return { change, row };
+  throw new TrailError('configuration', NO_HOOKS);
+}

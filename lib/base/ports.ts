@@ -1,0 +1,162 @@
+import type { Fault } from './errors.ts';
+import type { BarrierCause, ConflictKind, Count, Gauge } from './metrics.ts';
+import type { Row } from './values/value.ts';
+
+export interface ObjectInfo {
+  readonly key: string;
+  /** Differs whenever the content does. It may also differ when the content does not. */
+  readonly etag: string;
+  readonly bytes: number;
+  readonly modifiedMs: number;
+}
+
+export interface ObjectPage {
+  readonly objects: ObjectInfo[];
+  /** True if more keys follow the last of `objects`, which is then not empty. */
+  readonly more: boolean;
+}
+
+export interface ReadRange {
+  readonly start?: number;
+  /** The byte after the last one wanted. */
+  readonly end?: number;
+  readonly etag?: string;
+}
+
+/** Objects that others write. Reads and lists see every write that has returned. */
+export interface ReadableObjects {
+  /** One page of the keys that start with `prefix` and follow `after`, in the order of their UTF-8 bytes. */
+  list(prefix: string, after?: string): Promise<ObjectPage>;
+  head(key: string): Promise<ObjectInfo | undefined>;
+  /**
+   * The bytes in the range; none if it starts at or past the end. Undefined if the object is missing, or no longer has
+   * `etag`. The caller may pause for minutes between chunks, and ends the iteration to let go of the object.
+   */
+  read(key: string, range?: ReadRange): Promise<AsyncIterable<Buffer> | undefined>;
+}
+
+export interface Objects extends ReadableObjects {
+  /** Writes the whole object durably, or nothing. False if the key is taken, perhaps by this very call's first try. */
+  create(key: string, body: Buffer): Promise<boolean>;
+  /** A missing key is no error. */
+  delete(keys: readonly string[]): Promise<void>;
+}
+
+/** Wake-ups. They hold no truth, so they may be lost, doubled, late or out of order. */
+export interface Queue {
+  wakeCoordinator(): Promise<void>;
+  wakeThreads(threads: readonly number[]): Promise<void>;
+}
+
+/** The name by which `Items` knows the state table. Its one key is the string `id`. No target can have this name. */
+export const STATE_TABLE = '#state';
+
+export interface ItemRef {
+  /** A target's name in the configuration, or `STATE_TABLE`. */
+  readonly table: string;
+  /** The key attributes. */
+  readonly key: Row;
+}
+
+/** What must hold of an item for a commit to go through. */
+export interface Condition {
+  readonly exists: boolean;
+  /** Attributes of an existing item, and the values that they must have. `null` means absent. */
+  readonly equal?: Row;
+}
+
+export type Write = ItemRef & { readonly condition?: Condition } & (
+    | { readonly action: 'put'; readonly item: Row }
+    /** Only with a condition that the item exists. `null` removes an attribute. */
+    | { readonly action: 'update'; readonly set: Row }
+    | { readonly action: 'delete' }
+    /** Only with a condition. */
+    | { readonly action: 'check' }
+  );
+
+export type CommitResult =
+  | { readonly outcome: 'committed' }
+  /** A condition failed, perhaps because an earlier try of this very call went through. Read again. */
+  | { readonly outcome: 'stale' }
+  /** The store will never take these writes. `index` is the write at fault, if the store says. */
+  | { readonly outcome: 'rejected'; readonly reason: string; readonly index?: number };
+
+export interface ItemPage {
+  readonly items: Row[];
+  /** The key to go on after. Undefined at the end of the table. */
+  readonly next?: Row;
+}
+
+/**
+ * Tables of items. Throttles and clashes between transactions are retried inside, and end in a `TrailError` of kind
+ * `unavailable`. A table that does not exist is one of kind `targetMissing`.
+ */
+export interface Items {
+  /** Consistent reads of distinct items, in the order asked. Together they may show half of a transaction. */
+  get(refs: readonly ItemRef[]): Promise<(Row | undefined)[]>;
+  /** All of the writes or none, on distinct items and within DynamoDB's limits. After a throw, either may be so. */
+  commit(writes: readonly Write[]): Promise<CommitResult>;
+  /** A consistent page of at most `limit` items. `after` is the key of any item once seen, deleted since or not. */
+  scan(table: string, limit: number, after?: Row): Promise<ItemPage>;
+  /** Differs once the table has been replaced by another, such as a restored copy. It may be a minute old. */
+  identity(table: string): Promise<string>;
+}
+
+export interface StreamRecord {
+  readonly sequence: string;
+  readonly timeMs?: number;
+  readonly key: Row;
+  /** Whole items. */
+  readonly before?: Row;
+  readonly after?: Row;
+}
+
+export interface Shard {
+  readonly id: string;
+  /** Its records come after all of its parent's. The parent may have expired. */
+  readonly parent?: string;
+}
+
+/** The targets' streams: each write once, in order for each item, for 24 hours. */
+export interface Streams {
+  /** `stream` differs once the stream has been replaced by another. */
+  describe(target: string): Promise<{ readonly stream: string; readonly shards: readonly Shard[] }>;
+  /**
+   * Some of the records after `after`, or from the oldest. None does not mean that there are no more, but `isEnd` does.
+   * Throws `streamLost` if the next record has expired.
+   */
+  read(target: string, shard: string, after?: string): Promise<{ records: StreamRecord[]; isEnd: boolean }>;
+}
+
+/** Time and fresh names, which the simulator makes repeatable. */
+export interface Runtime {
+  nowMs(): number;
+  sleep(ms: number): Promise<void>;
+  /** Letters, digits and hyphens that were never returned before. */
+  freshName(): string;
+}
+
+/** Logs and metrics. No row's value is ever passed to it. */
+export interface Telemetry {
+  count(metric: Count, amount: number, kind?: ConflictKind | BarrierCause): void;
+  gauge(metric: Gauge, value: number): void;
+  warn(message: string): void;
+  abend(fault: Fault): void;
+}
+
+export interface Ports {
+  /** Where the trails are. */
+  readonly segments: ReadableObjects;
+  /** Plans, spills and conflict records: `plans/`, `spills/` and `conflicts/`. */
+  readonly work: Objects;
+  readonly queue: Queue;
+  readonly items: Items;
+  readonly runtime: Runtime;
+  readonly telemetry: Telemetry;
+}
+
+/** One call of a function. */
+export interface Invocation {
+  /** True once it should start nothing new, wake its successor and end. */
+  isEnding(): boolean;
+}

@@ -1,0 +1,102 @@
+import { TrailError } from '../../base/errors.ts';
+import { DYNAMODB } from '../../base/limits.ts';
+import { itemBytes } from '../../base/values/size.ts';
+import type { Row } from '../../base/values/value.ts';
+import { itemKeyOf } from '../map/item-key.ts';
+import { itemId, type TableDescriptor } from '../map/op.ts';
+import { type Stamp, stampOf, withoutStamp } from './stamp.ts';
+
+/** Room for `_trail`, but for its source table and its other rows. */
+const STAMP_BYTES = 100;
+
+export type Held = readonly [row: Row, count: number];
+
+/** Items as they were read, by `itemId`. Undefined is an item that is not there. */
+export type ItemsRead = ReadonlyMap<string, Row | undefined>;
+
+/** One item during a fold: as it was read, and the rows that it now holds, oldest first. Each row has the item's key. */
+export class Cell {
+  readonly id: string;
+  readonly table: TableDescriptor;
+  readonly key: Row;
+  readonly stored: Row | undefined;
+  readonly stamp: Stamp | undefined;
+  readonly storedRows: readonly Held[];
+  rows: readonly Held[];
+  /** True if it may keep several rows for good. */
+  duplicates: boolean;
+  source: string;
+  /** An upper bound on the item's size, once it has been changed. */
+  bytes = 0;
+  /** The attributes on which the outcome depends, beside those that it writes. */
+  watched: Set<string> | 'all' = new Set();
+
+  constructor(id: string, table: TableDescriptor, key: Row, stored: Row | undefined) {
+    this.id = id;
+    this.table = table;
+    this.key = key;
+    this.stored = stored;
+    this.stamp = stampOf(stored);
+    this.storedRows = stored ? [[withoutStamp(stored), this.stamp?.n ?? 1], ...(this.stamp?.more ?? [])] : [];
+    this.rows = this.storedRows;
+    this.duplicates = this.stamp?.dup === 1;
+    this.source = this.stamp?.src ?? table.source;
+  }
+
+  /** How the number of doubled keys has changed here. */
+  get doubled(): number {
+    const was = this.stamp?.dup !== 1 && this.storedRows.length > 1;
+    return Number(!this.duplicates && this.rows.length > 1) - Number(was);
+  }
+
+  watch(names: Row | undefined): void {
+    if (this.watched !== 'all') for (const name in names) this.watched.add(name);
+  }
+
+  /** The size that the item would have. Throws if DynamoDB could not hold it. */
+  measure(rows: readonly Held[]): number {
+    const others = rows.length > 1 ? Buffer.byteLength(JSON.stringify(rows.slice(1))) : 0;
+    const bytes = itemBytes(rows[0]?.[0]) + others + STAMP_BYTES + this.table.source.length * 3;
+    if (bytes <= DYNAMODB.itemBytes) return bytes;
+    const what = `an item of ${this.table.source} would be ${Math.ceil(bytes / 1024)} KB`;
+    throw new TrailError('itemTooLarge', `${what}, and DynamoDB holds at most 400 KB`);
+  }
+}
+
+/** The cells that a fold has touched. */
+export class Cells {
+  readonly touched = new Map<string, Cell>();
+  readonly #read: ItemsRead;
+  readonly #refused: ReadonlyMap<string, TrailError>;
+
+  /** `refused` are items that turned out not to be writable, so that the change at fault can be found. */
+  constructor(read: ItemsRead, refused: ReadonlyMap<string, TrailError> = new Map()) {
+    this.#read = read;
+    this.#refused = refused;
+  }
+
+  at(table: TableDescriptor, key: string): Cell {
+    const id = itemId(table.target, key);
+    let cell = this.touched.get(id);
+    if (!cell) {
+      const refusal = this.#refused.get(id);
+      if (refusal) throw new TrailError(refusal.kind, refusal.message);
+      if (!this.#read.has(id)) throw new Error('a fold reached an item that was not read');
+      cell = new Cell(id, table, itemKeyOf(table.keySchema, key), this.#read.get(id));
+      this.touched.set(id, cell);
+    }
+    return cell;
+  }
+}
+
+/** Gives the cell these rows, unless the item would be too large. */
+export function fill(cell: Cell, rows: readonly Held[]): void {
+  cell.bytes = cell.measure(rows);
+  cell.rows = rows;
+}
+
+export function without(rows: readonly Held[], index: number): Held[] {
+  return rows.flatMap(([row, count], own): Held[] =>
+    own !== index ? [[row, count]] : count > 1 ? [[row, count - 1]] : [],
+  );
+}

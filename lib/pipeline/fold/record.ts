@@ -1,0 +1,30 @@
+import type { ErrorKind } from '../../base/errors.ts';
+import type { Row } from '../../base/values/value.ts';
+
+/** A conflict, or a change that was left out. Unlike a log line it holds values, so that the change is not lost. */
+export interface ConflictRecord {
+  readonly kind: ErrorKind | 'skipped';
+  readonly resolution: 'overwrite' | 'insert' | 'ignore' | 'latest' | 'discard' | 'skip';
+  /** Where `latest` settled it, which side won. */
+  readonly winner?: 'change' | 'row';
+  readonly message?: string;
+  readonly table?: string;
+  readonly target?: string;
+  readonly key?: Row;
+  readonly trail: string;
+  readonly segment: string;
+  readonly line: number;
+  readonly xid?: string;
+  readonly csn?: string;
+  readonly change?: { readonly op: string; readonly before?: Row; readonly after?: Row };
+  /** The change as the trail had it, where it was never mapped. */
+  readonly text?: string;
+  /** What the row held, in the columns where the change disagreed with it. */
+  readonly found?: Row;
+}
+
+export type Finding = Pick<ConflictRecord, 'kind' | 'resolution' | 'winner' | 'message' | 'found'>;
+
+export function isLeftOut({ resolution }: ConflictRecord): boolean {
+  return resolution === 'discard' || resolution === 'skip';
+}

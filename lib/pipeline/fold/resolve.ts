@@ -1,0 +1,107 @@
+import { TrailError } from '../../base/errors.ts';
+import type { ConflictKind } from '../../base/metrics.ts';
+import {
+  addNumbers,
+  compareNumbers,
+  isNumeric,
+  type Numeric,
+  parseNumber,
+  subtractNumbers,
+} from '../../base/values/number.ts';
+import { plainText } from '../../base/values/print.ts';
+import { parseMoment } from '../../base/values/time.ts';
+import { columnOf, type Row, spellValue, type Value } from '../../base/values/value.ts';
+import type { TableDescriptor } from '../map/op.ts';
+import { checkStorable } from '../map/types.ts';
+import { compareText } from '../read/order.ts';
+import type { Finding } from './record.ts';
+import type { Policy } from './rulebook.ts';
+
+const CAUSES: Readonly<Record<ConflictKind, string>> = {
+  insertExists: 'already has a row with this key',
+  updateMissing: 'has no row for this update',
+  deleteMissing: 'has no row for this delete',
+  updateMismatch: "has a row that differs from this update's before image",
+  deleteMismatch: "has a row that differs from this delete's before image",
+};
+
+export function changeWins({ resolution, winner }: Finding): boolean {
+  return resolution === 'overwrite' || resolution === 'insert' || winner === 'change';
+}
+
+/** Settles a conflict by its rule, or throws if that is `abend`. */
+export function byRule(kind: ConflictKind, policy: Policy, table: TableDescriptor, found?: Row): Finding {
+  const resolution = policy[kind];
+  if (resolution !== 'abend') return { kind, resolution, found };
+  const columns = kind.endsWith('Mismatch')
+    ? `, in ${Object.keys(found ?? {})
+        .slice(0, 8)
+        .join(', ')}`
+    : '';
+  throw new TrailError(kind, `${table.source} ${CAUSES[kind]}${columns}`);
+}
+
+/** Settles a conflict between a row and what a change would make it: by `latest` if that is set, or else by rule. */
+export function byLatest(
+  kind: ConflictKind,
+  policy: Policy,
+  table: TableDescriptor,
+  sides: { readonly row: Row; readonly change: Row; readonly found: Row; readonly isWhole: boolean },
+): Finding {
+  const { row, change, found, isWhole } = sides;
+  const { latest } = policy;
+  if (latest === undefined || (kind === 'deleteMismatch' && !policy.latestOnDelete)) {
+    return byRule(kind, policy, table, found);
+  }
+  if (columnOf(change, latest) === undefined && !isWhole) {
+    if (!policy.needsLatest) return byRule(kind, policy, table, found);
+    throw new TrailError('missingColumn', `the change of ${table.source} lacks ${latest}, which \`latest\` needs`);
+  }
+  const names = Object.keys(isWhole ? { ...row, ...change } : change).filter((name) => !policy.delta.includes(name));
+  const spell = (side: Row): string =>
+    names
+      .sort()
+      .map((name) => spellValue(columnOf(side, name) ?? null))
+      .join();
+  const order =
+    compareValues(columnOf(change, latest) ?? null, columnOf(row, latest) ?? null) ||
+    (kind === 'deleteMismatch' ? 1 : compareText(spell(change), spell(row)));
+  return { kind, resolution: 'latest', winner: order > 0 ? 'change' : 'row', found };
+}
+
+/** Numbers as numbers and times as times, however they are spelt. NULL is least. */
+function compareValues(a: Value, b: Value): number {
+  if (a === null || b === null) return Number(a !== null) - Number(b !== null);
+  const [textA, textB] = [plainText(a), plainText(b)];
+  const [numberA, numberB] = [parseNumber(textA), parseNumber(textB)];
+  if (numberA !== undefined && numberB !== undefined) return compareNumbers(numberA, numberB);
+  const [timeA, timeB] = [parseMoment(textA), parseMoment(textB)];
+  if (!timeA || !timeB) return compareText(textA, textB);
+  return timeA.seconds - timeB.seconds || compareNumbers({ N: `0.${timeA.fraction}0` }, { N: `0.${timeB.fraction}0` });
+}
+
+/** The new value of each `delta` column that the change touches: row + (after - before). */
+export function deltasOf({ delta }: Policy, row: Row, before: Row | undefined, after: Row, isWhole: boolean): Row {
+  const sums: Row = {};
+  for (const name of delta) {
+    const [own, old, next] = [columnOf(row, name), columnOf(before, name), columnOf(after, name)];
+    if (next === undefined && !isWhole) continue;
+    if (old === undefined && before && !isWhole) {
+      throw new TrailError('missingColumn', `the before image lacks ${name}, which \`delta\` needs`);
+    }
+    const sum = addNumbers(amountOf(own, name), subtractNumbers(amountOf(next, name), amountOf(old, name)));
+    checkStorable(sum, name);
+    // A column that becomes NULL with no other change to it is NULL, not 0.
+    const staysNull = sum === 0 && (next ?? null) === null && ((own ?? null) === null || (old ?? null) !== null);
+    sums[name] = staysNull ? null : sum;
+  }
+  return sums;
+}
+
+function amountOf(value: Value | undefined, name: string): Numeric {
+  if (value === undefined || value === null) return 0;
+  if (isNumeric(value)) return value;
+  throw new TrailError('badValue', `the \`delta\` column ${name} does not hold a number`, {
+    remedy: 'Give it the type number in `types`.',
+  });
+}

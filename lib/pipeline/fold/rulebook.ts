@@ -1,0 +1,69 @@
+import { entriesFor, findName, sameName } from '../../config/names.ts';
+import { PRESETS, type Rules, rulesOf } from '../../config/rules.ts';
+import type { Config } from '../../config/schema.ts';
+import type { TableDescriptor } from '../map/op.ts';
+import type { SegmentNote, TransactionHeader } from '../plan/slice.ts';
+
+/** The rules for one op, as the configuration now has them. Here `delta` and `latest` name attributes. */
+export interface Policy extends Rules {
+  /** False for a `latest` that is set for every table, and that this one lacks. */
+  readonly needsLatest: boolean;
+}
+
+/** What the operator has asked for. */
+export interface Orders {
+  readonly skips: readonly string[];
+  readonly lenient?: { readonly throughId: number; readonly table?: string; readonly discards: boolean };
+}
+
+export function transactionName({ id }: TransactionHeader): string {
+  return `#${id}`;
+}
+
+export class Policies {
+  readonly #config: Config;
+  readonly #orders: Orders;
+  readonly #known = { standard: new Map<TableDescriptor, Policy>(), upsert: new Map<TableDescriptor, Policy>() };
+
+  constructor(config: Config, orders: Orders) {
+    this.#config = config;
+    this.#orders = orders;
+  }
+
+  isSkipped(header: TransactionHeader): boolean {
+    return this.#orders.skips.length > 0 && this.#orders.skips.includes(transactionName(header));
+  }
+
+  of(table: TableDescriptor, preset: SegmentNote['preset'], header: TransactionHeader): Policy {
+    let policy = this.#known[preset].get(table);
+    if (!policy) {
+      policy = this.#resolve(table, preset);
+      this.#known[preset].set(table, policy);
+    }
+    const { lenient } = this.#orders;
+    const precedesReplay =
+      lenient && header.id <= lenient.throughId && sameName(lenient.table ?? table.source, table.source);
+    if (!precedesReplay && !header.replay) return policy;
+    // A replay sets old values over new ones before it gets to the new ones again, which `latest` would refuse.
+    const onError = precedesReplay && lenient.discards ? 'discard' : policy.onError;
+    return { ...policy, ...PRESETS.upsert, latest: this.#config.site ? policy.latest : undefined, onError };
+  }
+
+  #resolve({ source, target, entry: place, attributes }: TableDescriptor, preset: SegmentNote['preset']): Policy {
+    const entries = entriesFor(this.#config.tables, source).filter((one) => one.target === target);
+    const entry = entries[place] ?? entries[0];
+    const rules = rulesOf(this.#config, entry, preset);
+    const names = { ...entry?.rename, ...attributes };
+    const attributeOf = (column: string): string => {
+      const known = findName(Object.keys(names), column);
+      return (known !== undefined && names[known]) || column;
+    };
+    const isOwn = typeof entry?.conflicts === 'object' && entry.conflicts.latest !== undefined;
+    return {
+      ...rules,
+      delta: rules.delta.map(attributeOf),
+      latest: rules.latest && attributeOf(rules.latest),
+      needsLatest: isOwn || findName(Object.keys(attributes), rules.latest ?? '') !== undefined,
+    };
+  }
+}

@@ -1,0 +1,146 @@
+import { TrailError } from '../../base/errors.ts';
+import { DYNAMODB } from '../../base/limits.ts';
+import type { Condition, Write } from '../../base/ports.ts';
+import { itemBytes } from '../../base/values/size.ts';
+import { columnOf, difference, type Row } from '../../base/values/value.ts';
+import { FORMAT_VERSION } from '../../base/version.ts';
+import { TRAIL_ATTRIBUTE } from '../../config/targets.ts';
+import type { Cell } from './item.ts';
+import { hashOfDelete, hashOfWrite, type Stamp } from './stamp.ts';
+
+/** The most that one attribute adds to a condition, present or absent, and what the rest of it takes. */
+const CLAUSE_BYTES = { present: 12, absent: 30, rest: 80 };
+/** Each takes a test and an AND, and so does the key. An update names no more than its condition does. */
+const MOST_CLAUSES = DYNAMODB.expressionOperators / 2 - 1;
+/** Left for the checkpoint. */
+const RESERVED_BYTES = 64 * 1024;
+
+/** The net effect of a fold: one write for each item, however often it changed. */
+export interface NetWrites {
+  readonly writes: Write[];
+  /** The item of each write. */
+  readonly ids: string[];
+  readonly rowsWritten: number;
+  readonly writeUnits: number;
+  readonly doubled: number;
+  readonly isTooLarge: boolean;
+  /** True if these only mark the items that are about to be deleted, so the fold has yet to be committed. */
+  readonly onlyMarks: boolean;
+  /** An item that cannot be written without the risk of erasing an application's write. */
+  readonly refused?: readonly [id: string, error: TrailError];
+}
+
+export interface WriteContext {
+  /** For the items' stamps. */
+  readonly id: string;
+  /** True where the target's stream is captured, and the application's writes must all be seen. */
+  readonly hasSite: boolean;
+  /** Checks every item and writes none, for an outcome that changes no row. */
+  readonly onlyChecks?: boolean;
+}
+
+export function netWrites(cells: Iterable<Cell>, context: WriteContext): NetWrites {
+  const all = [...cells];
+  const unmarked = context.hasSite && !context.onlyChecks ? all.filter(needsMark) : [];
+  const onlyMarks = unmarked.length > 0;
+  const net = { writes: [] as Write[], ids: [] as string[], rowsWritten: 0, writeUnits: 0, doubled: 0, onlyMarks };
+  let refused: NetWrites['refused'];
+  let bytes = 0;
+  for (const cell of onlyMarks ? unmarked : all) {
+    const { write, isExact } = onlyMarks ? markOf(cell, context) : writeOf(cell, context);
+    if (!isExact && context.hasSite && !context.onlyChecks) refused ??= [cell.id, tooWide(cell)];
+    const size = Math.max(itemBytes(cell.stored), write.action === 'put' ? itemBytes(write.item) : cell.bytes, 1);
+    bytes += size + itemBytes(write.condition?.equal);
+    net.writes.push(write);
+    net.ids.push(cell.id);
+    net.writeUnits += transactionUnits(size);
+    if (write.action === 'check' || onlyMarks) continue;
+    net.rowsWritten++;
+    net.doubled += cell.doubled;
+  }
+  return { ...net, refused, isTooLarge: bytes > DYNAMODB.transactionBytes - RESERVED_BYTES };
+}
+
+export function transactionUnits(bytes: number): number {
+  return 2 * Math.ceil(bytes / DYNAMODB.writeUnitBytes);
+}
+
+function writeOf(cell: Cell, context: WriteContext): { write: Write; isExact: boolean } {
+  const { key, stored, storedRows, rows } = cell;
+  const table = cell.table.target;
+  const [old, next] = [storedRows[0]?.[0], rows[0]?.[0]];
+  if (!stored) {
+    const condition = { exists: false };
+    if (!next || context.onlyChecks) return { write: { table, key, condition, action: 'check' }, isExact: true };
+    const item = { ...next, [TRAIL_ATTRIBUTE]: stampText(cell, context, hashOfWrite(undefined, next)) };
+    return { write: { table, key, condition, action: 'put', item }, isExact: true };
+  }
+  const changed = rows === storedRows || !next ? {} : difference(old, next);
+  const { condition, isExact } = conditionOf(cell, stored, changed);
+  if (context.onlyChecks) return { write: { table, key, condition, action: 'check' }, isExact };
+  if (!next) return { write: { table, key, condition, action: 'delete' }, isExact };
+  if (Object.keys(changed).length === 0 && !needsStamp(cell))
+    return { write: { table, key, condition, action: 'check' }, isExact };
+  const stamp = stampText(cell, context, hashOfWrite(old, changed));
+  if (isExact) {
+    changed[TRAIL_ATTRIBUTE] = stamp;
+    return { write: { table, key, condition, action: 'update', set: changed }, isExact };
+  }
+  const item = { ...next, [TRAIL_ATTRIBUTE]: stamp };
+  return { write: { table, key, condition, action: 'put', item }, isExact: false };
+}
+
+/** True if `_trail` must change, though no attribute does. */
+function needsStamp({ stamp, rows, storedRows, source }: Cell): boolean {
+  if (stamp?.gone !== undefined) return true;
+  if (rows === storedRows) return false;
+  return stamp?.src !== source || rows.length > 1 || storedRows.length > 1 || rows[0]?.[1] !== storedRows[0]?.[1];
+}
+
+function conditionOf(cell: Cell, stored: Row, changed: Row): { condition: Condition; isExact: boolean } {
+  const stamp = { [TRAIL_ATTRIBUTE]: stored[TRAIL_ATTRIBUTE] ?? null };
+  const equal: Row = { ...stamp };
+  const watched =
+    cell.watched === 'all' ? [...Object.keys(stored), ...Object.values(cell.table.attributes)] : cell.watched;
+  let bytes = CLAUSE_BYTES.rest;
+  for (const names of [watched, Object.keys(changed)]) {
+    for (const name of names) {
+      if (Object.hasOwn(equal, name) || Object.hasOwn(cell.key, name)) continue;
+      equal[name] = columnOf(stored, name) ?? null;
+      bytes += equal[name] === null ? CLAUSE_BYTES.absent : CLAUSE_BYTES.present;
+    }
+  }
+  const isExact = bytes <= DYNAMODB.expressionBytes && Object.keys(equal).length <= MOST_CLAUSES;
+  return { condition: { exists: true, equal: isExact ? equal : stamp }, isExact };
+}
+
+function stampText({ rows, duplicates, source }: Cell, { id }: WriteContext, h: number): string {
+  const count = rows[0]?.[1] ?? 1;
+  const stamp: Stamp = {
+    v: FORMAT_VERSION,
+    id,
+    src: source,
+    h,
+    dup: duplicates ? 1 : undefined,
+    n: count > 1 ? count : undefined,
+    more: rows.length > 1 ? rows.slice(1) : undefined,
+  };
+  return JSON.stringify(stamp);
+}
+
+function needsMark({ stored, rows, storedRows, stamp }: Cell): boolean {
+  return stored !== undefined && rows.length === 0 && stamp?.gone !== hashOfDelete(storedRows[0]?.[0]);
+}
+
+/** A stream's REMOVE shows only the old item, so that has to say that an applier is deleting it. */
+function markOf(cell: Cell, { id }: WriteContext): { write: Write; isExact: boolean } {
+  const gone = hashOfDelete(cell.storedRows[0]?.[0]);
+  const stamp: Stamp = { v: FORMAT_VERSION, src: cell.source, ...cell.stamp, id, h: hashOfWrite(undefined, {}), gone };
+  const { condition, isExact } = conditionOf(cell, cell.stored ?? {}, {});
+  const set = { [TRAIL_ATTRIBUTE]: JSON.stringify(stamp) };
+  return { write: { table: cell.table.target, key: cell.key, condition, action: 'update', set }, isExact };
+}
+
+function tooWide({ table }: Cell): TrailError {
+  return new TrailError('rowTooWide', `a row of ${table.source} has too many attributes to guard in one condition`);
+}

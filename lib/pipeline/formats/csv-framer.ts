@@ -1,0 +1,56 @@
+import { parse } from 'csv-parse/sync';
+import { TrailError } from '../../base/errors.ts';
+import { type Frame, type Framer, markLength, NEWLINE, textOf } from './frame.ts';
+
+/** A field's text. A quoted field is never a marker for NULL, so it is told apart. */
+export type Field = string | { readonly quoted: string };
+
+const QUOTE = 34;
+const RETURN = 13;
+
+export function fieldText(field: Field | undefined): string {
+  return typeof field === 'object' ? field.quoted : (field ?? '');
+}
+
+/** Finds the rows of RFC 4180 text, and where each ends in the bytes. */
+export class CsvFramer implements Framer<Field[]> {
+  readonly #separator: string;
+
+  constructor(separator: string) {
+    this.#separator = separator;
+  }
+
+  next(bytes: Buffer, from: number, isLast: boolean): Frame<Field[]> | undefined {
+    let start = from + markLength(bytes, from);
+    while (bytes[start] === NEWLINE || bytes[start] === RETURN) start++;
+    if (start >= bytes.length) return undefined;
+    const separator = this.#separator.charCodeAt(0);
+    let inQuotes = false;
+    let mayOpen = true;
+    let end = start;
+    for (; end < bytes.length; end++) {
+      const byte = bytes[end];
+      if (!inQuotes && (byte === NEWLINE || byte === RETURN)) break;
+      const isQuote: boolean = byte === QUOTE && (inQuotes || mayOpen);
+      if (isQuote) inQuotes = !inQuotes;
+      mayOpen = isQuote || byte === separator;
+    }
+    if (end === bytes.length && !isLast) return undefined;
+    if (inQuotes) throw new TrailError('unreadableSegment', 'a quoted field is never closed, or the file is cut off');
+    try {
+      return { start, end, record: this.#fields(textOf(bytes, start, end)) };
+    } catch (error) {
+      const broken = new TrailError('unreadableRecord', 'a quote stands where CSV allows none');
+      return { start, end, error: error instanceof TrailError ? error : broken };
+    }
+  }
+
+  #fields(text: string): Field[] {
+    if (!text.startsWith('"') && !text.includes(`${this.#separator}"`)) return text.split(this.#separator);
+    const rows: unknown[] = parse(text, {
+      delimiter: this.#separator,
+      cast: (value, { quoting }): Field => (quoting ? { quoted: value } : value),
+    });
+    return rows[0] as Field[];
+  }
+}

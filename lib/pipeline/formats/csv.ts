@@ -1,0 +1,113 @@
+import { TrailError } from '../../base/errors.ts';
+import { checkName } from '../../base/values/json.ts';
+import type { Row } from '../../base/values/value.ts';
+import { entriesFor, findName, sameName } from '../../config/names.ts';
+import type { Config } from '../../config/schema.ts';
+import type { TrailSettings } from '../../config/trail-settings.ts';
+import { type Field, fieldText } from './csv-framer.ts';
+import type { CsvLayout, RowChange, TrailEvent } from './event.ts';
+import { malformed, timeOf } from './format.ts';
+
+const OPS = new Map<string, RowChange['op']>([
+  ['I', 'insert'],
+  ['U', 'update'],
+  ['D', 'delete'],
+]);
+const LEADING_FIELDS = { rows: 0, changes: 1, tables: 3 };
+
+interface Column {
+  readonly name: string;
+  readonly role: 'value' | 'before' | 'time';
+}
+
+/** Reads the rows of AWS DMS's files and of plain exports. */
+export class CsvDecoder {
+  readonly #layout: CsvLayout;
+  readonly #markers: TrailSettings['dms'];
+  readonly #config: Config;
+  /** Undefined for a table that is not mapped, whose columns need not be known. */
+  readonly #columns = new Map<string, Column[] | undefined>();
+
+  constructor(layout: CsvLayout, settings: TrailSettings, config: Config) {
+    this.#layout = layout;
+    this.#markers = settings.dms;
+    this.#config = config;
+  }
+
+  decode(fields: readonly Field[], recordsBefore: number): TrailEvent[] {
+    const { kind, headerRecords } = this.#layout;
+    if (recordsBefore < headerRecords || (fields.length === 1 && /^[ \t]+$/.test(fieldText(fields[0])))) return [];
+    if (kind !== 'rows' && fields.every((field) => field === '')) return [];
+    const op = kind === 'rows' ? 'insert' : OPS.get(fieldText(fields[0]).toUpperCase());
+    if (!op) throw malformed('the first field is none of I, U and D; DMS must write the Op column');
+    if (kind === 'tables' && fields.length < 3) throw malformed('the row does not name its table and schema');
+    const table = this.#layout.table ?? `${fieldText(fields[2])}.${fieldText(fields[1])}`;
+    if (!this.#columns.has(table)) this.#columns.set(table, this.#columnsOf(table));
+    const columns = this.#columns.get(table);
+    if (columns && fields.every((field) => field === '') && this.#hasKey(table)) return [];
+    if (!columns) return [{ type: 'change', change: { op, table } }];
+    const values = fields.slice(this.#hasLoadOp(fields, columns) ? 1 : LEADING_FIELDS[kind]);
+    if (values.length !== columns.length) {
+      throw new TrailError('unreadableRecord', `the row has ${values.length} fields for ${columns.length} columns`, {
+        remedy: `Mend the row, or make \`header\` list the columns that ${table} has in this segment.`,
+      });
+    }
+    return [this.#eventOf(op, table, columns, values)];
+  }
+
+  /** A spreadsheet writes a blank line as separators alone. Only in a keyless table can that be a row. */
+  #hasKey(table: string): boolean {
+    return entriesFor(this.#config.tables, table)[0]?.key !== 'none';
+  }
+
+  /** With IncludeOpForFullLoad, each row of a LOAD file starts with I. */
+  #hasLoadOp(fields: readonly Field[], columns: readonly Column[]): boolean {
+    const { kind, format, header } = this.#layout;
+    return kind === 'rows' && format === 'dms' && !header && fields.length === columns.length + 1 && fields[0] === 'I';
+  }
+
+  #eventOf(op: RowChange['op'], table: string, columns: readonly Column[], values: readonly Field[]): TrailEvent {
+    const { nullValue, unloggedValue } = this.#markers;
+    const row: Row = {};
+    const old: Row = {};
+    let timeMs: number | undefined;
+    for (const [index, { name, role }] of columns.entries()) {
+      const field = values[index];
+      if (field === unloggedValue) continue;
+      const value = field === nullValue ? null : fieldText(field);
+      if (role === 'time') timeMs = timeOf(value);
+      else if (role === 'value') row[name] = value;
+      // An empty before-image field is as likely to be unlogged as NULL.
+      else if (value !== null) old[name] = value;
+    }
+    const change: RowChange =
+      op === 'delete'
+        ? { op, table, before: row, keyOnly: true }
+        : { op, table, before: op === 'update' ? old : undefined, after: row };
+    return { type: 'change', change, mark: { timeMs } };
+  }
+
+  #columnsOf(table: string): Column[] | undefined {
+    const { header, kind } = this.#layout;
+    const { timestampColumn, beforePrefix } = this.#markers;
+    const [entry] = entriesFor(this.#config.tables, table);
+    if (!entry) return undefined;
+    const names = header?.slice(LEADING_FIELDS[kind]) ?? entry.header?.slice();
+    if (!names) {
+      throw new TrailError('unreadableSegment', `the columns of ${table} are not known`, {
+        remedy: "Give the table's columns in `header`: with PreserveTransactions, DMS writes no header line.",
+      });
+    }
+    if (!header && timestampColumn && !findName(names, timestampColumn)) names.unshift(timestampColumn);
+    return names.map((name, index): Column => {
+      checkName(name);
+      if (name === '' || names.indexOf(name) < index) {
+        throw new TrailError('unreadableSegment', `field ${index + 1} of the header is empty, or repeats a name`);
+      }
+      if (timestampColumn && sameName(name, timestampColumn)) return { name, role: 'time' };
+      const isBefore = beforePrefix && sameName(name.slice(0, beforePrefix.length), beforePrefix);
+      const column = isBefore ? findName(names, name.slice(beforePrefix.length)) : undefined;
+      return column === undefined ? { name, role: 'value' } : { name: column, role: 'before' };
+    });
+  }
+}

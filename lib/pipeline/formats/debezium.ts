@@ -1,0 +1,151 @@
+import { isObject, type JsonObject } from '../../base/values/json.ts';
+import { unscaleNumber } from '../../base/values/number.ts';
+import type { Row, Value } from '../../base/values/value.ts';
+import type { Change, CommitMark, Entry, RowChange } from './event.ts';
+import {
+  isAbsent,
+  type JsonFormat,
+  malformed,
+  objectOf,
+  optionalId,
+  optionalRow,
+  qualified,
+  requiredText,
+  sqlEvent,
+  timeOf,
+} from './format.ts';
+
+const POSITION_FIELDS = ['lsn', 'file', 'pos', 'row', 'scn', 'rs_id', 'ssn', 'change_lsn', 'commit_lsn'];
+/** What Debezium puts in a uuid[] column in place of the default placeholder. */
+const UNAVAILABLE_UUID = 'b68a35a7-17ad-35b3-af2a-ae46edb4545a';
+
+export const debezium: JsonFormat = {
+  name: 'debezium',
+  recognises: (record) =>
+    (typeof record.op === 'string' && record.op.length === 1) ||
+    record.status === 'BEGIN' ||
+    record.status === 'END' ||
+    (typeof record.ddl === 'string' && isObject(record.source)) ||
+    isHeartbeat(record),
+  decode(record, settings, schema) {
+    const source = isObject(record.source) ? record.source : {};
+    const mark: CommitMark = { timeMs: timeOf(source.ts_ms) ?? timeOf(record.ts_ms) };
+    if (record.status === 'BEGIN') return [{ type: 'begin', xid: xidOf(record.id), mark }];
+    if (record.status === 'END') return [{ type: 'commit', xid: xidOf(record.id), mark }];
+    if (typeof record.ddl === 'string') return [sqlEvent(record.ddl, source.schema ?? source.db, mark.timeMs)];
+    if (isHeartbeat(record) || record.op === 'm') {
+      return mark.timeMs === undefined ? [] : [{ type: 'heartbeat', timeMs: mark.timeMs }];
+    }
+    const change = changeOf(record, schema, settings.debezium.unavailableValue);
+    if (!isObject(record.transaction)) return [{ type: 'change', change, mark }];
+    return [{ type: 'change', change, mark, xid: xidOf(record.transaction.id), ifBegun: true }];
+  },
+};
+
+/** Equal for the delete and the create that are the two halves of one key change. */
+export function positionOf({ source }: JsonObject): string | undefined {
+  if (!isObject(source) || POSITION_FIELDS.every((field) => isAbsent(source[field]))) return undefined;
+  return JSON.stringify([source.db, source.schema, source.table, ...POSITION_FIELDS.map((field) => source[field])]);
+}
+
+/** The delete as the one update that it and a create at its position stand for. Undefined if they are not such a pair. */
+export function joinHalves(first: Entry, second: Entry): Entry | undefined {
+  const [[deleted], [created]] = [first.events, second.events];
+  const isPair = first.half?.op === 'd' && second.half?.op === 'c' && first.half.position === second.half.position;
+  if (!isPair || deleted?.type !== 'change' || created?.type !== 'change') return undefined;
+  const change: RowChange = {
+    ...(deleted.change as RowChange),
+    op: 'update',
+    after: (created.change as RowChange).after,
+  };
+  return { ...first, half: undefined, events: [{ ...created, change }] };
+}
+
+function isHeartbeat(record: JsonObject): boolean {
+  return typeof record.ts_ms === 'number' && Object.keys(record).length === 1;
+}
+
+/** PostgreSQL's id is `txID:LSN`, and the LSN differs from one record of a transaction to the next. */
+function xidOf(json: unknown): string {
+  const id = requiredText(optionalId(json, 'id'), 'id');
+  return /^\d+:\d+$/.test(id) && !/^0\d/.test(id) ? id.slice(0, id.indexOf(':')) : id;
+}
+
+function changeOf(record: JsonObject, schema: unknown, placeholder: string): Change {
+  const source = objectOf(record.source, 'source');
+  const table = qualified(source.schema ?? source.db, source.table);
+  const op = requiredText(record.op, 'op').toLowerCase();
+  if (op === 't') return { op: 'truncate', table };
+  if (!'crud'.includes(op) || op.length > 1) throw malformed('"op" is none of c, r, u, d, t and m');
+  const before = imageOf(record, 'before', schema, placeholder)?.row;
+  const keyOnly = source.connector === undefined || source.connector === 'postgresql';
+  if (op === 'd') return { op: 'delete', table, before, keyOnly };
+  const after = imageOf(record, 'after', schema, placeholder);
+  if (!after) throw malformed('"after" is missing');
+  if (op === 'u') return { op: 'update', table, before, after: after.row };
+  // A create that lacks a value is half of a key change. As an update, it is recorded if the row is not there.
+  return { op: after.isWhole ? 'insert' : 'update', table, after: after.row };
+}
+
+function imageOf(
+  record: JsonObject,
+  field: 'before' | 'after',
+  schema: unknown,
+  placeholder: string,
+): { row: Row; isWhole: boolean } | undefined {
+  const row = optionalRow(record[field], field);
+  if (!row) return undefined;
+  const placeholders = [placeholder, Buffer.from(placeholder).toString('base64')];
+  const unavailable = Object.keys(row).filter((name) => isUnavailable(row[name] as Value, placeholders));
+  for (const name of unavailable) delete row[name];
+  decodeStruct(
+    row,
+    fieldsOf(schema).find((one) => one.field === field),
+  );
+  return { row, isWhole: unavailable.length === 0 };
+}
+
+function isUnavailable(value: Value, placeholders: readonly string[]): boolean {
+  const [text = ''] = placeholders;
+  if (typeof value === 'string') {
+    return placeholders.includes(value) || (value.startsWith('{') && value === JSON.stringify({ [text]: text }));
+  }
+  if (typeof value !== 'object' || value === null) return false;
+  if ('M' in value) return value.M[text] === text;
+  if (!('L' in value)) return false;
+  if (value.L.length === 1) return value.L[0] === UNAVAILABLE_UUID || placeholders.includes(value.L[0] as string);
+  return value.L.length === text.length && value.L.every((code, index) => code === text.charCodeAt(index));
+}
+
+function fieldsOf(schema: unknown): JsonObject[] {
+  return isObject(schema) && Array.isArray(schema.fields) ? schema.fields.filter(isObject) : [];
+}
+
+function decodeStruct(row: Row, schema: unknown): Row {
+  for (const field of fieldsOf(schema)) {
+    const name = String(field.field);
+    if (Object.hasOwn(row, name)) row[name] = decodeValue(row[name] as Value, field);
+  }
+  return row;
+}
+
+function decodeValue(value: Value, schema: unknown): Value {
+  if (!isObject(schema) || value === null) return value;
+  if (typeof value === 'string' && schema.type === 'bytes') {
+    if (schema.name !== 'org.apache.kafka.connect.data.Decimal') return { B: value };
+    return decimalOf(value, isObject(schema.parameters) ? schema.parameters.scale : undefined);
+  }
+  if (typeof value !== 'object') return value;
+  if ('L' in value) return { L: value.L.map((member) => decodeValue(member, schema.items)) };
+  if (!('M' in value)) return value;
+  return schema.name === 'io.debezium.data.VariableScaleDecimal'
+    ? decimalOf(value.M.value, value.M.scale)
+    : { M: decodeStruct(value.M, schema) };
+}
+
+function decimalOf(base64: unknown, scale: unknown): Value {
+  if (typeof base64 !== 'string' || !/^[\w+/]*={0,2}$/.test(base64) || !/^-?\d{1,5}$/.test(String(scale))) {
+    throw malformed('a decimal is not base64 with a scale');
+  }
+  return unscaleNumber(base64, Number(scale));
+}

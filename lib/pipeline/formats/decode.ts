@@ -1,0 +1,87 @@
+import { TrailError } from '../../base/errors.ts';
+import { isObject } from '../../base/values/json.ts';
+import type { FormatName } from '../../config/formats.ts';
+import type { Config } from '../../config/schema.ts';
+import type { TrailSettings } from '../../config/trail-settings.ts';
+import { CsvDecoder } from './csv.ts';
+import { CsvFramer, type Field } from './csv-framer.ts';
+import { layoutOf } from './csv-layout.ts';
+import { positionOf } from './debezium.ts';
+import type { Entry, Memo, TrailEvent } from './event.ts';
+import type { Framer } from './frame.ts';
+import { JsonFramer } from './json-framer.ts';
+import { formatOf, isExport } from './registry.ts';
+
+const SINK_FIELDS = ['key', 'value', 'offset', 'timestamp', 'headers'];
+const CSV_NAME = /\.[ct]sv(?:\.gz)?$/i;
+
+export interface Decoded {
+  readonly format: FormatName;
+  readonly events: readonly TrailEvent[];
+  readonly half?: Entry['half'];
+}
+
+/** How the records of one segment are found and understood. */
+export interface Decoder {
+  readonly framer: Framer;
+  /** The format of a record that cannot be read. */
+  readonly format: FormatName;
+  /** As of the last record that the framer returned. */
+  memo(): Memo;
+  decode(record: unknown, recordsBefore: number): Decoded;
+}
+
+/** Tells JSON from CSV by a segment's first bytes. */
+export function sniff(path: string, head: Buffer, settings: TrailSettings, config: Config): Pick<Memo, 'csv'> {
+  const text = head.toString().replace(/^\uFEFF/, '');
+  const isCsv = settings.format === 'dms' || settings.format === 'csv';
+  // JSON may start with a stray line, and a quoted CSV field may hold a line of JSON.
+  const looksLikeJson =
+    /^\s*(?:[{[]|null\s*(?:[{\n]|$)|$)/.test(text) || (!CSV_NAME.test(path) && /^\{"\w+" ?:/m.test(text));
+  if (text.trim() === '' || (!isCsv && (looksLikeJson || settings.format !== 'auto'))) return {};
+  if (!isCsv && /\.(?:nd)?jsonl?(?:\.gz)?$/i.test(path) && !text.includes(',')) return {};
+  if (/^\s*\[?\s*\{\s*"/.test(text)) {
+    throw new TrailError('unreadableSegment', `it is JSON, and the trail's format is set to ${settings.format}`);
+  }
+  return { csv: layoutOf(path, head, settings, config) };
+}
+
+export function decoderFor(memo: Memo, settings: TrailSettings, config: Config): Decoder {
+  if (!memo.csv) return jsonDecoder(memo, settings);
+  const { format, separator } = memo.csv;
+  const rows = new CsvDecoder(memo.csv, settings, config);
+  return {
+    framer: new CsvFramer(separator),
+    format,
+    memo: () => memo,
+    decode: (record, recordsBefore) => ({ format, events: rows.decode(record as Field[], recordsBefore) }),
+  };
+}
+
+/** Aiven's S3 sink puts each message under `value`, beside whichever of its other parts are asked for. */
+function isSinkRecord(json: unknown): json is { readonly value: unknown } {
+  return isObject(json) && json.value !== undefined && Object.keys(json).every((name) => SINK_FIELDS.includes(name));
+}
+
+function jsonDecoder({ seekable, inArray }: Memo, settings: TrailSettings): Decoder {
+  const framer = new JsonFramer(inArray);
+  const [inside, outside] = [{ seekable, inArray: true }, { seekable }];
+  const isPlain = isExport(settings);
+  return {
+    framer,
+    format: 'native',
+    memo: () => (framer.inArray ? inside : outside),
+    decode(whole) {
+      const json = !isPlain && isSinkRecord(whole) ? whole.value : whole;
+      const envelope = !isPlain && isObject(json) && json.payload !== undefined ? json : undefined;
+      const record = envelope ? envelope.payload : json;
+      if (record === null) return { format: 'debezium', events: [] };
+      if (!isObject(record)) throw new TrailError('unreadableRecord', 'the record is not a JSON object');
+      const format = formatOf(record, settings);
+      const { op } = record;
+      const position = format.name === 'debezium' && (op === 'd' || op === 'c') ? positionOf(record) : undefined;
+      const events = format.decode(record, settings, envelope?.schema);
+      return { format: format.name, events, half: position ? { op: op as 'd' | 'c', position } : undefined };
+    },
+  };
+}

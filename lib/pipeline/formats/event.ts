@@ -1,0 +1,134 @@
+import type { TrailError } from '../../base/errors.ts';
+import type { Numeric } from '../../base/values/number.ts';
+import type { Row, Value } from '../../base/values/value.ts';
+import type { FormatName } from '../../config/formats.ts';
+
+/** What a source says of a commit. */
+export interface CommitMark {
+  /** Decimal digits, with no leading zero. */
+  readonly csn?: string;
+  /** True if the CSN only ever rises in this format, so that a lower one is the producer's replay. */
+  readonly csnRises?: boolean;
+  readonly timeMs?: number;
+  readonly origin?: string;
+}
+
+export interface RowChange {
+  readonly op: 'insert' | 'update' | 'delete';
+  /** `schema.table`, as the trail spells it. */
+  readonly table: string;
+  /** The old values that the source logged. A filler or a placeholder is left out. */
+  readonly before?: Row;
+  /** In an update, a column left out is unchanged. */
+  readonly after?: Row;
+  /** The primary key, if the record names it. Empty if it says that the table has none. */
+  readonly primaryKey?: readonly string[];
+  /** For a delete whose `before` may hold fillers: only its key columns are certain to be values. */
+  readonly keyOnly?: boolean;
+  /** Set for a write captured at another site: `table` is then a target, and the images are whole items. */
+  readonly itemKey?: Row;
+}
+
+export type Ddl =
+  | { readonly action: 'addColumn'; readonly column: string; readonly default?: Value }
+  | { readonly action: 'renameColumn'; readonly column: string; readonly to: string }
+  | { readonly action: 'dropColumn'; readonly column: string };
+
+/** A change is plain JSON data, so that it can wait in a plan or a spill. */
+export type Change =
+  | RowChange
+  | { readonly op: 'truncate'; readonly table: string }
+  | { readonly op: 'ddl'; readonly table: string; readonly ddl: Ddl }
+  | {
+      readonly op: 'sequence';
+      readonly table: string;
+      readonly value: Numeric;
+      readonly increment: Numeric;
+      readonly cache: Numeric;
+    };
+
+export interface ForeignKey {
+  readonly columns: readonly string[];
+  readonly references: string;
+  readonly referencedColumns?: readonly string[];
+}
+
+/** A native `table` record. With no primary key and no unique key, it says that the table has no key. */
+export interface TableSchema {
+  readonly primaryKey: readonly string[];
+  readonly uniqueKeys: readonly (readonly string[])[];
+  readonly notNull: readonly string[];
+  readonly lobs: readonly string[];
+  readonly foreignKeys: readonly ForeignKey[];
+}
+
+/** What every format is decoded to. A format that marks transactions but gives no id uses the XID `''`. */
+export type TrailEvent =
+  | {
+      readonly type: 'change';
+      readonly change: Change;
+      /** Without an XID the change commits by itself, with `mark`. */
+      readonly xid?: string;
+      /** The change joins `xid` only if a `begin` opened it, and otherwise commits by itself. */
+      readonly ifBegun?: boolean;
+      /** Transactions never interleave in this format, so one that is still open has lost its end, and commits. */
+      readonly endsOthers?: boolean;
+      readonly mark?: CommitMark;
+    }
+  /** Opens the transaction, and drops what an earlier try at it left. */
+  | { readonly type: 'begin'; readonly xid: string; readonly mark?: CommitMark }
+  | { readonly type: 'commit'; readonly xid: string; readonly mark: CommitMark }
+  | { readonly type: 'rollback'; readonly xid: string }
+  | { readonly type: 'table'; readonly table: string; readonly schema: TableSchema }
+  | { readonly type: 'heartbeat'; readonly timeMs: number }
+  /** DDL that came as SQL text. It is counted and left out. */
+  | { readonly type: 'skippedDdl' }
+  /** A record that cannot be read, after which the next one can. `text` is its start, for the discard record. */
+  | { readonly type: 'unreadable'; readonly error: TrailError; readonly text: string; readonly table?: string };
+
+/** A place between two records of a segment. It is plain JSON data, and is stored with each plan. */
+export interface Position {
+  /** Bytes before it, once the segment is inflated and in UTF-8. */
+  readonly offset: number;
+  /** The line that `offset` is on, from 1. */
+  readonly line: number;
+  readonly records: number;
+  /** A checksum of the records before it, whatever their compression, encoding and the space between them. */
+  readonly digest: number;
+  /** What the reader must know to go on from here, such as a CSV header. */
+  readonly memo?: Memo;
+}
+
+/** How a CSV segment is laid out, as its first lines tell. */
+export interface CsvLayout {
+  readonly separator: string;
+  /** `rows` holds inserts alone; `changes` starts each row with its operation; `tables` adds its table and schema. */
+  readonly kind: 'rows' | 'changes' | 'tables';
+  readonly format: 'dms' | 'csv';
+  readonly table?: string;
+  /** The names in the header line, if there is one, and how many records are not rows: it, and any titles. */
+  readonly header?: readonly string[];
+  readonly headerRecords: number;
+}
+
+export interface Memo {
+  /** Absent for JSON. */
+  readonly csv?: CsvLayout;
+  readonly inArray?: boolean;
+  /** True if the bytes are plain UTF-8, so that `offset` is also a place in the object. */
+  readonly seekable: boolean;
+}
+
+/** One record, or several that make one change. */
+export interface Entry {
+  /** The line on which it starts. */
+  readonly line: number;
+  readonly bytes: number;
+  readonly format: FormatName;
+  /** The same bytes and settings always give the same events. */
+  readonly events: readonly TrailEvent[];
+  /** For a record that may be half of a key change, and whose other half is not beside it in the segment. */
+  readonly half?: { readonly op: 'd' | 'c'; readonly position: string };
+  /** The position after it. */
+  readonly end: Position;
+}

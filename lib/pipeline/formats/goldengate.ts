@@ -1,0 +1,75 @@
+import { isObject, type JsonObject } from '../../base/values/json.ts';
+import type { Row } from '../../base/values/value.ts';
+import type { Change, TrailEvent } from './event.ts';
+import {
+  type JsonFormat,
+  malformed,
+  optionalCsn,
+  optionalId,
+  optionalNames,
+  optionalRow,
+  requiredRow,
+  requiredText,
+  timeOf,
+} from './format.ts';
+
+const OPS = new Map<string, 'insert' | 'update' | 'delete' | 'truncate'>(
+  (['insert', 'update', 'delete', 'truncate'] as const).flatMap((op) => [[op, op] as const, [op.charAt(0), op]]),
+);
+const MISSING_SUFFIX = '_isMissing';
+
+export const goldengate: JsonFormat = {
+  name: 'goldengate',
+  recognises: (record) => record.op_type !== undefined,
+  decode(record, { goldengate: fields }) {
+    const change = changeOf(record);
+    const mark = {
+      csn: optionalCsn(fieldOf(record, fields.csn), fields.csn),
+      timeMs: timeOf(record.op_ts),
+      origin: optionalId(fieldOf(record, fields.origin), fields.origin),
+    };
+    const indicator = optionalId(fieldOf(record, fields.indicator), fields.indicator);
+    if (indicator === undefined) return [{ type: 'change', change, mark }];
+    const xid = optionalId(fieldOf(record, fields.xid), fields.xid) ?? '';
+    const part = /^(?:(?<begin>0|b|begin)|1|m|middle|(?<end>2|e|end)|(?<whole>3|w|whole))$/i.exec(indicator)?.groups;
+    if (!part) throw malformed(`"${fields.indicator}" is none of 0, 1, 2 and 3, or B, M, E and W`);
+    const events: TrailEvent[] = [{ type: 'change', change, xid, endsOthers: true, mark }];
+    // With no XID, a begin cannot be told from a second try: what came before it is kept.
+    if (part.begin ?? part.whole) events.unshift(xid === '' ? { type: 'commit', xid, mark } : { type: 'begin', xid });
+    if (part.end ?? part.whole) events.push({ type: 'commit', xid, mark });
+    return events;
+  },
+};
+
+function changeOf(record: JsonObject): Change {
+  const op = OPS.get(requiredText(record.op_type, 'op_type').toLowerCase());
+  if (!op) throw malformed('"op_type" is none of I, U, D and T');
+  const table = requiredText(record.table, 'table');
+  if (op === 'truncate') return { op, table };
+  return {
+    op,
+    table,
+    before: op === 'insert' ? undefined : withoutMissing(optionalRow(record.before, 'before') ?? {}),
+    after: op === 'delete' ? undefined : withoutMissing(requiredRow(record.after, 'after')),
+    primaryKey: optionalNames(record.primary_keys, 'primary_keys'),
+  };
+}
+
+/** An older formatter writes an unlogged column as null, with `COLUMN_isMissing` beside it. */
+function withoutMissing(row: Row): Row {
+  for (const flag in row) {
+    if (!flag.endsWith(MISSING_SUFFIX)) continue;
+    const column = flag.slice(0, -MISSING_SUFFIX.length);
+    if (String(row[flag]) === 'true') delete row[column];
+    delete row[flag];
+  }
+  return row;
+}
+
+/** A field by its path. A name may itself hold dots. */
+function fieldOf(record: JsonObject, path: string): unknown {
+  const dot = path.indexOf('.');
+  if (Object.hasOwn(record, path)) return record[path];
+  const inner = dot < 0 ? undefined : record[path.slice(0, dot)];
+  return isObject(inner) ? fieldOf(inner, path.slice(dot + 1)) : undefined;
+}

@@ -1,0 +1,43 @@
+import type { RowChange, TrailEvent } from './event.ts';
+import {
+  type JsonFormat,
+  malformed,
+  optionalId,
+  optionalNames,
+  optionalRow,
+  qualified,
+  requiredRow,
+  requiredText,
+  sqlEvent,
+  timeOf,
+} from './format.ts';
+
+export const maxwell: JsonFormat = {
+  name: 'maxwell',
+  recognises: ({ database, type }) => typeof database === 'string' && typeof type === 'string',
+  decode(record) {
+    const type = requiredText(record.type, 'type').toLowerCase();
+    const mark = { timeMs: timeOf(record.ts, Number(record.ts) > 1e11 ? 1 : 1000) };
+    if (type === 'bootstrap-start' || type === 'bootstrap-complete') return [];
+    if (/^(?:table|database)-/.test(type)) return [sqlEvent(record.sql, record.database, mark.timeMs)];
+    const op = type === 'bootstrap-insert' ? 'insert' : type;
+    if (op !== 'insert' && op !== 'update' && op !== 'delete') {
+      throw malformed('"type" is none of insert, update, delete and bootstrap-insert');
+    }
+    const data = requiredRow(record.data, 'data');
+    const old = op === 'update' ? optionalRow(record.old, 'old') : undefined;
+    // With output_nulls=false, a column that became NULL is in `old` alone.
+    for (const name in old) if (!Object.hasOwn(data, name)) data[name] = null;
+    const change: RowChange = {
+      op,
+      table: qualified(record.database, record.table),
+      before: op === 'delete' ? data : old && { ...data, ...old },
+      after: op === 'delete' ? undefined : data,
+      primaryKey: optionalNames(record.primary_key_columns, 'primary_key_columns'),
+    };
+    const xid = optionalId(record.xid, 'xid');
+    if (xid === undefined) return [{ type: 'change', change, mark }];
+    const event: TrailEvent = { type: 'change', change, xid, endsOthers: true, mark };
+    return record.commit === true ? [event, { type: 'commit', xid, mark }] : [event];
+  },
+};

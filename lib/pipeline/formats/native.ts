@@ -1,0 +1,144 @@
+import { fromAttributes } from '../../base/values/dynamodb-json.ts';
+import { type JsonObject, toValue } from '../../base/values/json.ts';
+import { isNumeric, type Numeric, parseNumber } from '../../base/values/number.ts';
+import type { Change, CommitMark, Ddl, RowChange, TableSchema, TrailEvent } from './event.ts';
+import {
+  isAbsent,
+  type JsonFormat,
+  listOf,
+  malformed,
+  objectOf,
+  optionalCsn,
+  optionalId,
+  optionalNames,
+  optionalRow,
+  requiredRow,
+  requiredText,
+  timeOf,
+} from './format.ts';
+
+export const native: JsonFormat = {
+  name: 'native',
+  recognises: ({ op }) => typeof op === 'string' && op.length > 1,
+  decode(record) {
+    const op = requiredText(record.op, 'op').toLowerCase();
+    const xid = optionalId(record.xid, 'xid');
+    switch (op) {
+      case 'commit':
+        return [{ type: 'commit', xid: requiredText(xid, 'xid'), mark: markOf(record) }];
+      case 'rollback':
+        return [{ type: 'rollback', xid: requiredText(xid, 'xid') }];
+      case 'table':
+        return [{ type: 'table', table: requiredText(record.table, 'table'), schema: schemaOf(record) }];
+      case 'heartbeat':
+        return [{ type: 'heartbeat', timeMs: requiredTime(record.time) }];
+      case 'cursors':
+        // They are for the capture function that wrote them.
+        return [];
+      default:
+        return [changeEvent(changeOf(op, record), xid, record)];
+    }
+  },
+};
+
+function changeEvent(change: Change, xid: string | undefined, record: JsonObject): TrailEvent {
+  return xid ? { type: 'change', change, xid } : { type: 'change', change, mark: markOf(record) };
+}
+
+function changeOf(op: string, record: JsonObject): Change {
+  if (record.target !== undefined && (op === 'insert' || op === 'update' || op === 'delete')) {
+    return capturedChange(op, record);
+  }
+  const table = (): string => requiredText(record.table, 'table');
+  switch (op) {
+    case 'insert':
+      return { op, table: table(), after: requiredRow(record.after, 'after') };
+    case 'update':
+      return {
+        op,
+        table: table(),
+        before: optionalRow(record.before, 'before'),
+        after: requiredRow(record.after, 'after'),
+      };
+    case 'delete':
+      return { op, table: table(), before: requiredRow(record.before, 'before') };
+    case 'truncate':
+      return { op, table: table() };
+    case 'ddl':
+      return { op, table: table(), ddl: ddlOf(record) };
+    case 'sequence':
+      return {
+        op,
+        table: table(),
+        value: numberOf(record.value, 'value'),
+        increment: numberOf(record.increment ?? 1, 'increment'),
+        cache: numberOf(record.cache ?? 1, 'cache'),
+      };
+    default:
+      throw malformed(
+        '"op" is none of insert, update, delete, truncate, ddl, sequence, commit, rollback, table and heartbeat',
+      );
+  }
+}
+
+/** A write at another site: whole items, in DynamoDB's notation. */
+function capturedChange(op: RowChange['op'], record: JsonObject): RowChange {
+  return {
+    op,
+    table: requiredText(record.target, 'target'),
+    itemKey: fromAttributes(objectOf(record.key, 'key')),
+    before: op === 'insert' ? undefined : fromAttributes(objectOf(record.before, 'before')),
+    after: op === 'delete' ? undefined : fromAttributes(objectOf(record.after, 'after')),
+  };
+}
+
+function ddlOf(record: JsonObject): Ddl {
+  const { action } = record;
+  if (action !== 'addColumn' && action !== 'renameColumn' && action !== 'dropColumn') {
+    throw malformed('"action" is none of addColumn, renameColumn and dropColumn');
+  }
+  const column = requiredText(record.column, 'column');
+  if (action === 'addColumn') return { action, column, default: toValue(record.default) };
+  return action === 'dropColumn' ? { action, column } : { action, column, to: requiredText(record.to, 'to') };
+}
+
+function markOf({ csn, time, origin }: JsonObject): CommitMark {
+  return {
+    csn: optionalCsn(csn, 'csn'),
+    csnRises: true,
+    timeMs: isAbsent(time) ? undefined : requiredTime(time),
+    origin: optionalId(origin, 'origin'),
+  };
+}
+
+function requiredTime(json: unknown): number {
+  const timeMs = timeOf(json);
+  if (timeMs === undefined) throw malformed('"time" is not a time such as 2014-06-21T18:10:14Z');
+  return timeMs;
+}
+
+function numberOf(json: unknown, field: string): Numeric {
+  const value = typeof json === 'string' ? parseNumber(json) : toValue(json);
+  if (!isNumeric(value)) throw malformed(`"${field}" is missing, or is not a number`);
+  return value;
+}
+
+function schemaOf(record: JsonObject): TableSchema {
+  const names = (field: string): string[] => optionalNames(record[field], field) ?? [];
+  return {
+    primaryKey: names('primaryKey'),
+    uniqueKeys: listOf(record.uniqueKeys ?? [], 'uniqueKeys')
+      .map((key) => optionalNames(key, 'uniqueKeys') ?? [])
+      .filter((key) => key.length > 0),
+    notNull: names('notNull'),
+    lobs: names('lobs'),
+    foreignKeys: listOf(record.foreignKeys ?? [], 'foreignKeys').map((json) => {
+      const key = objectOf(json, 'foreignKeys');
+      return {
+        columns: optionalNames(listOf(key.columns, 'columns'), 'columns') ?? [],
+        references: requiredText(key.references, 'references'),
+        referencedColumns: optionalNames(key.referencedColumns, 'referencedColumns'),
+      };
+    }),
+  };
+}

@@ -1,0 +1,100 @@
+import { createHash } from 'node:crypto';
+import { TrailError } from '../../base/errors.ts';
+import { DYNAMODB } from '../../base/limits.ts';
+import { fitsDynamoDb, isNumeric, numberText, parseNumber } from '../../base/values/number.ts';
+import { plainText } from '../../base/values/print.ts';
+import { valueBytes } from '../../base/values/size.ts';
+import { parseMoment } from '../../base/values/time.ts';
+import { columnOf, type Row, spellRow, spellValue, type Value } from '../../base/values/value.ts';
+import { DEFAULT_KEY, type KeySchema } from '../../config/targets.ts';
+import type { Placeholder } from '../../config/template.ts';
+import type { Computed } from './op.ts';
+
+/** A keyless row is all in its key, and a hash keeps the item from being twice its size. */
+const KEYLESS_KEY_BYTES = 128;
+
+/** The `_key` of a row, such as `["bill.PERSON",7]`. `spelt` is the source table as JSON. */
+export function defaultKey(spelt: string, columns: readonly string[], row: Row): string {
+  let key = `[${spelt}`;
+  for (const column of columns) key += `,${spellValue(row[column] as Value)}`;
+  return shortened(`${key}]`, DYNAMODB.partitionKeyBytes);
+}
+
+/** NULL and absent are alike here, so a column that is added with no default moves no row. */
+export function keylessKey(source: string, attributes: readonly string[], row: Row): string {
+  const values: Row = {};
+  for (const name of attributes) {
+    const value = columnOf(row, name) ?? null;
+    if (value !== null) values[name] = value;
+  }
+  return shortened(`[${JSON.stringify(source)},${spellRow(values)}]`, KEYLESS_KEY_BYTES);
+}
+
+function shortened(key: string, mostBytes: number): string {
+  if (key.length * 3 <= mostBytes || Buffer.byteLength(key) <= mostBytes) return key;
+  return `#${createHash('sha256').update(key).digest('base64url')}`;
+}
+
+/** The key of a row whose table has `item` keys. */
+export function templateKey(keys: readonly Computed[], row: Row): string {
+  const values = keys.map((key, index) => {
+    const value = compute(key, row);
+    if (value === undefined) throw new TrailError('badItemKey', `the item key ${key.name} is empty, or holds a NULL`);
+    const most = index === 0 ? DYNAMODB.partitionKeyBytes : DYNAMODB.sortKeyBytes;
+    if (valueBytes(value) > most) {
+      throw new TrailError('badItemKey', `the item key ${key.name} is longer than DynamoDB's ${most} bytes`);
+    }
+    return value;
+  });
+  return JSON.stringify(values);
+}
+
+export function hasDefaultKey(schema: KeySchema): boolean {
+  return schema[0].name === DEFAULT_KEY;
+}
+
+/** An item's key as one string, which is equal just when the keys are. */
+export function keyTextOf(schema: KeySchema, item: Row): string {
+  return hasDefaultKey(schema) ? (item[DEFAULT_KEY] as string) : JSON.stringify(schema.map(({ name }) => item[name]));
+}
+
+export function itemKeyOf(schema: KeySchema, text: string): Row {
+  if (hasDefaultKey(schema)) return { [DEFAULT_KEY]: text };
+  const values = JSON.parse(text) as Value[];
+  return Object.fromEntries(schema.map(({ name }, index) => [name, values[index] as Value]));
+}
+
+/** Undefined if a column is NULL or the result is empty, which no key or index key can be. */
+export function compute({ name, type, template }: Computed, row: Row): Value | undefined {
+  let text = '';
+  for (const part of template) {
+    const value = typeof part === 'string' ? part : (columnOf(row, part.column) ?? null);
+    if (value === null) return undefined;
+    if (type === 'binary' && template.length === 1 && typeof value === 'object' && 'B' in value) return value;
+    text += typeof part === 'string' ? part : fill(part, value);
+  }
+  if (text === '') return undefined;
+  if (type !== 'number') return type === 'string' ? text : { B: Buffer.from(text).toString('base64') };
+  const number = parseNumber(text);
+  if (number !== undefined && fitsDynamoDb(number)) return number;
+  throw new TrailError('badValue', `${name} has the type number, and its template does not give one`);
+}
+
+function fill({ column, pad, epoch }: Placeholder, value: Value): string {
+  const text = epoch === undefined ? plainText(value) : String(secondsOf(value, column) + epoch);
+  if (pad === undefined) return text;
+  // The point stays in one place, so that padded decimals sort as numbers.
+  const [, sign = '', whole = text, fraction = ''] = /^(-?)(\d+)(\.\d+)?$/.exec(text) ?? [];
+  return sign + whole.padStart(pad - sign.length, '0') + fraction;
+}
+
+function secondsOf(value: Value, column: string): number {
+  const count = isNumeric(value) ? Number(numberText(value)) : undefined;
+  // A count of over 11 digits is in smaller units than seconds, and which is for `types` to say.
+  if (count !== undefined && Math.abs(count) < 1e11) return Math.floor(count);
+  const moment = typeof value === 'string' ? parseMoment(value) : undefined;
+  if (moment) return moment.seconds;
+  throw new TrailError('badValue', `the column ${column} is used as a time, and does not hold one`, {
+    remedy: 'If it counts from 1970, give its unit in `types`, such as timestamp(ms).',
+  });
+}

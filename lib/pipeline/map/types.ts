@@ -1,0 +1,143 @@
+import { TrailError } from '../../base/errors.ts';
+import { DYNAMODB } from '../../base/limits.ts';
+import { parseJson, toValue } from '../../base/values/json.ts';
+import { fitsDynamoDb, isNumeric, numberText, parseNumber, unscaleNumber } from '../../base/values/number.ts';
+import { plainText } from '../../base/values/print.ts';
+import { type Moment, parseMoment } from '../../base/values/time.ts';
+import type { Value } from '../../base/values/value.ts';
+import type { FormatName } from '../../config/formats.ts';
+
+const BASE64 = /^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/;
+const FRACTION_DIGITS: Readonly<Record<string, number>> = { ms: 3, us: 6, ns: 9 };
+const DAY_SECONDS = 86_400;
+/** The years 0001 and 9999. */
+const [FIRST_SECOND, LAST_SECOND] = [-62_135_596_800, 253_402_300_799];
+
+/** The value as the type that `types` gives its column. One that could be read in two ways is refused. */
+export function convert(value: Value, type: string, format: FormatName, column: string): Value {
+  if (value === null) return null;
+  const [kind = '', argument = ''] = type.split(/[()]/);
+  if (value === '' && kind !== 'string' && kind !== 'binary') return null;
+  const converted = convertTo(kind, argument, value, format);
+  if (converted !== undefined) return converted;
+  throw new TrailError(
+    'badValue',
+    `the column ${column} holds a value that cannot be read as ${type} without a guess`,
+    {
+      remedy:
+        'Have the source write numbers with a point and no grouping, and dates year first; or change `types` to string.',
+    },
+  );
+}
+
+function convertTo(kind: string, argument: string, value: Value, format: FormatName): Value | undefined {
+  switch (kind) {
+    case 'string':
+      return plainText(value);
+    case 'number':
+      return toNumber(value);
+    case 'boolean':
+      return toBoolean(plainText(value).trim());
+    case 'binary':
+      return toBinary(value, format);
+    case 'json':
+      return typeof value === 'string' ? fromJson(value) : value;
+    case 'decimal':
+      return toDecimal(value, Number(argument), format);
+    case 'date':
+      return toDate(value, format);
+    default:
+      return toTimestamp(value, FRACTION_DIGITS[argument] ?? 0);
+  }
+}
+
+function toNumber(value: Value): Value | undefined {
+  if (typeof value === 'boolean') return Number(value);
+  if (typeof value === 'string') return parseNumber(value.trim());
+  return isNumeric(value) ? value : undefined;
+}
+
+function toBoolean(text: string): boolean | undefined {
+  // A BIT(1) comes from Debezium's schemaless JSON as one byte in base64.
+  if (/^(?:true|t|yes|y|on|1|AQ==)$/i.test(text)) return true;
+  return /^(?:false|f|no|n|off|0|AA==)$/i.test(text) ? false : undefined;
+}
+
+function toBinary(value: Value, format: FormatName): Value | undefined {
+  if (typeof value !== 'string') return typeof value === 'object' && value !== null && 'B' in value ? value : undefined;
+  if (format === 'canal') return { B: Buffer.from(value, 'latin1').toString('base64') };
+  if (!value.startsWith('\\x') && format !== 'dms' && format !== 'csv' && format !== 'wal2json') {
+    return isBase64(value) ? { B: value } : undefined;
+  }
+  const hex = value.replace(/^[\\0]x/, '');
+  const bytes = Buffer.from(hex, 'hex');
+  if (bytes.length * 2 === hex.length) return { B: bytes.toString('base64') };
+  return isBase64(value) ? { B: value } : undefined;
+}
+
+function isBase64(text: string): boolean {
+  return Buffer.from(text, 'base64').toString('base64') === text;
+}
+
+function fromJson(text: string): Value | undefined {
+  try {
+    return toValue(parseJson(text));
+  } catch {
+    return undefined;
+  }
+}
+
+function toDecimal(value: Value, scale: number, format: FormatName): Value | undefined {
+  if (typeof value === 'object' && value !== null && 'M' in value) {
+    const { scale: own, value: digits } = value.M;
+    const text = plainText(digits ?? null);
+    return typeof own === 'number' && BASE64.test(text) ? unscaleNumber(text, own) : undefined;
+  }
+  // Digits alone can be base64 too. Only Debezium writes decimals so, and there the type says that it did.
+  const isEncoded = typeof value === 'string' && BASE64.test(value) && (format === 'debezium' || value.endsWith('='));
+  return isEncoded ? unscaleNumber(value, scale) : toNumber(value);
+}
+
+function toDate(value: Value, format: FormatName): string | undefined {
+  const text = plainText(value).trim();
+  // A count of days in CSV may well be a spreadsheet's, which starts in 1900.
+  if (!/^-?\d{1,7}$/.test(text) || format === 'dms' || format === 'csv') return parseMoment(text)?.day;
+  return printSeconds(Number(text) * DAY_SECONDS)?.slice(0, 10);
+}
+
+function toTimestamp(value: Value, digits: number): string | undefined {
+  const text = isNumeric(value) ? numberText(value) : plainText(value).trim();
+  const isCount = /^-?\d+$/.test(text) && (isNumeric(value) || text.length !== 8);
+  const moment = isCount ? fromEpoch(BigInt(text), digits) : parseMoment(text);
+  const seconds = moment && printSeconds(moment.seconds);
+  return moment && seconds && `${seconds}.${moment.fraction.replace(/0+$/, '').padEnd(digits, '0')}Z`;
+}
+
+function fromEpoch(count: bigint, digits: number): Omit<Moment, 'day'> {
+  const unit = 10n ** BigInt(digits);
+  const fraction = ((count % unit) + unit) % unit;
+  return { seconds: Number((count - fraction) / unit), fraction: String(fraction).padStart(digits, '0') };
+}
+
+function printSeconds(seconds: number): string | undefined {
+  return seconds >= FIRST_SECOND && seconds <= LAST_SECOND
+    ? new Date(seconds * 1000).toISOString().slice(0, 19)
+    : undefined;
+}
+
+/** Throws unless DynamoDB can hold the value as it is. */
+export function checkStorable(value: Value, column: string, level = 1): void {
+  if (typeof value === 'string') {
+    if (!value.isWellFormed()) throw unstorable(column, 'text that is not valid Unicode');
+  } else if (isNumeric(value)) {
+    if (!fitsDynamoDb(value)) throw unstorable(column, 'a number of over 38 digits, or outside 1E-130 to 1E+126');
+  } else if (typeof value === 'object' && value !== null && ('L' in value || 'M' in value)) {
+    if (level >= DYNAMODB.nestingLevels) throw unstorable(column, 'a value nested over 32 levels deep');
+    if ('M' in value && '' in value.M) throw unstorable(column, 'a member with an empty name');
+    for (const member of 'L' in value ? value.L : Object.values(value.M)) checkStorable(member, column, level + 1);
+  }
+}
+
+function unstorable(column: string, what: string): TrailError {
+  return new TrailError('badValue', `the column ${column} holds ${what}, which DynamoDB cannot store`);
+}

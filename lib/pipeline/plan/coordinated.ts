@@ -1,0 +1,117 @@
+import type { BarrierCause } from '../../base/metrics.ts';
+import type { Config } from '../../config/schema.ts';
+import { barrierCauseOf, type MappedWork, type Placement, type Planner, type Transaction } from './planner.ts';
+import { type Route, Router, routesApart } from './routing.ts';
+import type { Reason, StepId, Steps } from './steps.ts';
+
+/** Each row on its own thread. A transaction that moves a row between threads runs whole on one of them. */
+export class CoordinatedPlanner implements Planner {
+  readonly #steps: Steps;
+  readonly #router: Router;
+  /** The thread that each item was last routed to since the fence, where routing alone does not tell. */
+  readonly #homes: Map<string, number> | undefined;
+  /** For each thread, the step that last ran its rows elsewhere. It waits for that only when it next has work. */
+  readonly #owed = new Map<number, StepId>();
+
+  constructor(steps: Steps, config: Config) {
+    this.#steps = steps;
+    this.#router = new Router(config.threads);
+    this.#homes = routesApart(config) ? new Map() : undefined;
+  }
+
+  consider(transaction: Transaction): Placement {
+    const { ops, opening } = transaction;
+    const routes = ops.map(({ mapped }) => this.#router.route(mapped));
+    const first = routes[0]?.from ?? 1;
+    const barrier = barrierCauseOf(transaction) ?? (routes.includes(undefined) ? 'routingValue' : undefined);
+    if (barrier) return this.#barrier(first, transaction, barrier);
+    const known = routes as Route[];
+    const touched = this.#threadsOfMove(ops, known);
+    if (touched) {
+      return { isSplit: this.#steps.isTooLarge(ops), place: () => this.#move(first, touched, transaction, known) };
+    }
+    const parts = known.every(({ from }) => from === first) ? [[first, ops] as const] : partsByThread(ops, known);
+    return {
+      isSplit: parts.some(([, own]) => this.#steps.isTooLarge(own)),
+      place: () => {
+        for (const [thread, own] of parts)
+          this.#steps.append(thread, { opening, ops: own }, this.#collect(thread), 'move');
+        this.#rehome(ops, known);
+      },
+    };
+  }
+
+  fence(reason: Reason): void {
+    this.#steps.fence(reason);
+    this.#owed.clear();
+    this.#homes?.clear();
+  }
+
+  /** What is known of items and debts is not saved, so a fence stands in for it. */
+  finish(): void {
+    if (this.#homes || this.#owed.size > 0) this.fence('plan');
+  }
+
+  #barrier(thread: number, transaction: Transaction, barrier: BarrierCause): Placement {
+    const place = (): void => {
+      this.fence(barrier);
+      this.#steps.append(thread, transaction);
+      this.fence(barrier);
+    };
+    return { isSplit: this.#steps.isTooLarge(transaction.ops), barrier, place };
+  }
+
+  /** Every thread that the transaction touches, if it takes an item from one thread to another. */
+  #threadsOfMove(ops: readonly MappedWork[], routes: readonly Route[]): Set<number> | undefined {
+    let moves = routes.some(({ from, to }) => from !== to);
+    const former: number[] = [];
+    const homes = this.#homes;
+    if (homes) {
+      const own = new Map<string, number>();
+      for (const [item, thread] of itemThreads(ops, routes)) {
+        const home = own.get(item) ?? homes.get(item) ?? thread;
+        if (home !== thread) former.push(home);
+        own.set(item, thread);
+      }
+      moves ||= former.length > 0;
+    }
+    return moves ? new Set([...routes.flatMap(({ from, to }) => [from, to]), ...former]) : undefined;
+  }
+
+  #move(thread: number, touched: Set<number>, transaction: Transaction, routes: readonly Route[]): void {
+    const waits = [...touched].flatMap((other) => [this.#steps.last(other), ...this.#collect(other)]);
+    this.#steps.append(thread, transaction, waits, 'move');
+    for (const other of touched) if (other !== thread) this.#owed.set(other, this.#steps.last(thread));
+    this.#rehome(transaction.ops, routes);
+  }
+
+  #collect(thread: number): StepId[] {
+    const owed = this.#owed.get(thread);
+    if (owed) this.#owed.delete(thread);
+    return owed ? [owed] : [];
+  }
+
+  #rehome(ops: readonly MappedWork[], routes: readonly Route[]): void {
+    if (this.#homes) for (const [item, thread] of itemThreads(ops, routes)) this.#homes.set(item, thread);
+  }
+}
+
+function* itemThreads(ops: readonly MappedWork[], routes: readonly Route[]): Generator<[item: string, thread: number]> {
+  for (const [index, { item, toItem }] of ops.entries()) {
+    if (item === undefined) continue;
+    const { from, to } = routes[index] as Route;
+    yield [item, from];
+    yield [toItem ?? item, to];
+  }
+}
+
+function partsByThread(ops: readonly MappedWork[], routes: readonly Route[]): [number, readonly MappedWork[]][] {
+  const parts = new Map<number, MappedWork[]>();
+  for (const [index, op] of ops.entries()) {
+    const { from } = routes[index] as Route;
+    const part = parts.get(from);
+    if (part) part.push(op);
+    else parts.set(from, [op]);
+  }
+  return [...parts];
+}

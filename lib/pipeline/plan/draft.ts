@@ -1,0 +1,118 @@
+import { TrailError } from '../../base/errors.ts';
+import type { BarrierCause } from '../../base/metrics.ts';
+import type { Tuning } from '../../base/tuning.ts';
+import { mayRepeat } from '../../config/formats.ts';
+import type { Config } from '../../config/schema.ts';
+import { isRowOp, isScanOp, itemId, type TableDescriptor } from '../map/op.ts';
+import type { Mapped } from '../map/row-change.ts';
+import type { Tables } from '../map/tables.ts';
+import { CoordinatedPlanner } from './coordinated.ts';
+import type { MappedWork, Planner } from './planner.ts';
+import { SerialPlanner } from './serial.ts';
+import { type Legend, openingOf, type SegmentNote, type TransactionHeader } from './slice.ts';
+import { type Frontier, type Reason, Steps } from './steps.ts';
+import { TransactionalPlanner } from './transactional.ts';
+
+const PLANNERS: Record<Config['mode'], new (steps: Steps, config: Config, tuning: Tuning, tables: Tables) => Planner> =
+  {
+    coordinated: CoordinatedPlanner,
+    transactional: TransactionalPlanner,
+    serial: SerialPlanner,
+  };
+
+/** A plan that is being made. */
+export class Draft {
+  readonly steps: Steps;
+  readonly barriers = new Map<BarrierCause, number>();
+  splitTransactions = 0;
+  /** The commit time of its first transaction. */
+  sinceMs: number | undefined;
+  readonly #config: Config;
+  readonly #tuning: Tuning;
+  readonly #planner: Planner;
+  readonly #tables = new Map<TableDescriptor, number>();
+  readonly #segmentPlaces = { standard: new Map<string, number>(), upsert: new Map<string, number>() };
+  readonly #segments: SegmentNote[] = [];
+  #changes = 0;
+  #bytes = 0;
+
+  constructor(config: Config, tuning: Tuning, tables: Tables, frontier: Frontier) {
+    this.#config = config;
+    this.#tuning = tuning;
+    this.steps = new Steps(frontier, tuning);
+    this.#planner = new PLANNERS[config.mode](this.steps, config, tuning, tables);
+  }
+
+  get isFull(): boolean {
+    return this.#changes >= this.#tuning.planChanges || this.#bytes >= this.#tuning.planBytes;
+  }
+
+  get legend(): Legend {
+    return { tables: [...this.#tables.keys()], segments: this.#segments };
+  }
+
+  /** Plans a transaction, or the `first` or a `later` chunk of one. Throws, having planned nothing, if it is refused. */
+  add(header: TransactionHeader, trail: string, ops: readonly Mapped[], chunk?: 'first' | 'later'): void {
+    const [first] = ops;
+    if (!first) return;
+    const work = ops.map((mapped) => this.#workOf(mapped, trail));
+    const placement = this.#planner.consider({ opening: openingOf(header), ops: work, isChunk: chunk !== undefined });
+    const isSplit = placement.isSplit || (chunk !== undefined && ops.some(({ op }) => isRowOp(op)));
+    if (isSplit && this.#config.largeTransactions === 'abend') {
+      const place = { segment: first.segment, line: first.op.line };
+      throw new TrailError('largeTransaction', 'the transaction is too large for one DynamoDB transaction', { place });
+    }
+    placement.place();
+    if (isSplit && chunk !== 'later') this.splitTransactions++;
+    // In `transactional` mode all the chunks of a transaction are one barrier.
+    if (placement.barrier && (chunk !== 'later' || this.#config.mode === 'coordinated')) this.#count(placement.barrier);
+    this.sinceMs ??= header.timeMs;
+    this.#changes += work.length;
+    for (const { json } of work) this.#bytes += json.length;
+  }
+
+  fence(reason: Reason): void {
+    this.#planner.fence(reason);
+    if (reason === 'reconfiguration') this.#count(reason);
+  }
+
+  /** Gives each thread a step that does nothing but bring its checkpoint to this transaction. */
+  level(header: TransactionHeader, threads: number): void {
+    const json = JSON.stringify({ op: 'mark', table: 0, segment: 0, line: 0 });
+    this.#planner.fence('operator');
+    for (let thread = 1; thread <= threads; thread++) {
+      this.steps.append(thread, { opening: openingOf(header), ops: [{ json }] });
+    }
+  }
+
+  finish(): void {
+    this.#planner.finish();
+  }
+
+  #count(cause: BarrierCause): void {
+    this.barriers.set(cause, (this.barriers.get(cause) ?? 0) + 1);
+  }
+
+  #workOf(mapped: Mapped, trail: string): MappedWork {
+    const { op, mapping, segment, format } = mapped;
+    const preset = mayRepeat(format) ? 'upsert' : 'standard';
+    op.segment = placeIn(this.#segmentPlaces[preset], segment, this.#segments.length);
+    if (op.segment === this.#segments.length) this.#segments.push({ segment, trail, preset });
+    if (mapping) op.table = placeIn(this.#tables, mapping.descriptor, this.#tables.size);
+    const target = mapping?.entry.target ?? '';
+    const row = isRowOp(op) ? op : undefined;
+    return {
+      mapped,
+      json: JSON.stringify(op),
+      item: row && itemId(target, row.key),
+      toItem: row?.to === undefined ? undefined : itemId(target, row.to),
+      isScan: isScanOp(op),
+    };
+  }
+}
+
+function placeIn<Key>(places: Map<Key, number>, key: Key, next: number): number {
+  const place = places.get(key);
+  if (place === undefined) places.set(key, next);
+  return place ?? next;
+}

@@ -1,0 +1,94 @@
+import { plainText } from '../../base/values/print.ts';
+import { columnOf, type Row } from '../../base/values/value.ts';
+import { threadRange } from '../../config/entry.ts';
+import type { Config } from '../../config/schema.ts';
+import type { Mapping } from '../map/mapping.ts';
+import { isRowOp } from '../map/op.ts';
+import type { Mapped } from '../map/row-change.ts';
+
+/** The thread of a row before and after a change. */
+export interface Route {
+  readonly from: number;
+  readonly to: number;
+}
+
+interface Rule {
+  readonly first: number;
+  readonly count: number;
+  readonly by?: readonly string[];
+}
+
+/** Gives each row its thread in `coordinated` mode. */
+export class Router {
+  readonly #threads: number;
+  readonly #rules = new Map<Mapping, Rule>();
+
+  constructor(threads: number) {
+    this.#threads = threads;
+  }
+
+  /** Undefined if an image lacks a routing value. */
+  route({ op, mapping, before, after }: Mapped): Route | undefined {
+    if (!mapping || !isRowOp(op)) return { from: 1, to: 1 };
+    const rule = this.#ruleOf(mapping);
+    if (rule.count === 1) return { from: rule.first, to: rule.first };
+    const from = rule.by ? valuesOf(rule.by, before ?? after) : op.key;
+    const to = rule.by ? valuesOf(rule.by, after, before) : (op.to ?? from);
+    if (from === undefined || to === undefined) return undefined;
+    const thread = rule.first + (hash(from) % rule.count);
+    return { from: thread, to: to === from ? thread : rule.first + (hash(to) % rule.count) };
+  }
+
+  #ruleOf(mapping: Mapping): Rule {
+    let rule = this.#rules.get(mapping);
+    if (!rule) {
+      const [first, last] = threadRange(mapping.entry, this.#threads);
+      rule = {
+        first,
+        count: last - first + 1,
+        by: mapping.entry.thread?.by?.map((name) => mapping.columns.find(name)),
+      };
+      this.#rules.set(mapping, rule);
+    }
+    return rule;
+  }
+}
+
+/**
+ * True if one item's changes can be routed to two threads without a move that shows it: by `thread.by`, or by two
+ * entries that fill one target from different threads.
+ */
+export function routesApart({ tables }: Config): boolean {
+  const ranges = new Map<string, unknown>();
+  return tables.some(({ target, source, item, thread }) => {
+    const items = item?.partitionKey ? target : `${target} ${source}`;
+    if (!ranges.has(items)) ranges.set(items, thread?.range);
+    return thread?.by !== undefined || ranges.get(items) !== thread?.range;
+  });
+}
+
+/** Differs between two configurations that could give one row different threads. */
+export function routingOf({ mode, threads, tables }: Config): string {
+  const routed = tables.some(({ thread }) => thread) ? tables.map(({ source, thread }) => [source, thread]) : [];
+  return `${mode} ${threads} ${hash(JSON.stringify(routed))}`;
+}
+
+function valuesOf(columns: readonly string[], image: Row | undefined, earlier?: Row): string | undefined {
+  let text = '';
+  for (const column of columns) {
+    const own = columnOf(image, column);
+    const value = own === undefined ? columnOf(earlier, column) : own;
+    if (value === undefined) return undefined;
+    text += `${plainText(value)}\0`;
+  }
+  return text;
+}
+
+/** FNV-1a, then mixed so that the low bits are even. Plans in flight depend on it, so it never changes. */
+function hash(text: string): number {
+  let state = 0x811c9dc5;
+  for (let index = 0; index < text.length; index++) state = Math.imul(state ^ text.charCodeAt(index), 0x01000193);
+  state = Math.imul(state ^ (state >>> 16), 0x85ebca6b);
+  state = Math.imul(state ^ (state >>> 13), 0xc2b2ae35);
+  return (state ^ (state >>> 16)) >>> 0;
+}

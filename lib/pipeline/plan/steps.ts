@@ -1,0 +1,202 @@
+import type { BarrierCause } from '../../base/metrics.ts';
+import type { Tuning } from '../../base/tuning.ts';
+
+export type StepId = readonly [thread: number, step: number];
+
+/** Why a step waits, for `explain`. */
+export type Reason = BarrierCause | 'move' | 'dependency' | 'plan' | 'after' | 'constraints' | 'operator';
+
+/** An op that is ready for a step. */
+export interface Work {
+  readonly json: string;
+  /** The items that it may write. */
+  readonly item?: string;
+  readonly toItem?: string;
+  /** A scan takes a step of its own. */
+  readonly isScan?: boolean;
+}
+
+/** Some or all of one transaction's ops. `opening` is its JSON up to the first of them. */
+export interface Part<Op extends Work = Work> {
+  readonly opening: string;
+  readonly ops: readonly Op[];
+}
+
+/** Where the threads' steps stand between two plans. Index 0 is thread 1. */
+export interface Frontier {
+  readonly lastSteps: readonly number[];
+  /** `lastSteps` as of the latest fence. */
+  readonly fenced: readonly number[];
+  /** What each thread's first step after that fence waits for. */
+  readonly floor: readonly StepId[];
+  readonly reason?: Reason;
+}
+
+export class Step {
+  readonly thread: number;
+  readonly number: number;
+  readonly waits = new Map<number, number>();
+  readonly wakes = new Set<number>();
+  readonly parts: string[] = [];
+  reason: Reason | undefined;
+  /** Undefined once it takes no more. */
+  items: Set<string> | undefined = new Set();
+  bytes = 0;
+
+  constructor(thread: number, number: number) {
+    this.thread = thread;
+    this.number = number;
+  }
+
+  close(): void {
+    this.items = undefined;
+  }
+}
+
+/** The steps of one plan, as they are cut, and the waits between them. */
+export class Steps {
+  readonly byThread = new Map<number, Step[]>();
+  /** The steps of earlier plans that are waited for, and the threads that wait. The coordinator wakes those. */
+  readonly gate = new Map<number, number>();
+  readonly gated = new Set<number>();
+  readonly #tuning: Tuning;
+  readonly #lastSteps: number[];
+  #fenced: readonly number[];
+  #floor: readonly StepId[];
+  #reason: Reason | undefined;
+
+  constructor(frontier: Frontier, tuning: Tuning) {
+    this.#tuning = tuning;
+    this.#lastSteps = [...frontier.lastSteps];
+    this.#fenced = frontier.fenced;
+    this.#floor = frontier.floor;
+    this.#reason = frontier.reason;
+  }
+
+  get frontier(): Frontier {
+    return { lastSteps: this.#lastSteps, fenced: this.#fenced, floor: this.#floor, reason: this.#reason };
+  }
+
+  last(thread: number): StepId {
+    return [thread, this.#lastSteps[thread - 1] ?? 0];
+  }
+
+  /** Every later step waits for every earlier one. */
+  fence(reason: Reason): void {
+    const moved = this.#lastSteps.flatMap((step, index): StepId[] =>
+      step > (this.#fenced[index] ?? 0) ? [[index + 1, step]] : [],
+    );
+    if (moved.length === 0) return;
+    for (const [thread] of moved) this.closeLast(thread);
+    this.#floor = moved;
+    this.#reason = reason;
+    this.#fenced = [...this.#lastSteps];
+  }
+
+  closeLast(thread: number): void {
+    this.byThread.get(thread)?.at(-1)?.close();
+  }
+
+  /** Adds the part to the thread, after `waits`, in one step unless it has too many items for one. */
+  append(thread: number, part: Part, waits: readonly StepId[] = [], reason?: Reason): void {
+    const { opening, ops } = part;
+    const open = this.byThread.get(thread)?.at(-1);
+    const isWhole = !ops.some(({ isScan }) => isScan) && !this.isTooLarge(ops);
+    let step = open && this.#fits(open, isWhole ? ops : ops.slice(0, 1)) ? open : this.#open(thread);
+    for (const awaited of waits) this.#wait(step, awaited, reason);
+    if (isWhole) {
+      for (const op of ops) this.#take(step, op);
+      step.parts.push(jsonOf(part));
+      step.bytes += opening.length;
+      return;
+    }
+    let taken: string[] = [];
+    for (const op of ops) {
+      if (taken.length > 0 && !this.#fits(step, [op])) {
+        step.parts.push(`${opening}${taken.join()}]}`);
+        taken = [];
+        step = this.#open(thread);
+      }
+      taken.push(this.#take(step, op));
+    }
+    step.parts.push(`${opening}${taken.join()}]}`);
+  }
+
+  /** Adds a step of parts, as JSON, that are known to fit in one. */
+  appendStep(thread: number, parts: readonly string[], waits: readonly StepId[], reason: Reason): void {
+    const step = this.#open(thread);
+    for (const awaited of waits) this.#wait(step, awaited, reason);
+    for (const part of parts) step.parts.push(part);
+    step.close();
+  }
+
+  /** True if the ops write more items than one DynamoDB transaction can. */
+  isTooLarge(ops: readonly Work[]): boolean {
+    const most = this.#tuning.stepItems;
+    return ops.length * 2 > most && countNew(new Set(), ops) > most;
+  }
+
+  #fits({ items, bytes }: Step, ops: readonly Work[]): boolean {
+    if (!items || ops[0]?.isScan) return false;
+    let total = bytes;
+    for (const { json } of ops) total += json.length;
+    const room = this.#tuning.stepItems - items.size;
+    return total <= this.#tuning.stepBytes && (ops.length * 2 <= room || countNew(items, ops) <= room);
+  }
+
+  #take(step: Step, { json, item, toItem, isScan }: Work): string {
+    if (item !== undefined) step.items?.add(item);
+    if (toItem !== undefined) step.items?.add(toItem);
+    step.bytes += json.length;
+    if (isScan) step.close();
+    return json;
+  }
+
+  #open(thread: number): Step {
+    this.closeLast(thread);
+    while (this.#lastSteps.length < thread) this.#lastSteps.push(0);
+    const [, last] = this.last(thread);
+    const step = new Step(thread, last + 1);
+    this.#lastSteps[thread - 1] = step.number;
+    const steps = this.byThread.get(thread);
+    if (steps) steps.push(step);
+    else this.byThread.set(thread, [step]);
+    if (last === (this.#fenced[thread - 1] ?? 0))
+      for (const awaited of this.#floor) this.#wait(step, awaited, this.#reason);
+    return step;
+  }
+
+  #wait(step: Step, [thread, number]: StepId, reason: Reason | undefined): void {
+    if (thread === step.thread || number <= (step.waits.get(thread) ?? 0)) return;
+    step.waits.set(thread, number);
+    step.reason ??= reason;
+    const steps = this.byThread.get(thread);
+    const awaited = steps?.[number - (steps[0]?.number ?? 0)];
+    if (awaited) {
+      // A step that is waited for takes no more changes: they could wait for its waiter, and neither would ever run.
+      awaited.close();
+      awaited.wakes.add(step.thread);
+    } else {
+      this.gate.set(thread, Math.max(number, this.gate.get(thread) ?? 0));
+      this.gated.add(step.thread);
+    }
+  }
+}
+
+/** Joined and not concatenated, which leaves one flat string for the collector to keep until the plan is written. */
+export function jsonOf({ opening, ops }: Part): string {
+  const pieces = [opening];
+  for (const { json } of ops) pieces.push(json, ',');
+  pieces[pieces.length - 1] = ']}';
+  return pieces.join('');
+}
+
+/** How many of the ops' items are not among `items`. */
+function countNew(items: ReadonlySet<string>, ops: readonly Work[]): number {
+  const added = new Set<string>();
+  for (const { item, toItem } of ops) {
+    if (item !== undefined && !items.has(item)) added.add(item);
+    if (toItem !== undefined && !items.has(toItem)) added.add(toItem);
+  }
+  return added.size;
+}

@@ -1,0 +1,192 @@
+import { crc32 } from 'node:zlib';
+import { isAbend, TrailError } from '../../base/errors.ts';
+import { SEGMENT } from '../../base/limits.ts';
+import type { ObjectInfo, ReadableObjects } from '../../base/ports.ts';
+import type { Config } from '../../config/schema.ts';
+import type { TrailSettings } from '../../config/trail-settings.ts';
+import { joinHalves } from '../formats/debezium.ts';
+import { type Decoded, type Decoder, decoderFor, sniff } from '../formats/decode.ts';
+import type { Entry, Position } from '../formats/event.ts';
+import { type Frame, NEWLINE, tooLong } from '../formats/frame.ts';
+import { openText, skipBytes } from './bytes.ts';
+
+export interface Segment {
+  readonly objects: ReadableObjects;
+  readonly info: ObjectInfo;
+  readonly settings: TrailSettings;
+  readonly config: Config;
+  /** The folders above its key. */
+  readonly root?: string;
+}
+
+export const START: Position = { offset: 0, line: 1, records: 0, digest: 0 };
+
+const HEAD_BYTES = 64 * 1024;
+const DISCARDED_TEXT_BYTES = 64 * 1024;
+
+/**
+ * The segment's records after `from`, in batches, in flat memory. A fault of the whole segment is thrown once the
+ * records before it have been given. If the segment has been replaced since `from` was read under `etag`, it must
+ * start with the same records.
+ */
+export async function* readSegment(segment: Segment, from = START, etag = segment.info.etag): AsyncGenerator<Entry[]> {
+  if (from.records === 0) yield* readFrom(segment, START);
+  else yield* readFrom(segment, etag === segment.info.etag ? from : await findAgain(segment, from));
+}
+
+async function findAgain(segment: Segment, read: Position): Promise<Position> {
+  for await (const entries of readFrom(segment, START, false)) {
+    const end = entries.find((entry) => entry.end.records === read.records)?.end;
+    if (end?.digest === read.digest) return end;
+    if (end) break;
+  }
+  throw rewritten(segment.info.key);
+}
+
+/** Where the segment ends, to compare with where it ended when it was read. */
+export async function endOf(segment: Segment): Promise<Position> {
+  let end = START;
+  for await (const entries of readFrom(segment, START)) end = entries.at(-1)?.end ?? end;
+  return end;
+}
+
+export function rewritten(key: string): TrailError {
+  return new TrailError('rewrittenSegment', 'it was changed after it was read', { place: { segment: key } });
+}
+
+async function* readFrom(segment: Segment, from: Position, joins = true): AsyncGenerator<Entry[]> {
+  const cutter = new Cutter(segment, from, joins);
+  try {
+    const { chunks, seekable } = await open(segment, from);
+    for await (const chunk of chunks) yield* cutter.take(chunk, seekable, false);
+    yield* cutter.take(Buffer.alloc(0), seekable, true);
+  } catch (error) {
+    if (isAbend(error)) error.at({ segment: segment.info.key, line: cutter.nextLine() });
+    throw error;
+  }
+}
+
+async function open({ objects, info, settings }: Segment, { offset, memo }: Position): ReturnType<typeof openText> {
+  const start = memo?.seekable ? offset : 0;
+  const stored = await objects.read(info.key, { start, etag: info.etag });
+  if (!stored) throw new TrailError('unavailable', `${info.key} was replaced or deleted as it was being read`);
+  if (start > 0) return { chunks: stored, seekable: true };
+  const { chunks, seekable } = await openText(stored, settings.encoding);
+  return { chunks: offset > 0 ? skipBytes(chunks, offset) : chunks, seekable };
+}
+
+/** Turns chunks of bytes into entries, and keeps the position. */
+class Cutter {
+  readonly #segment: Segment;
+  /** False to give each record an entry of its own. */
+  readonly #joins: boolean;
+  #position: Position;
+  #decoder: Decoder | undefined;
+  #waiting: Buffer[] = [];
+  #waitingBytes = 0;
+  #wantedBytes: number;
+  /** A Debezium delete, until the next record shows whether it is half of a key change. */
+  #held: Entry | undefined;
+
+  constructor(segment: Segment, from: Position, joins: boolean) {
+    this.#joins = joins;
+    this.#segment = segment;
+    this.#position = from;
+    this.#decoder = from.memo && decoderFor(from.memo, segment.settings, segment.config);
+    this.#wantedBytes = from.memo ? 0 : HEAD_BYTES;
+  }
+
+  /** The line on which the next record starts. */
+  nextLine(): number {
+    const blanks = /^\s*/.exec(this.#waiting[0]?.toString('latin1', 0, HEAD_BYTES) ?? '')?.[0] ?? '';
+    return this.#position.line + blanks.split('\n').length - 1;
+  }
+
+  *take(chunk: Buffer, seekable: boolean, isLast: boolean): Generator<Entry[]> {
+    this.#waiting.push(chunk);
+    this.#waitingBytes += chunk.length;
+    if (this.#waitingBytes < this.#wantedBytes && !isLast) return;
+    const bytes = Buffer.concat(this.#waiting);
+    const { root = '', info, settings, config } = this.#segment;
+    this.#decoder ??= decoderFor(
+      { ...sniff(root + info.key, bytes.subarray(0, HEAD_BYTES), settings, config), seekable },
+      settings,
+      config,
+    );
+    const entries: Entry[] = [];
+    const base = this.#position.offset;
+    let fault: unknown;
+    try {
+      this.#cut(this.#decoder, bytes, isLast, entries);
+    } catch (error) {
+      fault = error;
+    }
+    const rest = bytes.subarray(this.#position.offset - base);
+    this.#waiting = [rest];
+    this.#waitingBytes = rest.length;
+    // A long record is looked at again only once it has doubled, which keeps the work linear.
+    this.#wantedBytes = Math.min(rest.length * 2, SEGMENT.recordBytes + HEAD_BYTES);
+    if (isLast && !fault) this.#release(entries);
+    if (entries.length > 0) yield entries;
+    if (fault) throw fault;
+    if (rest.length >= SEGMENT.recordBytes + HEAD_BYTES) throw tooLong();
+    if (isLast && rest.length > SEGMENT.recordBytes) throw tooLong();
+  }
+
+  #cut(decoder: Decoder, bytes: Buffer, isLast: boolean, entries: Entry[]): void {
+    const base = this.#position.offset;
+    let { line } = this.#position;
+    let newline = bytes.indexOf(NEWLINE);
+    const lineAt = (offset: number): number => {
+      for (; newline >= 0 && newline < offset; newline = bytes.indexOf(NEWLINE, newline + 1)) line++;
+      return line;
+    };
+    let frame = decoder.framer.next(bytes, 0, isLast);
+    for (; frame; frame = decoder.framer.next(bytes, frame.end, isLast)) {
+      const firstLine = lineAt(frame.start);
+      const { format, events, half } = this.#decode(decoder, frame, bytes);
+      this.#position = {
+        offset: base + frame.end,
+        line: lineAt(frame.end),
+        records: this.#position.records + 1,
+        digest: crc32(bytes.subarray(frame.start, frame.end), this.#position.digest),
+        memo: decoder.memo(),
+      };
+      const end = this.#position;
+      this.#add({ line: firstLine, bytes: frame.end - frame.start, format, events, half, end }, entries);
+    }
+  }
+
+  #decode(decoder: Decoder, frame: Frame, bytes: Buffer): Decoded {
+    try {
+      if (frame.error) throw frame.error;
+      return decoder.decode(frame.record, this.#position.records);
+    } catch (error) {
+      if (!(error instanceof TrailError) || error.policy !== 'discardable') throw error;
+      const text = bytes.toString('utf8', frame.start, Math.min(frame.end, frame.start + DISCARDED_TEXT_BYTES));
+      const named = (frame.record as { table?: unknown } | undefined)?.table;
+      const table = decoder.memo().csv?.table ?? (typeof named === 'string' ? named : undefined);
+      return { format: decoder.format, events: [{ type: 'unreadable', error, text, table }] };
+    }
+  }
+
+  #add(entry: Entry, entries: Entry[]): void {
+    const held = this.#held;
+    const joined = held && joinHalves(held, entry);
+    if (held && entry.events.length === 0) {
+      this.#held = { ...held, end: entry.end };
+    } else if (joined) {
+      entries.push({ ...joined, bytes: joined.bytes + entry.bytes, end: entry.end });
+      this.#held = undefined;
+    } else {
+      this.#release(entries);
+      if (entry.half?.op === 'd' && this.#joins) this.#held = entry;
+      else entries.push(entry);
+    }
+  }
+
+  #release(entries: Entry[]): void {
+    if (this.#held) entries.push(this.#held);
+    this.#held = undefined;
+  }
+}

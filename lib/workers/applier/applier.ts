@@ -1,0 +1,41 @@
+import type { Invocation } from '../../base/ports.ts';
+import type { Slice } from '../../pipeline/plan/slice.ts';
+import type { Head } from '../../state/head.ts';
+import { readSlice } from '../../state/plans.ts';
+import type { Engine } from '../engine.ts';
+import { ThreadRun } from './run.ts';
+
+const MOST_CACHED_BYTES = 64 * 1024 * 1024;
+
+/** Applies threads' steps. It keeps nothing between calls but slices, which never change. */
+export class Applier {
+  readonly #engine: Engine;
+  /** Each thread's unfinished slice, least recently used first. */
+  readonly #slices = new Map<number, Slice>();
+
+  constructor(engine: Engine) {
+    this.#engine = engine;
+  }
+
+  /** Takes the thread as far as it can go now. Any number of calls may run at once, for one thread too. */
+  async run(thread: number, invocation: Invocation): Promise<void> {
+    const run = new ThreadRun(this.#engine, thread, invocation, (head, step) => this.#sliceOf(head, thread, step));
+    await run.run();
+    if (!this.#slices.get(thread)?.has(run.nextStep)) this.#slices.delete(thread);
+  }
+
+  async #sliceOf(head: Head, thread: number, step: number): Promise<Slice | undefined> {
+    const cached = this.#slices.get(thread);
+    if (cached?.has(step)) return cached;
+    this.#slices.delete(thread);
+    const slice = await readSlice(this.#engine.work, head, thread, step);
+    if (slice) this.#slices.set(thread, slice);
+    let bytes = [...this.#slices.values()].reduce((sum, one) => sum + one.bytes, 0);
+    for (const [other, oldest] of this.#slices) {
+      if (bytes <= MOST_CACHED_BYTES || other === thread) break;
+      bytes -= oldest.bytes;
+      this.#slices.delete(other);
+    }
+    return slice;
+  }
+}

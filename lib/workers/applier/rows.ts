@@ -1,0 +1,154 @@
+import { rejectedItem, TrailError } from '../../base/errors.ts';
+import type { CommitResult, ItemRef, Items } from '../../base/ports.ts';
+import { overlay, type Row } from '../../base/values/value.ts';
+import { type Folded, fold, type Task } from '../../pipeline/fold/fold.ts';
+import { Cells, type ItemsRead } from '../../pipeline/fold/item.ts';
+import type { Policies } from '../../pipeline/fold/rulebook.ts';
+import { type NetWrites, netWrites } from '../../pipeline/fold/writes.ts';
+import { itemKeyOf } from '../../pipeline/map/item-key.ts';
+import { isRowOp, itemId, type TableDescriptor } from '../../pipeline/map/op.ts';
+import type { Engine } from '../engine.ts';
+import type { Thread } from './thread.ts';
+
+export async function readItems(items: Items, keys: Iterable<readonly [TableDescriptor, string]>): Promise<ItemsRead> {
+  const refs = new Map<string, ItemRef>();
+  for (const [{ target, keySchema }, key] of keys) {
+    const id = itemId(target, key);
+    if (!refs.has(id)) refs.set(id, { table: target, key: itemKeyOf(keySchema, key) });
+  }
+  const found = refs.size > 0 ? await items.get([...refs.values()]) : [];
+  return new Map([...refs.keys()].map((id, index) => [id, found[index]]));
+}
+
+export function* keysOf(tasks: readonly Task[]): Generator<[TableDescriptor, string]> {
+  for (const { op, table } of tasks) {
+    if (!isRowOp(op)) continue;
+    yield [table, op.key];
+    if (op.to !== undefined) yield [table, op.to];
+  }
+}
+
+/** Items that were read while these writes were on their way, as they are now that the writes have committed. */
+export function afterWrites(read: ItemsRead, { writes, ids }: NetWrites): ItemsRead {
+  const items = new Map<string, Row | undefined>(read);
+  for (const [index, write] of writes.entries()) {
+    const id = ids[index] as string;
+    if (!items.has(id) || write.action === 'check') continue;
+    if (write.action === 'update') items.set(id, overlay(items.get(id), write.set));
+    else items.set(id, write.action === 'put' ? write.item : undefined);
+  }
+  return items;
+}
+
+export interface Committed {
+  readonly result: CommitResult;
+  /** Absent if it was an abend that was committed. */
+  readonly net?: NetWrites;
+}
+
+/** Commits as much of the rest of one step as DynamoDB takes in one transaction, or else its abend. */
+export class RowCommit {
+  readonly #engine: Engine;
+  readonly #thread: Thread;
+  readonly #policies: Policies;
+  readonly #rest: readonly Task[];
+  readonly #read: ItemsRead;
+  readonly #refused = new Map<string, TrailError>();
+  #tasks: readonly Task[];
+  #isSplit = false;
+
+  constructor(engine: Engine, thread: Thread, policies: Policies, rest: readonly Task[], read: ItemsRead) {
+    this.#engine = engine;
+    this.#thread = thread;
+    this.#policies = policies;
+    this.#rest = rest;
+    this.#read = read;
+    this.#tasks = rest;
+  }
+
+  async run(): Promise<Committed> {
+    for (;;) {
+      const cells = new Cells(this.#read, this.#refused);
+      const folded = fold(this.#tasks, cells, this.#policies, this.#engine.hooks);
+      const committed = await (folded.failure ? this.#fail(folded.failure, cells) : this.#write(folded, cells));
+      if (committed) return committed;
+    }
+  }
+
+  /** The transactions before the one that fails commit first. */
+  async #fail({ index, error }: NonNullable<Folded['failure']>, cells: Cells): Promise<Committed | undefined> {
+    const { part } = this.#tasks[index] as Task;
+    const start = this.#tasks.findIndex((task) => task.part === part);
+    if (start > 0) return this.#keep(start);
+    const context = { ...this.#thread.writeContext, onlyChecks: true };
+    const all = netWrites(cells.touched.values(), context);
+    const own = [...keysOf(this.#tasks.slice(index, index + 1))].map(([{ target }, key]) => itemId(target, key));
+    const checks = all.isTooLarge
+      ? netWrites(
+          own.flatMap((id) => cells.touched.get(id) ?? []),
+          context,
+        )
+      : all;
+    const result = await this.#thread.abend(error, part, checks);
+    return { result: result.outcome === 'rejected' ? await this.#thread.abend(error, part) : result };
+  }
+
+  async #write({ changes, records }: Folded, cells: Cells): Promise<Committed | undefined> {
+    const net = netWrites(cells.touched.values(), this.#thread.writeContext);
+    const { part, op, note } = this.#tasks.at(-1) as Task;
+    if (net.refused) return this.#refuse([net.refused[0]], net.refused[1]);
+    if (net.isTooLarge && !this.#isOneTransaction()) return this.#halve();
+    if (net.isTooLarge && this.#engine.config.largeTransactions === 'split') return this.#split();
+    if (net.isTooLarge) {
+      const error = new TrailError('largeTransaction', 'the items of the transaction are over 4 MB together');
+      return this.#fail({ index: 0, error: error.at({ segment: note.segment, line: op.line }) }, cells);
+    }
+    const { step, offset } = this.#thread.checkpoint;
+    const isAll = this.#tasks.length === this.#rest.length;
+    const place = isAll ? { step: step + 1, offset: 0 } : { step, offset: offset + this.#tasks.length };
+    const result = await this.#thread.advance(net, { place, header: part, changes, records });
+    if (result.outcome === 'rejected') return this.#narrow(net, result);
+    if (result.outcome === 'committed' && this.#isSplit) this.#engine.telemetry.count('SplitTransactions', 1);
+    return { result, net };
+  }
+
+  /** Finds the change that DynamoDB will not take, without committing half of its transaction if that abends. */
+  #narrow({ ids }: NetWrites, { reason, index }: CommitResult & { outcome: 'rejected' }): undefined {
+    if (ids.length === 0) throw new Error(`the state table refused a checkpoint: ${reason}`);
+    if (!this.#isOneTransaction()) return this.#halve();
+    const culprit = index === undefined ? undefined : ids[index];
+    const discards = this.#tasks.some(
+      ({ op, table, note, part }) => isRowOp(op) && this.#policies.of(table, note.preset, part).onError === 'discard',
+    );
+    if (discards && this.#tasks.length > 1) return this.#split();
+    const error = rejectedItem(reason);
+    return this.#refuse(culprit === undefined ? ids : [culprit], error);
+  }
+
+  #refuse(ids: readonly string[], error: TrailError): undefined {
+    // Only the changes of the transaction at fault may be blamed.
+    if (!this.#isOneTransaction()) return this.#halve();
+    for (const id of ids) this.#refused.set(id, error);
+    return undefined;
+  }
+
+  #isOneTransaction(): boolean {
+    return this.#tasks[0]?.part === this.#tasks.at(-1)?.part;
+  }
+
+  #halve(): undefined {
+    const starts = this.#tasks.flatMap(({ part }, index) => (part === this.#tasks[index - 1]?.part ? [] : [index]));
+    return this.#keep(starts[starts.length >> 1] as number);
+  }
+
+  #split(): undefined {
+    if (this.#tasks.length === 1) throw new Error('one change is too large for a transaction');
+    this.#isSplit = true;
+    return this.#keep(this.#tasks.length >> 1);
+  }
+
+  #keep(count: number): undefined {
+    this.#tasks = this.#tasks.slice(0, count);
+    return undefined;
+  }
+}

@@ -1,0 +1,179 @@
+import { isAbend } from '../../base/errors.ts';
+import type { CommitResult, Invocation } from '../../base/ports.ts';
+import { type Task, tasksOf } from '../../pipeline/fold/fold.ts';
+import type { ItemsRead } from '../../pipeline/fold/item.ts';
+import { Policies } from '../../pipeline/fold/rulebook.ts';
+import { isScanOp, type ScanOp } from '../../pipeline/map/op.ts';
+import type { PlannedStep, Slice } from '../../pipeline/plan/slice.ts';
+import type { StepId } from '../../pipeline/plan/steps.ts';
+import { readCheckpoint, readCheckpoints } from '../../state/checkpoint.ts';
+import { type Head, readHead } from '../../state/head.ts';
+import { lost, Overtaken } from '../../state/objects.ts';
+import type { Engine } from '../engine.ts';
+import { afterWrites, keysOf, RowCommit, readItems } from './rows.ts';
+import { Scan } from './scan.ts';
+import { Thread } from './thread.ts';
+
+/** A step that is parsed, and whose items may have been read already. */
+interface Prepared {
+  readonly step: PlannedStep;
+  readonly tasks: readonly Task[];
+  readonly read?: ItemsRead;
+}
+
+interface Loaded {
+  readonly thread: Thread;
+  readonly head: Head;
+  readonly policies: Policies;
+}
+
+/** One invocation's work on one thread. */
+export class ThreadRun {
+  nextStep = 0;
+  readonly #engine: Engine;
+  readonly #number: number;
+  readonly #invocation: Invocation;
+  readonly #sliceOf: (head: Head, step: number) => Promise<Slice | undefined>;
+  /** The last step that each other thread is known to have done. */
+  readonly #seen = new Map<number, number>();
+  /** Wake-ups go out while the next step runs. */
+  readonly #sending: Promise<unknown>[] = [];
+  #slice: Slice | undefined;
+
+  constructor(
+    engine: Engine,
+    thread: number,
+    invocation: Invocation,
+    sliceOf: (head: Head, step: number) => Promise<Slice | undefined>,
+  ) {
+    this.#engine = engine;
+    this.#number = thread;
+    this.#invocation = invocation;
+    this.#sliceOf = sliceOf;
+  }
+
+  async run(): Promise<void> {
+    let failures: unknown[];
+    try {
+      while (await this.#tryOnce());
+    } finally {
+      failures = (await Promise.all(this.#sending)).filter((error) => error !== undefined);
+    }
+    if (failures.length > 0) throw failures[0];
+  }
+
+  /** Reads the state, and works until it is found to have changed. True if there may be more to do. */
+  async #tryOnce(): Promise<boolean> {
+    // In this order, an operator's orders are seen with the checkpoint that they were given for.
+    const checkpoint = await readCheckpoint(this.#engine.items, this.#number);
+    this.#announce(checkpoint.step);
+    if (checkpoint.abend || checkpoint.isHalted) return false;
+    const head = await readHead(this.#engine);
+    if (head.control === 'halted') return false;
+    const thread = new Thread(this.#engine, checkpoint);
+    try {
+      return await this.#work({ thread, head, policies: new Policies(this.#engine.config, head) });
+    } catch (error) {
+      // A plan is collected only once this thread is past it. The abend is then stale, and the state is read again.
+      const fault = error instanceof Overtaken ? lost(error) : error;
+      if (!isAbend(fault)) throw fault;
+      await thread.abend(fault);
+      this.#send(this.#engine.queue.wakeCoordinator());
+      return true;
+    }
+  }
+
+  async #work(loaded: Loaded): Promise<boolean> {
+    const { thread, head } = loaded;
+    const slice = await this.#sliceOf(head, this.nextStep);
+    if (!slice?.has(this.nextStep)) return false;
+    this.#slice = slice;
+    let prepared: Prepared | undefined;
+    while (slice.has(this.nextStep)) {
+      if (this.#invocation.isEnding()) {
+        this.#send(this.#engine.queue.wakeThreads([this.#number]));
+        return false;
+      }
+      if (prepared?.step.step !== this.nextStep) prepared = prepare(slice, this.nextStep);
+      if (!(await this.#awaitAll(prepared.step.waits))) return false;
+      const { result, next } = await this.#apply(loaded, slice, prepared);
+      if (result.outcome !== 'committed') return true;
+      if (thread.checkpoint.abend) {
+        this.#send(this.#engine.queue.wakeCoordinator());
+        return false;
+      }
+      this.#announce(thread.checkpoint.step, prepared.step);
+      prepared = next ?? { ...prepared, read: undefined };
+    }
+    return true;
+  }
+
+  async #apply(loaded: Loaded, slice: Slice, prepared: Prepared): Promise<{ result: CommitResult; next?: Prepared }> {
+    const { thread, head, policies } = loaded;
+    const { items } = this.#engine;
+    const rest = prepared.tasks.slice(thread.checkpoint.offset);
+    const [first] = rest;
+    if (first && isScanOp(first.op)) {
+      const scan = new Scan(this.#engine, thread, policies, first as Task<ScanOp>);
+      return { result: await scan.run(head.lastSteps.length, this.#invocation) };
+    }
+    const read = prepared.read ?? (await readItems(items, keysOf(rest)));
+    const number = prepared.step.step;
+    const [{ result, net }, ahead] = await Promise.all([
+      new RowCommit(this.#engine, thread, policies, rest, read).run(),
+      this.#readAhead(slice, number + 1),
+    ]);
+    if (!net || !ahead || thread.checkpoint.step !== number) return { result };
+    return { result, next: { ...ahead, read: ahead.read && afterWrites(ahead.read, net) } };
+  }
+
+  /** Reading during the write before is safe, since each commit is on condition of every row that it read. */
+  async #readAhead(slice: Slice, number: number): Promise<Prepared | undefined> {
+    if (!slice.has(number)) return undefined;
+    const prepared = prepare(slice, number);
+    // A read that fails here is made again in its turn, and fails there.
+    const read = async (): Promise<ItemsRead | undefined> =>
+      (await this.#areDone(prepared.step.waits)) ? readItems(this.#engine.items, keysOf(prepared.tasks)) : undefined;
+    return { ...prepared, read: await read().catch(() => undefined) };
+  }
+
+  /** False if they are not done after a short while. Whoever does them wakes this thread. */
+  async #awaitAll(waits: readonly StepId[]): Promise<boolean> {
+    const { tuning, runtime } = this.#engine;
+    for (const pauseMs of tuning.pollsMs) {
+      if (await this.#areDone(waits)) return true;
+      await runtime.sleep(pauseMs);
+    }
+    return this.#areDone(waits);
+  }
+
+  async #areDone(waits: readonly StepId[]): Promise<boolean> {
+    const isOpen = ([thread, step]: StepId): boolean => (this.#seen.get(thread) ?? 0) < step;
+    const threads = waits.filter(isOpen).map(([thread]) => thread);
+    if (threads.length === 0) return true;
+    for (const { thread, step } of await readCheckpoints(this.#engine.items, threads)) this.#seen.set(thread, step);
+    return !waits.some(isOpen);
+  }
+
+  /** Wakes those who wait for the steps up to `done`. A commit whose reply was lost shows as steps done by another. */
+  #announce(done: number, parsed?: PlannedStep): void {
+    const { queue } = this.#engine;
+    const slice = this.#slice;
+    for (let number = this.nextStep; number <= done && slice?.has(number); number++) {
+      const { wakes } = parsed?.step === number ? parsed : slice.step(number);
+      if (wakes.length > 0) this.#send(queue.wakeThreads(wakes));
+      // A plan cannot name the waiters of later plans, so the coordinator wakes those.
+      if (number === slice.lastStep) this.#send(queue.wakeCoordinator());
+    }
+    this.nextStep = done + 1;
+  }
+
+  #send(sending: Promise<void>): void {
+    this.#sending.push(sending.catch((error: unknown) => error));
+  }
+}
+
+function prepare(slice: Slice, number: number): Prepared {
+  const step = slice.step(number);
+  return { step, tasks: tasksOf(step, slice.legend) };
+}

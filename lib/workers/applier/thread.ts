@@ -1,0 +1,95 @@
+import type { TrailError } from '../../base/errors.ts';
+import type { ConflictKind } from '../../base/metrics.ts';
+import type { CommitResult } from '../../base/ports.ts';
+import { type ConflictRecord, isLeftOut } from '../../pipeline/fold/record.ts';
+import { transactionName } from '../../pipeline/fold/rulebook.ts';
+import { type NetWrites, transactionUnits, type WriteContext } from '../../pipeline/fold/writes.ts';
+import type { TransactionHeader } from '../../pipeline/plan/slice.ts';
+import { type Checkpoint, putCheckpoint } from '../../state/checkpoint.ts';
+import { writeConflicts } from '../../state/conflicts.ts';
+import type { Engine } from '../engine.ts';
+
+/** The attributes of a checkpoint's item beside its body. */
+const CHECKPOINT_EXTRA_BYTES = 48;
+
+/** Where a commit takes the checkpoint, and what it accounts for. */
+export interface Advance {
+  readonly place: Pick<Checkpoint, 'step' | 'offset' | 'scanned'>;
+  readonly header: TransactionHeader;
+  readonly changes: number;
+  readonly records: readonly ConflictRecord[];
+}
+
+/** One thread's checkpoint, as this invocation believes it to be. Every write goes through here, and is fenced by it. */
+export class Thread {
+  checkpoint: Checkpoint;
+  readonly #engine: Engine;
+
+  constructor(engine: Engine, checkpoint: Checkpoint) {
+    this.#engine = engine;
+    this.checkpoint = checkpoint;
+  }
+
+  get writeContext(): WriteContext {
+    const { thread, version } = this.checkpoint;
+    return { id: `${thread}.${version + 1}`, hasSite: this.#engine.config.site !== undefined };
+  }
+
+  async advance(net: NetWrites, { place, header, changes, records }: Advance): Promise<CommitResult> {
+    if (net.onlyMarks) return this.#commit(net, {});
+    const { counts, doubled, conflicts, csn, timeMs } = this.checkpoint;
+    const discards = records.filter(isLeftOut).length;
+    const result = await this.#commit(net, {
+      scanned: undefined,
+      ...place,
+      xid: header.xid,
+      csn: header.csn ?? csn,
+      timeMs: header.timeMs ?? timeMs,
+      doubled: doubled + net.doubled,
+      conflicts: records.length > 0 ? await writeConflicts(this.#engine, this.checkpoint, records) : conflicts,
+      counts: {
+        ...counts,
+        changes: counts.changes + changes,
+        rowsWritten: counts.rowsWritten + net.rowsWritten,
+        conflicts: counts.conflicts + records.length - discards,
+        discards: counts.discards + discards,
+      },
+    });
+    if (result.outcome === 'committed') this.#report(changes, records);
+    return result;
+  }
+
+  /** `checks` are of the rows on which the error rests, so that a stale read can never abend. */
+  async abend(error: TrailError, header?: TransactionHeader, checks?: NetWrites): Promise<CommitResult> {
+    const fault = error.toFault();
+    const result = await this.#commit(checks, { abend: { ...fault, transaction: header && transactionName(header) } });
+    if (result.outcome === 'committed') this.#engine.telemetry.abend(fault);
+    return result;
+  }
+
+  async #commit(net: NetWrites | undefined, changes: Partial<Checkpoint>): Promise<CommitResult> {
+    const { items, runtime, telemetry } = this.#engine;
+    const changed = {
+      ...this.checkpoint,
+      ...changes,
+      version: this.checkpoint.version + 1,
+      progressMs: runtime.nowMs(),
+    };
+    const units = (net?.writeUnits ?? 0) + transactionUnits(JSON.stringify(changed).length + CHECKPOINT_EXTRA_BYTES);
+    const next = { ...changed, counts: { ...changed.counts, writeUnits: changed.counts.writeUnits + units } };
+    const result = await items.commit([...(net?.writes ?? []), putCheckpoint(next)]);
+    if (result.outcome !== 'committed') return result;
+    this.checkpoint = next;
+    telemetry.count('WriteUnits', units);
+    return result;
+  }
+
+  #report(changes: number, records: readonly ConflictRecord[]): void {
+    const { telemetry } = this.#engine;
+    telemetry.count('ChangesApplied', changes);
+    for (const record of records) {
+      if (isLeftOut(record)) telemetry.count('Discards', 1);
+      else telemetry.count('Conflicts', 1, record.kind as ConflictKind);
+    }
+  }
+}

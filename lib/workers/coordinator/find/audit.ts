@@ -1,0 +1,100 @@
+import { isAbend, TrailError } from '../../../base/errors.ts';
+import { DYNAMODB } from '../../../base/limits.ts';
+import type { Invocation, ObjectInfo } from '../../../base/ports.ts';
+import { endOf, rewritten, type Segment } from '../../../pipeline/read/segment.ts';
+import { type LedgerEntry, putLedger, readLedger } from '../../../state/ledger.ts';
+import type { AuditPlace } from '../../../state/notes.ts';
+import { commitState } from '../../../state/record.ts';
+import type { Engine } from '../../engine.ts';
+import type { Catalog } from './finder.ts';
+
+/** An upload in parts bears the time at which it began, so an object can be newer than it looks. */
+const UPLOAD_MARGIN_MS = 24 * 3600 * 1000;
+const PROBED_TRAILS = 4;
+
+/** Each prefix that is read, without those that lie under another. */
+export function prefixesOf({ config }: Pick<Engine, 'config'>): string[] {
+  const all = config.trails.map(({ prefix }) => prefix);
+  return all.filter((prefix) => !all.some((other) => other !== prefix && prefix.startsWith(other)));
+}
+
+/**
+ * Finds what no event told of: one page of the bucket, and a few trails in turn. The first pass goes on for as long as
+ * the invocation may, and a `whole` one to its end.
+ */
+export async function audit(
+  catalog: Catalog,
+  from: AuditPlace,
+  options: { readonly isWhole: boolean; readonly invocation: Invocation },
+): Promise<AuditPlace> {
+  const { segments, runtime } = catalog.engine;
+  const prefixes = prefixesOf(catalog.engine);
+  let place: AuditPlace = options.isWhole || from.prefix >= prefixes.length ? { prefix: 0, probe: from.probe } : from;
+  const checkedBeforeMs = (place.passedMs ?? 0) - UPLOAD_MARGIN_MS;
+  let isOver = false;
+  do {
+    const startedMs = place.startedMs ?? runtime.nowMs();
+    const { objects, more } = await segments.list(prefixes[place.prefix] ?? '', place.after);
+    for (const info of objects) catalog.note(info.key, info, info.modifiedMs < checkedBeforeMs);
+    isOver = !more && place.prefix + 1 >= prefixes.length;
+    if (isOver) place = { prefix: 0, probe: place.probe, passedMs: startedMs };
+    else
+      place = {
+        ...place,
+        startedMs,
+        ...(more ? { after: objects.at(-1)?.key } : { prefix: place.prefix + 1, after: undefined }),
+      };
+  } while (!isOver && (options.isWhole || (place.passedMs === undefined && !options.invocation.isEnding())));
+  return isOver && from.startedMs === undefined ? place : probe(catalog, place);
+}
+
+/** In a large bucket a pass takes hours, so a trail whose last event was lost is asked directly. */
+function probe(catalog: Catalog, place: AuditPlace): AuditPlace {
+  const cursors = [...catalog.cursors];
+  const first = place.probe < cursors.length ? place.probe : 0;
+  for (const { main } of cursors.slice(first, first + PROBED_TRAILS)) if (main.reading) catalog.look(main.reading.key);
+  return { ...place, probe: first + PROBED_TRAILS };
+}
+
+/** Checks the suspects against the ledger, and throws for a late or rewritten one, which stays a suspect. */
+export async function examine(catalog: Catalog, invocation: Invocation): Promise<void> {
+  const { engine, suspects } = catalog;
+  const keys = [...suspects.keys()].filter((key) => {
+    const name = catalog.trailOf(key);
+    if (!name) suspects.delete(key);
+    const cursor = name && catalog.cursorOf(name);
+    // The ledger lacks a segment that is still being read, and a replay may yet read one that was late.
+    const isUndecided = cursor?.rank(key) === cursor?.rankAt(cursor.main) && !cursor?.main.reading?.isDone;
+    return cursor && !cursor.replay && !isUndecided;
+  });
+  for (let start = 0; start < keys.length && !invocation.isEnding(); start += DYNAMODB.batchGetKeys) {
+    const batch = keys.slice(start, start + DYNAMODB.batchGetKeys);
+    const entries = await readLedger(engine.items, batch);
+    for (const [index, key] of batch.entries()) {
+      const entry = entries[index];
+      // What a listing showed is enough to clear a segment, and too old to blame one.
+      const info = entry && suspects.get(key)?.etag === entry.etag ? undefined : await engine.segments.head(key);
+      if (info) await check(catalog, info, entry);
+      suspects.delete(key);
+    }
+  }
+}
+
+async function check(catalog: Catalog, info: ObjectInfo, entry: LedgerEntry | undefined): Promise<void> {
+  const { engine } = catalog;
+  const settings = catalog.trailOf(info.key)?.settings;
+  if (!settings || info.etag === entry?.etag) return;
+  if (!entry) {
+    const message = 'it sorts before a segment that has been read, and came too late to be applied in order';
+    throw new TrailError('lateSegment', message, { place: { segment: info.key } });
+  }
+  const end = await endOf(segmentOf(engine, info, settings)).catch((error: unknown) => {
+    throw isAbend(error) ? rewritten(info.key) : error;
+  });
+  if (end.records !== entry.records || end.digest !== entry.digest) throw rewritten(info.key);
+  await commitState(engine.items, [putLedger(info.key, { ...entry, etag: info.etag })]);
+}
+
+export function segmentOf(engine: Engine, info: ObjectInfo, settings: Segment['settings']): Segment {
+  return { objects: engine.segments, info, settings, config: engine.config, root: engine.segmentRoot };
+}

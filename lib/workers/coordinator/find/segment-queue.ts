@@ -1,0 +1,168 @@
+import { TrailError } from '../../../base/errors.ts';
+import type { ObjectInfo } from '../../../base/ports.ts';
+import {
+  baseName,
+  compareText,
+  counterOf,
+  DMS_LOAD,
+  type TrailName,
+  withCounter,
+} from '../../../pipeline/read/order.ts';
+import { readLedger } from '../../../state/ledger.ts';
+import { listAll } from '../../../state/objects.ts';
+import type { Engine } from '../../engine.ts';
+import type { Cursor } from '../read/cursor.ts';
+
+/** A trail this short is listed whole, so that a name out of the keys' order is found at once. */
+const SHORT_TRAIL = 1000;
+const MOST_LINED_UP = 10_000;
+
+export type Next =
+  | { readonly segment: ObjectInfo }
+  | { readonly missing: string }
+  | { readonly settlesMs: number }
+  | { readonly isEmpty: true };
+
+interface Ranked {
+  readonly info: ObjectInfo;
+  readonly rank: string;
+}
+
+export interface LineupContext {
+  readonly engine: Engine;
+  /** Undefined for a key that is not read. */
+  trailOf(key: string): TrailName | undefined;
+  /** Takes a key that is not ahead of the cursor, to check against the ledger. */
+  suspect(info: ObjectInfo): void;
+}
+
+/** The segments that one trail has yet to read, in order. */
+export class Lineup {
+  readonly name: TrailName;
+  readonly cursor: Cursor;
+  /** A key of the trail, by which it is found again. */
+  readonly hint: string;
+  readonly #context: LineupContext;
+  /** Last first. */
+  #upcoming: Ranked[] = [];
+  #listedMs = 0;
+  /** False if a listing could show more than is lined up. */
+  #isComplete = false;
+
+  constructor(context: LineupContext, name: TrailName, cursor: Cursor, hint: string) {
+    this.#context = context;
+    this.name = name;
+    this.cursor = cursor;
+    this.hint = hint;
+  }
+
+  /** The segment after the one that `next` gave, if it was there when the trail was listed. */
+  get following(): ObjectInfo | undefined {
+    return this.#upcoming.at(-2)?.info;
+  }
+
+  /** A segment may have been added or replaced. */
+  refresh(key?: string): void {
+    this.#isComplete = false;
+    const last = this.#upcoming[0]?.rank;
+    if (key === undefined || (last !== undefined && this.cursor.rank(key) <= last)) this.#upcoming = [];
+  }
+
+  async next(): Promise<Next> {
+    let next = this.#choose();
+    if (!('segment' in next) && !this.#isComplete) {
+      await this.#list();
+      next = this.#choose();
+    }
+    if ('segment' in next && !this.cursor.main.reading) await this.#checkUnread(next.segment.key);
+    return next;
+  }
+
+  #choose(): Next {
+    const { cursor } = this;
+    const { reading } = cursor.track;
+    const at = cursor.rankAt(cursor.track);
+    const same: ObjectInfo[] = [];
+    while ((this.#upcoming.at(-1)?.rank ?? '\uffff') <= at) same.push((this.#upcoming.pop() as Ranked).info);
+    const current = same.find(({ key }) => key === reading?.key) ?? same[0];
+    for (const other of same) if (other !== current) this.#context.suspect(other);
+    if (current && (!reading?.isDone || current.etag !== reading.etag)) {
+      this.#upcoming.push({ info: current, rank: at });
+      return { segment: current };
+    }
+    if (reading && !reading.isDone) return { missing: reading.key };
+    const info = this.#upcoming.at(-1)?.info;
+    if (!info) return { isEmpty: true };
+    return (cursor.order === 'sequence' ? this.#gapBefore(info.key) : this.#settling(info)) ?? { segment: info };
+  }
+
+  #gapBefore(key: string): Next | undefined {
+    const { track, replay } = this.cursor;
+    const counter = counterOf(key);
+    if (counter === undefined) {
+      const message = 'the trail is in sequence order, and this name has no counter';
+      throw new TrailError('misnamedSegment', message, { place: { segment: key } });
+    }
+    const first = replay ? counter : (counterOf(this.name.settings.start ?? '') ?? Math.min(counter, 1));
+    const expected = track.reading ? (counterOf(track.reading.key) ?? 0) + 1 : first;
+    return counter > expected ? { missing: withCounter(key, expected) } : undefined;
+  }
+
+  /** Only a listing made after the settling time can show that no earlier name is still on its way. */
+  #settling({ modifiedMs }: ObjectInfo): Next | undefined {
+    const settlesMs = modifiedMs + this.name.settings.settleSeconds * 1000;
+    const isSettled = !this.#context.engine.tuning.settles || this.cursor.replay || settlesMs <= this.#listedMs;
+    return isSettled ? undefined : { settlesMs };
+  }
+
+  async #list(): Promise<void> {
+    const { segments, runtime } = this.#context.engine;
+    const { cursor } = this;
+    const key = cursor.track.reading?.key;
+    const isSorted = key && !cursor.isUnsorted && cursor.segments >= SHORT_TRAIL && !DMS_LOAD.test(baseName(key));
+    this.#listedMs = runtime.nowMs();
+    this.#isComplete = true;
+    const current = isSorted ? await segments.head(key) : undefined;
+    let found = this.#ahead(current ? [current] : []);
+    for await (const page of listAll(segments, this.#prefix(), isSorted ? key : undefined)) {
+      found = found.concat(this.#ahead(page)).sort((a, b) => compareText(b.rank, a.rank));
+      if (found.length <= (isSorted ? SHORT_TRAIL : MOST_LINED_UP)) continue;
+      this.#isComplete = false;
+      found = found.slice(-MOST_LINED_UP);
+      if (isSorted) break;
+    }
+    cursor.isUnsorted ||= found.some(
+      ({ info }, index) => info.key > (found[index - 1]?.info.key ?? info.key) && !DMS_LOAD.test(baseName(info.key)),
+    );
+    this.#upcoming = found;
+  }
+
+  #prefix(): string {
+    const { id, settings } = this.name;
+    // Date folders come between a trail's folder and the start of its names.
+    const prefix = this.hint.startsWith(id) ? id : id.slice(0, id.lastIndexOf('/') + 1);
+    return settings.prefix.length > prefix.length ? settings.prefix : prefix;
+  }
+
+  #ahead(objects: readonly ObjectInfo[]): Ranked[] {
+    const { cursor } = this;
+    const { replay } = cursor;
+    const least =
+      replay?.from !== undefined && !replay.reading ? cursor.rank(replay.from) : cursor.rankAt(cursor.track);
+    const most = replay && cursor.rankAt(cursor.main);
+    return objects
+      .filter(({ key }) => this.#context.trailOf(key)?.id === cursor.trail)
+      .map((info) => ({ info, rank: cursor.rank(info.key) }))
+      .filter(({ rank }) => rank >= least && rank <= (most ?? rank));
+  }
+
+  /** A change of `trails` can make a new trail of segments that have been read, and they must not be applied again. */
+  async #checkUnread(key: string): Promise<void> {
+    const [entry] = await readLedger(this.#context.engine.items, [key]);
+    if (!entry) return;
+    throw new TrailError('misnamedSegment', 'it was read as part of another trail, before `trails` was changed', {
+      place: { segment: key },
+      remedy: "Undo the change of `prefix` or `order`, or set the trail's `start` to the first segment not yet read.",
+    });
+  }
+}

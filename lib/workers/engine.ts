@@ -1,0 +1,15 @@
+import type { Hooks } from '../base/hooks.ts';
+import type { Ports } from '../base/ports.ts';
+import type { Tuning } from '../base/tuning.ts';
+import type { Config } from '../config/schema.ts';
+
+/** All that the coordinator, the appliers and the operator's commands run on. */
+export interface Engine extends Ports {
+  readonly config: Config;
+  readonly hooks: Hooks;
+  readonly tuning: Tuning;
+  /** True where the application's own writes are captured for another site. */
+  readonly isCaptured?: boolean;
+  /** The folders above the segments' keys, where the keys alone may not say which table a DMS file holds. */
+  readonly segmentRoot?: string;
+}

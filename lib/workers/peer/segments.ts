@@ -1,0 +1,38 @@
+import type { StreamRecord } from '../../base/ports.ts';
+import { toAttributes } from '../../base/values/dynamodb-json.ts';
+import { printTime } from '../../base/values/time.ts';
+import { difference, type Row } from '../../base/values/value.ts';
+import { withoutStamp } from '../../pipeline/fold/stamp.ts';
+import type { StreamCursors } from '../../state/capture.ts';
+import { parseVersioned, versionedLine } from '../../state/plans.ts';
+import { isEcho } from './echo.ts';
+
+/** The folder of the other site's bucket that holds this site's writes. */
+export function siteFolder(site: string): string {
+  return `sites/${site}/`;
+}
+
+export function segmentKey(site: string, number: number): string {
+  return `${siteFolder(site)}cp${String(number).padStart(9, '0')}.jsonl`;
+}
+
+/** A native record of the write. Undefined for an applier's own, or one that changed no attribute. */
+export function lineOf(site: string, target: string, record: StreamRecord): Buffer | undefined {
+  if (isEcho(record.before, record.after)) return undefined;
+  const [before, after] = [record.before, record.after].map((item) => item && withoutStamp(item));
+  if (before && after && Object.keys(difference(before, after)).length === 0) return undefined;
+  const encode = (row: Row | undefined): object | undefined => row && toAttributes(row, (base64) => base64);
+  const op = before ? (after ? 'update' : 'delete') : 'insert';
+  const time = record.timeMs === undefined ? undefined : printTime(record.timeMs);
+  const images = { key: encode(record.key), before: encode(before), after: encode(after) };
+  return Buffer.from(`${JSON.stringify({ op, target, origin: site, time, ...images })}\n`);
+}
+
+/** The cursors come first, and commit with the writes that they are after. */
+export function encodeSegment(cursors: StreamCursors, lines: readonly Buffer[]): Buffer {
+  return Buffer.concat([versionedLine({ op: 'cursors', cursors }), ...lines]);
+}
+
+export function cursorsOf(segment: Buffer, key: string): StreamCursors {
+  return parseVersioned<{ cursors: StreamCursors }>(segment.subarray(0, segment.indexOf('\n')), key).cursors;
+}

@@ -1,0 +1,40 @@
+import { tuningFor } from '../../lib/base/tuning.ts';
+import { parseConfig } from '../../lib/config/parse.ts';
+import { Clock } from './simulator/clock.ts';
+import { Faults } from './simulator/faults.ts';
+import { Random } from './simulator/random.ts';
+import { SimulatedStack } from './simulator/stack.ts';
+
+export const ONE_TABLE = { tables: [{ source: 's.t', target: 't', key: ['id'] }] };
+
+/** A simulated stack with no faults, the real sizes, and a count of its calls. */
+export class CalmStack extends SimulatedStack {
+  readonly calls: string[];
+
+  constructor(config: object = ONE_TABLE) {
+    const calls = [];
+    const latency = (effect) => calls.push(effect) && 10;
+    const parsed = parseConfig(config);
+    super({
+      clock: new Clock(),
+      faults: new Faults(new Random(1), {}),
+      config: parsed,
+      tuning: tuningFor(parsed.threads),
+      latency,
+      hopMs: () => 10,
+    });
+    this.calls = calls;
+  }
+
+  /** Does it, and runs until nothing is left. */
+  settle(action: () => unknown = () => this.tick()) {
+    return this.options.clock.run(async () => action());
+  }
+
+  ids() {
+    return this.items
+      .itemsOf('t')
+      .map(({ id }) => id)
+      .sort();
+  }
+}

@@ -1,0 +1,32 @@
+import { parseConfig } from '../../lib/config/parse.ts';
+import type { Segment } from '../../lib/pipeline/read/segment.ts';
+import { readSegment } from '../../lib/pipeline/read/segment.ts';
+import { MemoryObjects } from './memory.ts';
+
+export async function segmentOf(
+  key: string,
+  body: string | Buffer,
+  settings = {},
+  chunkBytes = 65_536,
+): Promise<Segment> {
+  const objects = new MemoryObjects();
+  objects.put(key, body);
+  objects.chunkBytes = () => chunkBytes;
+  const config = parseConfig(settings);
+  return { objects, info: await objects.head(key), settings: config.trails[0], config };
+}
+
+export async function entriesOf(...args: Parameters<typeof readSegment>) {
+  const entries = [];
+  for await (const batch of readSegment(...args)) entries.push(...batch);
+  return entries;
+}
+
+/** The events as plain data, an unreadable record as its message. */
+export async function eventsOf(...args: Parameters<typeof segmentOf>) {
+  const events = (await entriesOf(await segmentOf(...args))).flatMap((entry) => entry.events);
+  return JSON.parse(JSON.stringify(events.map((event) => (event.type === 'unreadable' ? event.error.message : event))));
+}
+
+export const changesOf = async (...args: Parameters<typeof segmentOf>) =>
+  (await eventsOf(...args)).flatMap((event) => event.change ?? (typeof event === 'string' ? event : []));
