@@ -60,7 +60,7 @@ test('a local folder of format 1 opens and finishes', async () => {
 test("a stack's items and objects of format 1 open and finish", async () => {
   const restored = stack();
 
-  await restored.settle(() => restored.upload(segmentName(2), jsonLines(NEXT)));
+  await restored.run(() => restored.upload(segmentName(2), jsonLines(NEXT)));
 
   const records = [];
   for (const checkpoint of await readCheckpoints(restored.items, [1, 2])) {
@@ -78,9 +78,9 @@ test('a newer local folder, state item or item is refused clearly', async () => 
   const newerState = stack((text) => text.replace(/("format": \{\s+"N": )"1"/g, '$1"2"'));
   const newerItems = stack((text) => text.replaceAll('{\\"v\\":1,', '{\\"v\\":2,'));
 
-  await newerItems.settle();
+  await newerItems.run();
 
   expect(await site.apply(1)).toContain('is in format 2');
-  await expect(newerState.settle()).rejects.toMatchObject({ kind: 'newerFormat' });
+  await expect(newerState.run()).rejects.toMatchObject({ kind: 'newerFormat' });
   expect(newerItems.abends[0]).toMatchObject({ kind: 'newerFormat' });
 });

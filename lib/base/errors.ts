@@ -5,116 +5,116 @@
  * - `discardable`: an abend, unless `onError: discard` records the change and leaves it out.
  * - `retry`: tried again with no operator.
  */
-export type Policy = 'usage' | 'abend' | 'discardable' | 'retry';
+export type Handling = 'usage' | 'abend' | 'discardable' | 'retry';
 
 /** A message holds names from a trail, of any length, and has to fit in a checkpoint. */
 const MOST_MESSAGE_CHARACTERS = 4000;
 
 const SKIP = 'or leave the transaction out with `trailrunner start --skip-transaction`';
 
-/** Every kind of error, with its policy and what the operator does about it. */
+/** Every kind of error, with how it is handled and what the operator does about it. */
 export const ERRORS = {
-  usage: { policy: 'usage', remedy: 'See `trailrunner --help`.' },
-  configuration: { policy: 'usage', remedy: 'Correct the configuration; docs/configuration.md lists each setting.' },
+  usage: { handling: 'usage', remedy: 'See `trailrunner --help`.' },
+  configuration: { handling: 'usage', remedy: 'Correct the configuration; docs/configuration.md lists each setting.' },
   unavailable: {
-    policy: 'retry',
+    handling: 'retry',
     remedy: 'It is retried. If it lasts, check the capacity of the tables and the health of the service.',
   },
-  newerFormat: { policy: 'abend', remedy: 'Upgrade Trailrunner to the release that wrote it, or a later one.' },
+  newerFormat: { handling: 'abend', remedy: 'Upgrade Trailrunner to the release that wrote it, or a later one.' },
   damagedState: {
-    policy: 'abend',
+    handling: 'abend',
     remedy: 'Restore the state table and the work bucket together, or deploy afresh and replay the trails.',
   },
-  unreadableSegment: { policy: 'abend', remedy: 'Replace the segment with a whole one in a format that is read.' },
+  unreadableSegment: { handling: 'abend', remedy: 'Replace the segment with a whole one in a format that is read.' },
   unreadableRecord: {
-    policy: 'discardable',
+    handling: 'discardable',
     remedy: 'Replace the segment with one that is mended from this line on, or set `onError: discard`.',
   },
   rewrittenSegment: {
-    policy: 'abend',
+    handling: 'abend',
     remedy: 'Put the original back, or delete the segment, and send new changes in a new segment.',
   },
   lateSegment: {
-    policy: 'abend',
+    handling: 'abend',
     remedy:
       'Delete it if it is not wanted. To apply it in its place, run `trailrunner reposition --to` with its name. ' +
       "If uploads overlap, raise the trail's `settleSeconds`.",
   },
-  misnamedSegment: { policy: 'abend', remedy: "Rename or delete the file, or set the trail's `order: name`." },
+  misnamedSegment: { handling: 'abend', remedy: "Rename or delete the file, or set the trail's `order: name`." },
   sourceReset: {
-    policy: 'abend',
+    handling: 'abend',
     remedy: 'Move the segments written since the reset to a new folder, which is a new trail, then verify the tables.',
   },
-  unmappedTable: { policy: 'discardable', remedy: 'Add the table to `tables`, or set `unmapped: skip`.' },
-  unknownKey: { policy: 'abend', remedy: "Set the table's `key` to its key columns, or to `none` if it has no key." },
+  unmappedTable: { handling: 'discardable', remedy: 'Add the table to `tables`, or set `unmapped: skip`.' },
+  unknownKey: { handling: 'abend', remedy: "Set the table's `key` to its key columns, or to `none` if it has no key." },
   missingColumn: {
-    policy: 'discardable',
+    handling: 'discardable',
     remedy:
       'Correct the name in the configuration, or have the source log the column: REPLICA IDENTITY FULL in ' +
       'PostgreSQL, supplemental logging (ADD TRANDATA) in Oracle, binlog_row_image=FULL in MySQL.',
   },
   badValue: {
-    policy: 'discardable',
+    handling: 'discardable',
     remedy: 'Give the column another type in `types` (`string` keeps every digit), `rename` it, or `drop` it.',
   },
-  badItemKey: { policy: 'discardable', remedy: "Change the table's `item` keys so that each row has its own." },
+  badItemKey: { handling: 'discardable', remedy: "Change the table's `item` keys so that each row has its own." },
   itemTooLarge: {
-    policy: 'discardable',
+    handling: 'discardable',
     remedy: `Set \`onError: discard\`, ${SKIP}. To keep such rows, \`drop\` the large column and reposition the table.`,
   },
-  rowTooWide: { policy: 'discardable', remedy: `Change fewer attributes in one write, ${SKIP}.` },
+  rowTooWide: { handling: 'discardable', remedy: `Change fewer attributes in one write, ${SKIP}.` },
   rejectedItem: {
-    policy: 'discardable',
+    handling: 'discardable',
     remedy: `Make the table's keys and indexes agree with \`item\` and \`types\`, ${SKIP}.`,
   },
-  hookFailed: { policy: 'discardable', remedy: `Mend the hook, ${SKIP}.` },
+  hookFailed: { handling: 'discardable', remedy: `Mend the hook, ${SKIP}.` },
   mappingChanged: {
-    policy: 'abend',
+    handling: 'abend',
     remedy: 'Undo the change, or fill the table again with `trailrunner reposition --to start --table NAME`.',
   },
-  targetMissing: { policy: 'abend', remedy: 'Put the target back in the configuration, or restore its table.' },
+  targetMissing: { handling: 'abend', remedy: 'Put the target back in the configuration, or restore its table.' },
   targetReplaced: {
-    policy: 'abend',
+    handling: 'abend',
     remedy: 'Replay what the new table lacks with `trailrunner reposition --to start|SEGMENT|TIME`.',
   },
   streamLost: {
-    policy: 'abend',
+    handling: 'abend',
     remedy:
       'Writes made here may not have reached the other site. Go on with `trailrunner start --skip-lost-writes`, ' +
       'then compare the sites and mend one with `trailrunner repair`.',
   },
   sequenceAtTwoSites: {
-    policy: 'discardable',
+    handling: 'discardable',
     remedy: 'Leave the sequence out of `tables`, and give each site its own range of ids.',
   },
   unsafeDelta: {
-    policy: 'abend',
+    handling: 'abend',
     remedy:
       'If this trail never holds a change twice, say so with `exactlyOnce: true` in `trails`. Else remove `delta`.',
   },
-  largeTransaction: { policy: 'abend', remedy: `Set \`largeTransactions: split\`, ${SKIP}.` },
-  ambiguous: { policy: 'discardable', remedy: `Have the source log every column of the old row, ${SKIP}.` },
+  largeTransaction: { handling: 'abend', remedy: `Set \`largeTransactions: split\`, ${SKIP}.` },
+  ambiguous: { handling: 'discardable', remedy: `Have the source log every column of the old row, ${SKIP}.` },
   insertExists: {
-    policy: 'abend',
+    handling: 'abend',
     remedy: `Check the table's \`key\`. Set \`conflicts.insertExists\` to overwrite or ignore, ${SKIP}.`,
   },
   updateMissing: {
-    policy: 'abend',
+    handling: 'abend',
     remedy: `Check that the table was loaded. Set \`conflicts.updateMissing\` to insert or ignore, ${SKIP}.`,
   },
   deleteMissing: {
-    policy: 'abend',
+    handling: 'abend',
     remedy: `Check that the table was loaded. Set \`conflicts.deleteMissing\` to ignore, ${SKIP}.`,
   },
   updateMismatch: {
-    policy: 'abend',
+    handling: 'abend',
     remedy: `Find what else writes the row. Set \`conflicts.updateMismatch\` to overwrite or ignore, ${SKIP}.`,
   },
   deleteMismatch: {
-    policy: 'abend',
+    handling: 'abend',
     remedy: `Find what else writes the row. Set \`conflicts.deleteMismatch\` to overwrite or ignore, ${SKIP}.`,
   },
-} as const satisfies Record<string, { policy: Policy; remedy: string }>;
+} as const satisfies Record<string, { handling: Handling; remedy: string }>;
 
 export type ErrorKind = keyof typeof ERRORS;
 
@@ -144,8 +144,8 @@ export class TrailError extends Error {
     this.remedy = details.remedy ?? ERRORS[kind].remedy;
   }
 
-  get policy(): Policy {
-    return ERRORS[this.kind].policy;
+  get handling(): Handling {
+    return ERRORS[this.kind].handling;
   }
 
   /** Gives the error a place, unless it has one. */
@@ -170,7 +170,7 @@ export function rejectedItem(reason: string): TrailError {
 
 /** True for an error that stops the deployment, as opposed to one that is retried. */
 export function isAbend(error: unknown): error is TrailError {
-  return error instanceof TrailError && error.policy !== 'retry';
+  return error instanceof TrailError && error.handling !== 'retry';
 }
 
 export function describePlace({ segment, line }: Partial<Place>): string {

@@ -23,7 +23,7 @@ export interface Tuning {
   /** The pauses of a thread that waits for another, after which it ends. */
   readonly pollsMs: readonly number[];
   /** False where segments appear in order, so that a trail's `settleSeconds` does not apply. */
-  readonly settles: boolean;
+  readonly waitsToSettle: boolean;
 }
 
 export function tuningFor(threads: number): Tuning {
@@ -40,7 +40,7 @@ export function tuningFor(threads: number): Tuning {
     heldBytes: 4 * MIB,
     savedBytes: MIB / 4,
     pollsMs: [5, 5, 10, 10, 20, 20, 30, 50, 50, 100, 100, 100],
-    settles: true,
+    waitsToSettle: true,
   };
 }
 

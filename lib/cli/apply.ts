@@ -68,7 +68,7 @@ async function summarise(
     return terminal.write([JSON.stringify({ state: after.state, ...counts, seconds })]);
   }
   const notes: [number, string][] = [
-    [gained('conflicts'), 'Conflicts settled by rule (see `trailrunner conflicts`)'],
+    [gained('conflicts'), 'Conflicts resolved by rule (see `trailrunner conflicts`)'],
     [gained('discards'), 'Changes left out (see `trailrunner conflicts`)'],
     [gained('replaysDropped'), 'Transactions that the producer sent again, dropped'],
     [gained('unmappedChanges'), 'Changes of tables that are not mapped, skipped'],

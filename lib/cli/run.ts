@@ -134,7 +134,7 @@ function exitOf(error: unknown, terminal: Terminal): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.usage;
   if (error instanceof TrailError) {
     terminal.fail(error.toFault());
-    return error.policy === 'usage' ? EXIT.usage : EXIT.abended;
+    return error.handling === 'usage' ? EXIT.usage : EXIT.abended;
   }
   if (process.env.TRAILRUNNER_DEBUG) throw error;
   const cause = error instanceof Error ? error.message || error.name : String(error);

@@ -33,7 +33,7 @@ export async function init(
   const text = starterOf(sample);
   writeFileSync(file, text);
   const open = text.split(`# ${UNKNOWN}:`).length - 1;
-  const next = open > 0 ? `Settle the ${counted(open, 'line')} marked ${UNKNOWN}, then run` : 'Now run';
+  const next = open > 0 ? `Fill in the ${counted(open, 'line')} marked ${UNKNOWN}, then run` : 'Now run';
   await terminal.print(
     `Wrote ${file}, with ${counted(sample.tables.size, 'table')}. ${next} \`trailrunner apply ${path}\`.`,
   );

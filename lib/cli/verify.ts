@@ -19,7 +19,7 @@ import type { Engine } from '../workers/engine.ts';
 import { type Common, withDeployment, withScratchFolder } from './open.ts';
 import { counted, EXIT, grouped, type Terminal } from './terminal.ts';
 
-const DEFAULT_SETTLE_SECONDS = 60;
+const DEFAULT_WAIT_SECONDS = 60;
 
 export interface VerifyOptions extends Common, Pick<Export, 'encoding' | 'separator'> {
   readonly source: string;
@@ -97,7 +97,7 @@ async function compare(
   if (suspects > 0 && options.mends) await checkAtRest(engine);
   if (suspects > 0 && !options.mends && deployment.runsByItself) {
     terminal.say(`${counted(suspects, 'row')} may be in flight. Looking again once the backlog is applied.`);
-    const timeoutMs = (options.timeout ?? DEFAULT_SETTLE_SECONDS) * 1000;
+    const timeoutMs = (options.timeout ?? DEFAULT_WAIT_SECONDS) * 1000;
     await waitFor(deployment, hasCaughtUp(), { timeoutMs, invocation: terminal.invocation });
   }
   const counts = { missing: 0, extra: 0, different: 0 };

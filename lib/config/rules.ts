@@ -5,11 +5,11 @@ import type { ConflictSettings, TableSettings } from './table-settings.ts';
 export type Rule = 'abend' | 'overwrite' | 'insert' | 'ignore';
 export type Preset = Extract<ConflictSettings, string>;
 
-/** How one table's conflicts and errors are settled. `delta` and `latest` name source columns. */
+/** How one table's conflicts and errors are resolved. `delta` and `latest` name source columns. */
 export interface Rules extends Readonly<Record<ConflictKind, Rule>> {
   readonly delta: readonly string[];
   readonly latest?: string;
-  /** Whether `latest` settles a delete's mismatch too. */
+  /** Whether `latest` resolves a delete's mismatch too. */
   readonly latestOnDelete: boolean;
   readonly onError: Config['onError'];
 }

@@ -6,9 +6,9 @@ import { findName } from '../config/names.ts';
 import { PRESETS } from '../config/rules.ts';
 import type { Config } from '../config/schema.ts';
 import { trailSettings } from '../config/trail-settings.ts';
-import { Cells } from '../pipeline/fold/item.ts';
+import { WorkingItems } from '../pipeline/fold/item.ts';
 import { RowFold } from '../pipeline/fold/row-fold.ts';
-import type { Policy } from '../pipeline/fold/rulebook.ts';
+import type { ItemRules } from '../pipeline/fold/rulebook.ts';
 import { stampOf } from '../pipeline/fold/stamp.ts';
 import { netWrites } from '../pipeline/fold/writes.ts';
 import type { Entry, RowChange } from '../pipeline/formats/event.ts';
@@ -22,7 +22,7 @@ import { readItems } from '../workers/applier/rows.ts';
 import type { Engine } from '../workers/engine.ts';
 import { scanAll } from './dump.ts';
 
-const STRICT: Policy = { ...PRESETS.strict, delta: [], latestOnDelete: false, needsLatest: false, onError: 'abend' };
+const STRICT: ItemRules = { ...PRESETS.strict, delta: [], latestOnDelete: false, needsLatest: false, onError: 'abend' };
 const SAMPLED_ITEMS = 1000;
 
 export type Export = Pick<Segment, 'objects' | 'info'> & { readonly encoding?: string; readonly separator?: string };
@@ -88,7 +88,7 @@ function opsOf(
 
 async function store({ hooks }: Engine, ops: [RowOp, Mapping][], scratch: Items, segment: string): Promise<void> {
   const keys = ops.map(([op, { descriptor }]) => [descriptor, op.key] as const);
-  const cells = new Cells(await readItems(scratch, keys));
+  const cells = new WorkingItems(await readItems(scratch, keys));
   for (const [op, { descriptor }] of ops) {
     try {
       new RowFold(op, descriptor, STRICT, cells, hooks.row).run();

@@ -35,7 +35,7 @@ export async function* plannedSteps(engine: Engine): AsyncGenerator<ExplainedSte
           const slice = await readSlice(engine.work, { ...progress.head, plans: [plan] }, thread, last);
           for (let number = slice?.firstStep ?? last; slice && number <= last; number++) {
             const step = slice.step(number);
-            yield { ...step, thread, tasks: tasksOf(step, slice.legend).filter(({ op }) => op.op !== 'settle') };
+            yield { ...step, thread, tasks: tasksOf(step, slice.lookups).filter(({ op }) => op.op !== 'settle') };
           }
         }
       }

@@ -16,10 +16,10 @@ import { readSnapshot, type Snapshot } from './snapshot.ts';
 /** Asks the coordinator to replay from `to`, having checked that the replay can end with the right rows. */
 export async function reposition(engine: Engine, to: string, named?: string): Promise<Reposition> {
   const snapshot = await readSnapshot(engine);
-  const { memory, catalog, progress } = snapshot;
+  const { memory, finder, progress } = snapshot;
   const table = named === undefined ? undefined : tableNamed(engine.config, snapshot, named).state.source;
   const request: Reposition = { ...(await placeOf(engine, snapshot, to)), table };
-  const cursors = cursorsIn(request, catalog, memory);
+  const cursors = cursorsIn(request, finder, memory);
   if (cursors.length === 0) throw refusal('nothing has been read from there yet, so there is nothing to replay');
   const earlier = progress.head.reposition ?? cursors.find(({ replay }) => replay)?.replay;
   if (earlier && !(isFromStart(request) && (table === undefined || table === earlier.table))) {
@@ -72,16 +72,16 @@ export function tableNamed(config: Config, { memory }: Snapshot, named: string):
   return table;
 }
 
-async function placeOf(engine: Engine, { catalog }: Snapshot, to: string): Promise<Reposition> {
+async function placeOf(engine: Engine, { finder }: Snapshot, to: string): Promise<Reposition> {
   if (to === 'start') return {};
   if (to === 'end') return { isEnd: true };
-  if (catalog.trailOf(to) && (await engine.segments.head(to))) return { segment: to };
+  if (finder.trailOf(to) && (await engine.segments.head(to))) return { segment: to };
   const sinceMs = parseTimeMs(to);
   if (sinceMs !== undefined) return { sinceMs };
   const keys: string[] = [];
   for (const prefix of prefixesOf(engine)) {
     for await (const page of listAll(engine.segments, prefix)) {
-      keys.push(...page.map(({ key }) => key).filter((key) => baseName(key) === baseName(to) && catalog.trailOf(key)));
+      keys.push(...page.map(({ key }) => key).filter((key) => baseName(key) === baseName(to) && finder.trailOf(key)));
     }
   }
   if (keys.length === 1) return { segment: keys[0] };

@@ -6,7 +6,7 @@ import { listAll, lost, Overtaken } from '../state/objects.ts';
 import { readState } from '../state/plans.ts';
 import { Progress } from '../state/progress.ts';
 import { prefixesOf } from '../workers/coordinator/find/audit.ts';
-import { Catalog } from '../workers/coordinator/find/finder.ts';
+import { Finder } from '../workers/coordinator/find/finder.ts';
 import { Memory } from '../workers/coordinator/memory.ts';
 import type { Cursor } from '../workers/coordinator/read/cursor.ts';
 import type { Engine } from '../workers/engine.ts';
@@ -19,7 +19,7 @@ const MOST_TRAILS_ASKED = 50;
 export interface Snapshot {
   readonly progress: Progress;
   readonly memory: Memory;
-  readonly catalog: Catalog;
+  readonly finder: Finder;
   readonly notes: Notes;
   readonly capture: CaptureState;
 }
@@ -42,7 +42,7 @@ export async function readSnapshot(engine: Engine): Promise<Snapshot> {
         readCapture(items),
       ]);
       const memory = new Memory(config, saved);
-      return { progress, memory, catalog: new Catalog(engine, memory.cursors), notes, capture };
+      return { progress, memory, finder: new Finder(engine, memory.cursors), notes, capture };
     } catch (error) {
       if (!(error instanceof Overtaken)) throw error;
       const { version } = head;
@@ -52,12 +52,12 @@ export async function readSnapshot(engine: Engine): Promise<Snapshot> {
   }
 }
 
-export async function readBacklog(engine: Engine, { catalog, notes }: Snapshot): Promise<Backlog> {
+export async function readBacklog(engine: Engine, { finder, notes }: Snapshot): Promise<Backlog> {
   const segments: Backlog['segments'] = new Map();
   const take = (objects: readonly ObjectInfo[]): void => {
     for (const info of objects) {
-      const name = catalog.trailOf(info.key);
-      const cursor = name && catalog.cursorOf(name);
+      const name = finder.trailOf(info.key);
+      const cursor = name && finder.cursorOf(name);
       if (cursor && isUnread(cursor, info.key)) segments.set(info.key, { info, cursor });
     }
   };
@@ -69,8 +69,8 @@ export async function readBacklog(engine: Engine, { catalog, notes }: Snapshot):
     }
   }
   if (pages <= MOST_PAGES + engine.config.trails.length) return { segments, isExact: true };
-  const hinted = notes.keys.flatMap((key) => catalog.trailOf(key) ?? []).map((name) => catalog.cursorOf(name));
-  for (const { trail, track } of [...new Set([...hinted, ...catalog.cursors])].slice(0, MOST_TRAILS_ASKED)) {
+  const hinted = notes.keys.flatMap((key) => finder.trailOf(key) ?? []).map((name) => finder.cursorOf(name));
+  for (const { trail, track } of [...new Set([...hinted, ...finder.cursors])].slice(0, MOST_TRAILS_ASKED)) {
     take((await engine.segments.list(trail, track.reading?.key.slice(0, -1))).objects);
   }
   return { segments, isExact: false };

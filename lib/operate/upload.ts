@@ -34,8 +34,8 @@ export async function planUpload(
   const candidates: Candidate[] = [];
   const unread: string[] = [];
   for (const file of (await files.list('')).objects) {
-    const name = snapshot.catalog.trailOf(prefix + file.key);
-    if (name) snapshot.catalog.cursorOf(name);
+    const name = snapshot.finder.trailOf(prefix + file.key);
+    if (name) snapshot.finder.cursorOf(name);
     if (name) candidates.push({ key: prefix + file.key, file, name });
     else unread.push(file.key);
   }
@@ -60,7 +60,7 @@ function inOrder(a: Candidate, b: Candidate): number {
 
 async function isWanted(
   engine: Engine,
-  { catalog }: Snapshot,
+  { finder }: Snapshot,
   { key, name }: Candidate,
   segment: Segment,
 ): Promise<boolean> {
@@ -71,7 +71,7 @@ async function isWanted(
     const remedy = 'Send the new changes in a new segment.';
     throw new TrailError('rewrittenSegment', 'another segment of this name has been read', { place, remedy });
   }
-  const cursor = catalog.cursorOf(name);
+  const cursor = finder.cursorOf(name);
   const [rank, at] = [cursor.rank(key), cursor.rankAt(cursor.main)];
   if (rank < at) throw new TrailError('lateSegment', 'it sorts before a segment that has been read', { place });
   const end = await check(segment, rank === at ? cursor.main.reading?.position : undefined);

@@ -1,7 +1,7 @@
 import { rejectedItem, TrailError } from '../base/errors.ts';
 import type { Items } from '../base/ports.ts';
 import { columnOf, overlay, type Row, sameValue, spellRow } from '../base/values/value.ts';
-import { Cell, fill, type Held } from '../pipeline/fold/item.ts';
+import { type CountedRow, fill, WorkingItem } from '../pipeline/fold/item.ts';
 import { recompute } from '../pipeline/fold/row-fold.ts';
 import { stampOf } from '../pipeline/fold/stamp.ts';
 import { netWrites } from '../pipeline/fold/writes.ts';
@@ -90,8 +90,8 @@ export class Comparison {
     return keys.map((key) => read.get(itemId(this.#table.target, key)));
   }
 
-  #cellOf(key: string, item: Row | undefined): Cell {
-    return new Cell(itemId(this.#table.target, key), this.#table, itemKeyOf(this.#table.keySchema, key), item);
+  #cellOf(key: string, item: Row | undefined): WorkingItem {
+    return new WorkingItem(itemId(this.#table.target, key), this.#table, itemKeyOf(this.#table.keySchema, key), item);
   }
 
   #compare(key: string, expected: Row | undefined, actual: Row | undefined): Difference | undefined {
@@ -109,7 +109,7 @@ export class Comparison {
     return { kind: surplus > 0 ? 'extra' : 'missing', ...place };
   }
 
-  #spell(rows: readonly Held[]): string {
+  #spell(rows: readonly CountedRow[]): string {
     return rows
       .map(([row, count]) => `${count}${spellRow(this.#imageOf(row))}`)
       .sort()
@@ -126,7 +126,7 @@ export class Comparison {
     let actual = first;
     for (let tries = 0; tries < MOST_TRIES; tries++) {
       const cell = this.#cellOf(key, actual);
-      const rows = wanted.rows.map(([row, count], index): Held => {
+      const rows = wanted.rows.map(([row, count], index): CountedRow => {
         const kept = index === 0 ? cell.rows[0]?.[0] : undefined;
         const mended = kept ? { ...overlay(kept, this.#imageOf(row)), ...cell.key } : row;
         recompute(this.#table, mended);
@@ -145,6 +145,6 @@ export class Comparison {
   }
 }
 
-function countOf(rows: readonly Held[]): number {
+function countOf(rows: readonly CountedRow[]): number {
   return rows.reduce((sum, [, count]) => sum + count, 0);
 }

@@ -19,7 +19,7 @@ export interface Abend extends Fault {
   readonly transaction?: string;
 }
 
-/** Where a plan's object holds its legend, then the coordinator's state. */
+/** Where a plan's object holds its lookups, then the coordinator's state. */
 export interface PlanObject {
   readonly number: number;
   readonly name: string;

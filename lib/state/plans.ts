@@ -1,20 +1,20 @@
 import type { Objects, Ports } from '../base/ports.ts';
 import { checkFormat, FORMAT_VERSION } from '../base/version.ts';
-import { encodeSlice, type Legend, Slice } from '../pipeline/plan/slice.ts';
+import { encodeSlice, type PlanLookups, Slice } from '../pipeline/plan/slice.ts';
 import type { Step } from '../pipeline/plan/steps.ts';
 import type { Head, PlanObject, PlanRef } from './head.ts';
 import { readWork, workName } from './objects.ts';
 import { newState, type SavedState } from './saved.ts';
 
-/** Writes a plan's object: a line for its legend, one for the state after it, and each thread's steps in turn. */
+/** Writes a plan's object: a line for its lookups, one for the state after it, and each thread's steps in turn. */
 export async function writePlan(
   { work, runtime }: Ports,
   number: number,
-  content: { legend: Legend; state: SavedState; steps: ReadonlyMap<number, readonly Step[]> },
+  content: { lookups: PlanLookups; state: SavedState; steps: ReadonlyMap<number, readonly Step[]> },
 ): Promise<PlanObject & Pick<PlanRef, 'slices'>> {
-  const [legend, state] = [versionedLine(content.legend), versionedLine(content.state)];
-  const pieces = [legend, state];
-  let end = legend.length + state.length;
+  const [lookups, state] = [versionedLine(content.lookups), versionedLine(content.state)];
+  const pieces = [lookups, state];
+  let end = lookups.length + state.length;
   const slices = [...content.steps].map(([thread, steps]) => {
     const bytes = encodeSlice(steps);
     pieces.push(bytes);
@@ -23,7 +23,7 @@ export async function writePlan(
   });
   const name = workName('plans', number, runtime.freshName());
   await work.create(name, Buffer.concat(pieces));
-  return { number, name, legendBytes: legend.length, stateBytes: state.length, slices };
+  return { number, name, legendBytes: lookups.length, stateBytes: state.length, slices };
 }
 
 export function versionedLine(content: object): Buffer {
@@ -47,8 +47,11 @@ export async function readSlice(work: Objects, head: Head, thread: number, step:
   for (const { name, legendBytes, slices } of head.plans) {
     const [, lastStep = 0, start = 0, end = 0] = slices.find(([own]) => own === thread) ?? [];
     if (lastStep < step) continue;
-    const [legend, bytes] = await Promise.all([readWork(work, name, 0, legendBytes), readWork(work, name, start, end)]);
-    return new Slice(parseVersioned(legend, name), bytes, lastStep);
+    const [lookups, bytes] = await Promise.all([
+      readWork(work, name, 0, legendBytes),
+      readWork(work, name, start, end),
+    ]);
+    return new Slice(parseVersioned(lookups, name), bytes, lastStep);
   }
   return undefined;
 }

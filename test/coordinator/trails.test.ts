@@ -9,7 +9,7 @@ const row = (id) => jsonLines(insert('s.t', { id }));
 test('in name order, a segment waits to settle, so that an earlier one can still arrive', async () => {
   const stack = new CalmStack();
 
-  await stack.settle(async () => {
+  await stack.run(async () => {
     stack.upload('t/b.json', row(2));
     await stack.options.clock.sleep(3000);
     stack.segments.put('t/a.json', row(1));
@@ -21,11 +21,11 @@ test('in name order, a segment waits to settle, so that an earlier one can still
 
 test('a late segment is found with no event, and a reposition applies it in its place', async () => {
   const stack = new CalmStack();
-  await stack.settle(() => stack.upload('t/b.json', row(2)));
+  await stack.run(() => stack.upload('t/b.json', row(2)));
   stack.segments.put('t/a.json', row(1));
 
-  await stack.settle();
-  await stack.settle(async () => (await reposition(stack.operator(), 'a.json')) && stack.tick());
+  await stack.run();
+  await stack.run(async () => (await reposition(stack.operator(), 'a.json')) && stack.tick());
 
   expect(stack.abends).toMatchObject([{ kind: 'lateSegment', segment: 't/a.json' }]);
   expect(stack.ids()).toEqual([1, 2]);
@@ -33,12 +33,12 @@ test('a late segment is found with no event, and a reposition applies it in its 
 
 test('the same records again change nothing, and others abend', async () => {
   const stack = new CalmStack();
-  await stack.settle(() => [1, 2].map((n) => stack.upload(segmentName(n), row(n))));
+  await stack.run(() => [1, 2].map((n) => stack.upload(segmentName(n), row(n))));
 
-  await stack.settle(() => stack.upload(segmentName(1), `\r\n${row(1)}`));
-  await stack.settle(() => stack.upload(segmentName(2), row(2) + row(3)));
+  await stack.run(() => stack.upload(segmentName(1), `\r\n${row(1)}`));
+  await stack.run(() => stack.upload(segmentName(2), row(2) + row(3)));
   expect([stack.ids(), stack.abends]).toEqual([[1, 2, 3], []]);
-  await stack.settle(() => stack.upload(segmentName(1), row(1) + row(4)));
+  await stack.run(() => stack.upload(segmentName(1), row(1) + row(4)));
 
   expect(stack.abends).toMatchObject([{ kind: 'rewrittenSegment', segment: segmentName(1) }]);
 });
@@ -46,13 +46,13 @@ test('the same records again change nothing, and others abend', async () => {
 test('a gap holds up only its own trail, `start` says where one begins, and XIDs belong to their trail', async () => {
   const stack = new CalmStack({ ...ONE_TABLE, trails: [{ prefix: 'a/' }, { prefix: 'b/', start: segmentName(42) }] });
 
-  await stack.settle(() => {
+  await stack.run(() => {
     stack.upload(`a/${segmentName(1)}`, jsonLines(open('x', insert('s.t', { id: 1 }))));
     stack.upload(`a/${segmentName(3)}`, row(3));
     stack.upload(`b/${segmentName(41)}`, row(41));
     stack.upload(`b/${segmentName(42)}`, jsonLines({ op: 'commit', xid: 'x' }) + row(42));
   });
-  await stack.settle();
+  await stack.run();
 
   expect(stack.ids()).toEqual([42]);
   expect(stack.stateItem('notes').gaps).toEqual([{ trail: 'a/aa', missing: 'a/aa000000002' }]);
@@ -61,10 +61,10 @@ test('a gap holds up only its own trail, `start` says where one begins, and XIDs
 
 test('a change of `trails` never has a segment applied again', async () => {
   const stack = new CalmStack();
-  await stack.settle(() => stack.upload(segmentName(1), row(1)));
+  await stack.run(() => stack.upload(segmentName(1), row(1)));
 
   stack.deploy(parseConfig({ ...ONE_TABLE, trails: [{ order: 'name' }] }));
-  await stack.settle();
+  await stack.run();
 
   expect(stack.abends).toMatchObject([{ message: expect.stringContaining('part of another trail') }]);
 });
@@ -74,13 +74,13 @@ test.each([
   ['end', [2]],
 ])('a target that was replaced abends, until a reposition to the %s', async (to, ids) => {
   const stack = new CalmStack();
-  await stack.settle(() => stack.upload(segmentName(1), row(1)));
+  await stack.run(() => stack.upload(segmentName(1), row(1)));
   stack.items.tables.delete('t');
   stack.items.identities.set('t', 'restored');
 
-  await stack.settle(() => stack.upload(segmentName(2), row(2)));
+  await stack.run(() => stack.upload(segmentName(2), row(2)));
   expect([stack.ids(), stack.abends]).toMatchObject([[], [{ kind: 'targetReplaced' }]]);
-  await stack.settle(async () => (await reposition(stack.operator(), to)) && stack.tick());
+  await stack.run(async () => (await reposition(stack.operator(), to)) && stack.tick());
 
   expect(stack.ids()).toEqual(ids);
 });
@@ -90,10 +90,10 @@ test('a wake-up makes as many calls with thousands of folders and old segments a
     const stack = new CalmStack({ ...ONE_TABLE, threads: 1 });
     for (const n of upTo(folders)) stack.segments.put(`f${n}x/${segmentName(1)}`, '');
     for (const n of upTo(segments)) stack.segments.put(`main/${segmentName(n)}`, '');
-    await stack.settle();
-    await stack.settle(() => stack.upload(`main/${segmentName(segments + 1)}`, row(1)));
+    await stack.run();
+    await stack.run(() => stack.upload(`main/${segmentName(segments + 1)}`, row(1)));
     stack.calls.length = 0;
-    await stack.settle(() => stack.upload(`main/${segmentName(segments + 2)}`, row(2)));
+    await stack.run(() => stack.upload(`main/${segmentName(segments + 2)}`, row(2)));
     expect(stack.ids()).toEqual([1, 2]);
     return stack.calls.length;
   };
@@ -107,9 +107,9 @@ test('heartbeats keep the lag true on an idle source, and without them an idle o
   const { clock } = stack.options;
   const stamped = (record) => jsonLines({ ...record, time: new Date(clock.nowMs).toISOString() });
   const lagAfterIdling = async (number, record) => {
-    await stack.settle(() => stack.upload(segmentName(number), stamped(record)));
+    await stack.run(() => stack.upload(segmentName(number), stamped(record)));
     await clock.run(() => clock.sleep(600_000));
-    await stack.settle();
+    await stack.run();
     return stack.gauges.get('LagSeconds');
   };
 
@@ -119,14 +119,12 @@ test('heartbeats keep the lag true on an idle source, and without them an idle o
 
 test('thousands of small transactions that were spilled together are read back in a few calls', async () => {
   const stack = new CalmStack({ ...ONE_TABLE, threads: 1 });
-  await stack.settle(() =>
+  await stack.run(() =>
     stack.upload(segmentName(1), jsonLines(upTo(5000, (id) => open(`x${id}`, insert('s.t', { id }))))),
   );
   stack.calls.length = 0;
 
-  await stack.settle(() =>
-    stack.upload(segmentName(2), jsonLines(upTo(5000, (id) => ({ op: 'commit', xid: `x${id}` })))),
-  );
+  await stack.run(() => stack.upload(segmentName(2), jsonLines(upTo(5000, (id) => ({ op: 'commit', xid: `x${id}` })))));
 
   expect(stack.ids()).toHaveLength(5000);
   expect(stack.calls.filter((effect) => effect === 'get').length).toBeLessThan(20);
@@ -135,9 +133,9 @@ test('thousands of small transactions that were spilled together are read back i
 test('a long trail goes on when its numbers gain a digit, though its folder has LOAD in its name', async () => {
   const stack = new CalmStack();
   for (const n of upTo(1000)) stack.segments.put(`UPLOADS/t+0+${8999 + n}.json`, '');
-  await stack.settle();
+  await stack.run();
 
-  await stack.settle(() => stack.upload('UPLOADS/t+0+10000.json', row(1)));
+  await stack.run(() => stack.upload('UPLOADS/t+0+10000.json', row(1)));
 
   expect(stack.ids()).toEqual([1]);
 });

@@ -3,7 +3,7 @@ import { CalmStack, ONE_TABLE } from '../kit/calm.ts';
 import { insert, jsonLines, segmentName, transaction, update, upTo } from '../kit/records.ts';
 
 const T = 's.t';
-const apply = (stack, number, ...records) => stack.settle(() => stack.upload(segmentName(number), jsonLines(records)));
+const apply = (stack, number, ...records) => stack.run(() => stack.upload(segmentName(number), jsonLines(records)));
 const wide = (value, count = 400) => Object.fromEntries(upTo(count, (n) => [`column${n}`, value]));
 
 test('a row that is changed fifty times in a step is written once', async () => {

@@ -27,7 +27,7 @@ export class CalmStack extends SimulatedStack {
   }
 
   /** Does it, and runs until nothing is left. */
-  settle(action: () => unknown = () => this.tick()) {
+  run(action: () => unknown = () => this.tick()) {
     return this.options.clock.run(async () => action());
   }
 

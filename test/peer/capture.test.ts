@@ -24,7 +24,7 @@ describe('isReplicated', () => {
       update('s.t', { id: 1 }, { v: 2 }),
       remove('s.t', { id: 1 }),
     ].entries()) {
-      await stack.settle(() => stack.upload(segmentName(index + 1), jsonLines(change)));
+      await stack.run(() => stack.upload(segmentName(index + 1), jsonLines(change)));
     }
     return writes;
   }
@@ -59,7 +59,7 @@ test.each([
   const run = () => capture({ ...stack.operator(), streams, peer }, { isEnding: () => false });
   const states = [];
 
-  await stack.settle(async () => {
+  await stack.run(async () => {
     await run();
     await lose(streams, stack.options.clock);
     streams.append({ key: { _key: 'a' }, after: { _key: 'a' } });
@@ -79,7 +79,7 @@ test('with capture on, a sequence record abends', async () => {
   const stack = new CalmStack({ ...ONE_TABLE, site: 'east' });
   stack.options.isCaptured = true;
 
-  await stack.settle(() => stack.upload(segmentName(1), jsonLines({ op: 'sequence', table: 's.t', value: 1 })));
+  await stack.run(() => stack.upload(segmentName(1), jsonLines({ op: 'sequence', table: 's.t', value: 1 })));
 
   expect(stack.abends).toMatchObject([{ kind: 'sequenceAtTwoSites' }]);
 });

@@ -30,7 +30,7 @@ async function emitted() {
     tuning: { ...stack.options.tuning, chunkChanges: 100 },
   });
   const T = 's.t';
-  await stack.settle(() =>
+  await stack.run(() =>
     stack.upload(
       segmentName(1),
       jsonLines(
@@ -54,8 +54,8 @@ async function emitted() {
     ),
   );
   stack.deploy(parseConfig({ ...config, threads: 3 }));
-  await stack.settle(() => stack.upload(segmentName(2), jsonLines(insert(T, { id: 5 }))));
-  await stack.settle();
+  await stack.run(() => stack.upload(segmentName(2), jsonLines(insert(T, { id: 5 }))));
+  await stack.run();
   const throttled = { send: () => Promise.reject(Object.assign(new Error(), { name: 'ThrottlingException' })) };
   await new DynamoItems(throttled, String, { telemetry, runtime: { sleep: async () => {} } })
     .scan('t', 1)
@@ -109,10 +109,8 @@ test('each alarm says what to do and goes to the topic, and an idle deployment r
     alarmTopic: Topic.fromTopicArn(stack, 'T', 'arn:aws:sns:eu-west-1:111111111111:t'),
   })).propertiesOf('AWS::CloudWatch::Alarm');
   const stack = new CalmStack();
-  await stack.settle(() =>
-    stack.upload(segmentName(1), jsonLines({ ...insert('s.t', { id: 1 }), time: '2020-01-01' })),
-  );
-  await stack.settle();
+  await stack.run(() => stack.upload(segmentName(1), jsonLines({ ...insert('s.t', { id: 1 }), time: '2020-01-01' })));
+  await stack.run();
 
   const raised = alarms.filter(({ MetricName, Statistic, Threshold, TreatMissingData }) => {
     const value = stack.gauges.get(MetricName) ?? stack.counts.get(MetricName);

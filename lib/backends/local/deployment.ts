@@ -73,7 +73,7 @@ export async function openLocal(options: LocalOptions): Promise<Deployment> {
   const engine: Engine = {
     config,
     hooks: hooksFile && !onlyReads ? await loadHooks(hooksFile) : {},
-    tuning: { ...tuning, planBytes: Math.min(tuning.planBytes, MOST_PLAN_BYTES), pollsMs: [], settles: false },
+    tuning: { ...tuning, planBytes: Math.min(tuning.planBytes, MOST_PLAN_BYTES), pollsMs: [], waitsToSettle: false },
     segmentRoot: segmentRootOf({ root, view }),
     work: new FolderObjects(folder, { beforeDelete: () => items.flush() }),
     runtime: systemRuntime,

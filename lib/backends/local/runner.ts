@@ -34,7 +34,7 @@ export async function runUntilQuiet(engine: Engine, queue: LocalQueue, invocatio
         await coordinator.run(wake, invocation);
         await drain(queue, coordinator, applier, invocation);
       } catch (error) {
-        if (!(error instanceof TrailError && error.policy === 'retry') || ++retries > MOST_RETRIES) throw error;
+        if (!(error instanceof TrailError && error.handling === 'retry') || ++retries > MOST_RETRIES) throw error;
         continue;
       }
       // Another process may be working here too, and its wake-ups stay in its own queue.

@@ -3,12 +3,12 @@ import type { Hooks } from '../../base/hooks.ts';
 import { columnOf, type Row } from '../../base/values/value.ts';
 import { itemKeyOf } from '../map/item-key.ts';
 import { isRowOp, type Op, type RowOp, type TableDescriptor } from '../map/op.ts';
-import type { Legend, PlannedPart, PlannedStep, SegmentNote } from '../plan/slice.ts';
-import { type Cells, fill } from './item.ts';
-import { settle } from './multiset.ts';
+import type { PlanLookups, PlannedPart, PlannedStep, SegmentNote } from '../plan/slice.ts';
+import { fill, type WorkingItems } from './item.ts';
+import { collapse } from './multiset.ts';
 import type { ConflictRecord, Finding } from './record.ts';
 import { RowFold } from './row-fold.ts';
-import type { Policies, Policy } from './rulebook.ts';
+import type { ItemRules, Rulebook } from './rulebook.ts';
 
 /** An op with all that it refers to. */
 export interface Task<Kind extends Op = Op> {
@@ -20,13 +20,13 @@ export interface Task<Kind extends Op = Op> {
 
 export interface Folded {
   readonly records: ConflictRecord[];
-  /** The ops that took effect, or were settled by a rule. */
+  /** The ops that took effect, or were resolved by a rule. */
   readonly changes: number;
   /** The first op that abends. The cells then hold half of its transaction, and must not be written. */
   readonly failure?: { readonly index: number; readonly error: TrailError };
 }
 
-export function tasksOf({ parts }: PlannedStep, { tables, segments }: Legend): Task[] {
+export function tasksOf({ parts }: PlannedStep, { tables, segments }: PlanLookups): Task[] {
   const tasks: Task[] = [];
   for (const part of parts) {
     for (const op of part.ops) {
@@ -37,7 +37,7 @@ export function tasksOf({ parts }: PlannedStep, { tables, segments }: Legend): T
 }
 
 /** Applies the tasks to the cells, in order. It reads nothing else, so the same rows give the same outcome. */
-export function fold(tasks: readonly Task[], cells: Cells, policies: Policies, hooks: Hooks): Folded {
+export function fold(tasks: readonly Task[], cells: WorkingItems, rulebook: Rulebook, hooks: Hooks): Folded {
   const records: ConflictRecord[] = [];
   let changes = 0;
   for (const [index, task] of tasks.entries()) {
@@ -48,10 +48,10 @@ export function fold(tasks: readonly Task[], cells: Cells, policies: Policies, h
       records.push({ kind, resolution, message, table: source, ...placeOf(task), text });
     }
     if (!isRowOp(op)) continue;
-    const policy = policies.of(table, note.preset, part);
+    const rules = rulebook.of(table, note.preset, part);
     try {
-      const isSkipped = policies.isSkipped(part);
-      const findings = isSkipped ? skip(op, table, policy, cells) : attempt(op, table, policy, cells, hooks);
+      const isSkipped = rulebook.isSkipped(part);
+      const findings = isSkipped ? skip(op, table, rules, cells) : attempt(op, table, rules, cells, hooks);
       for (const finding of findings) records.push(recordOf(task, finding));
       if (!isSkipped && findings[0]?.resolution !== 'discard') changes++;
     } catch (error) {
@@ -62,34 +62,34 @@ export function fold(tasks: readonly Task[], cells: Cells, policies: Policies, h
   return { records, changes };
 }
 
-function attempt(op: RowOp, table: TableDescriptor, policy: Policy, cells: Cells, hooks: Hooks): Finding[] {
+function attempt(op: RowOp, table: TableDescriptor, rules: ItemRules, cells: WorkingItems, hooks: Hooks): Finding[] {
   try {
-    const rowFold = new RowFold(op, table, policy, cells, hooks.row);
+    const rowFold = new RowFold(op, table, rules, cells, hooks.row);
     rowFold.run();
     return rowFold.findings;
   } catch (error) {
-    if (!(error instanceof TrailError) || error.policy !== 'discardable' || policy.onError === 'abend') throw error;
-    return [{ kind: error.kind, resolution: 'discard', message: error.message }, ...undouble(op, table, policy, cells)];
+    if (!(error instanceof TrailError) || error.handling !== 'discardable' || rules.onError === 'abend') throw error;
+    return [{ kind: error.kind, resolution: 'discard', message: error.message }, ...undouble(op, table, rules, cells)];
   }
 }
 
-function skip(op: RowOp, table: TableDescriptor, policy: Policy, cells: Cells): Finding[] {
-  return [{ kind: 'skipped', resolution: 'skip' }, ...undouble(op, table, keepingTheRow(policy), cells)];
+function skip(op: RowOp, table: TableDescriptor, rules: ItemRules, cells: WorkingItems): Finding[] {
+  return [{ kind: 'skipped', resolution: 'skip' }, ...undouble(op, table, keepingTheRow(rules), cells)];
 }
 
-/** A row that was to make room for another stays, so the key has to be settled without it. */
-function undouble(op: RowOp, table: TableDescriptor, policy: Policy, cells: Cells): Finding[] {
+/** A row that was to make room for another stays, so the key has to be collapsed without it. */
+function undouble(op: RowOp, table: TableDescriptor, rules: ItemRules, cells: WorkingItems): Finding[] {
   const findings: Finding[] = [];
   const cell = op.settles ? cells.at(table, op.key) : undefined;
   if (cell && !cell.duplicates && cell.rows.length > 1) {
     cell.watched = 'all';
-    fill(cell, settle(table, policy, cell.rows, findings));
+    fill(cell, collapse(table, rules, cell.rows, findings));
   }
   return findings;
 }
 
-export function keepingTheRow(policy: Policy): Policy {
-  return { ...policy, insertExists: 'ignore', latest: undefined };
+export function keepingTheRow(rules: ItemRules): ItemRules {
+  return { ...rules, insertExists: 'ignore', latest: undefined };
 }
 
 export function placeOf({ op, part, note }: Task): Pick<ConflictRecord, 'trail' | 'segment' | 'line' | 'xid' | 'csn'> {

@@ -9,20 +9,20 @@ import { type Stamp, stampOf, withoutStamp } from './stamp.ts';
 /** Room for `_trail`, but for its source table and its other rows. */
 const STAMP_BYTES = 100;
 
-export type Held = readonly [row: Row, count: number];
+export type CountedRow = readonly [row: Row, count: number];
 
 /** Items as they were read, by `itemId`. Undefined is an item that is not there. */
 export type ItemsRead = ReadonlyMap<string, Row | undefined>;
 
 /** One item during a fold: as it was read, and the rows that it now holds, oldest first. Each row has the item's key. */
-export class Cell {
+export class WorkingItem {
   readonly id: string;
   readonly table: TableDescriptor;
   readonly key: Row;
   readonly stored: Row | undefined;
   readonly stamp: Stamp | undefined;
-  readonly storedRows: readonly Held[];
-  rows: readonly Held[];
+  readonly storedRows: readonly CountedRow[];
+  rows: readonly CountedRow[];
   /** True if it may keep several rows for good. */
   duplicates: boolean;
   source: string;
@@ -54,7 +54,7 @@ export class Cell {
   }
 
   /** The size that the item would have. Throws if DynamoDB could not hold it. */
-  measure(rows: readonly Held[]): number {
+  measure(rows: readonly CountedRow[]): number {
     const others = rows.length > 1 ? Buffer.byteLength(JSON.stringify(rows.slice(1))) : 0;
     const bytes = itemBytes(rows[0]?.[0]) + others + STAMP_BYTES + this.table.source.length * 3;
     if (bytes <= DYNAMODB.itemBytes) return bytes;
@@ -64,8 +64,8 @@ export class Cell {
 }
 
 /** The cells that a fold has touched. */
-export class Cells {
-  readonly touched = new Map<string, Cell>();
+export class WorkingItems {
+  readonly touched = new Map<string, WorkingItem>();
   readonly #read: ItemsRead;
   readonly #refused: ReadonlyMap<string, TrailError>;
 
@@ -75,14 +75,14 @@ export class Cells {
     this.#refused = refused;
   }
 
-  at(table: TableDescriptor, key: string): Cell {
+  at(table: TableDescriptor, key: string): WorkingItem {
     const id = itemId(table.target, key);
     let cell = this.touched.get(id);
     if (!cell) {
       const refusal = this.#refused.get(id);
       if (refusal) throw new TrailError(refusal.kind, refusal.message);
       if (!this.#read.has(id)) throw new Error('a fold reached an item that was not read');
-      cell = new Cell(id, table, itemKeyOf(table.keySchema, key), this.#read.get(id));
+      cell = new WorkingItem(id, table, itemKeyOf(table.keySchema, key), this.#read.get(id));
       this.touched.set(id, cell);
     }
     return cell;
@@ -90,13 +90,13 @@ export class Cells {
 }
 
 /** Gives the cell these rows, unless the item would be too large. */
-export function fill(cell: Cell, rows: readonly Held[]): void {
+export function fill(cell: WorkingItem, rows: readonly CountedRow[]): void {
   cell.bytes = cell.measure(rows);
   cell.rows = rows;
 }
 
-export function without(rows: readonly Held[], index: number): Held[] {
-  return rows.flatMap(([row, count], own): Held[] =>
+export function without(rows: readonly CountedRow[], index: number): CountedRow[] {
+  return rows.flatMap(([row, count], own): CountedRow[] =>
     own !== index ? [[row, count]] : count > 1 ? [[row, count - 1]] : [],
   );
 }

@@ -5,7 +5,7 @@ import type { Row } from '../../base/values/value.ts';
 export interface ConflictRecord {
   readonly kind: ErrorKind | 'skipped';
   readonly resolution: 'overwrite' | 'insert' | 'ignore' | 'latest' | 'discard' | 'skip';
-  /** Where `latest` settled it, which side won. */
+  /** Where `latest` resolved it, which side won. */
   readonly winner?: 'change' | 'row';
   readonly message?: string;
   readonly table?: string;

@@ -15,7 +15,7 @@ import type { TableDescriptor } from '../map/op.ts';
 import { checkStorable } from '../map/types.ts';
 import { compareText } from '../read/order.ts';
 import type { Finding } from './record.ts';
-import type { Policy } from './rulebook.ts';
+import type { ItemRules } from './rulebook.ts';
 
 const CAUSES: Readonly<Record<ConflictKind, string>> = {
   insertExists: 'already has a row with this key',
@@ -29,9 +29,9 @@ export function changeWins({ resolution, winner }: Finding): boolean {
   return resolution === 'overwrite' || resolution === 'insert' || winner === 'change';
 }
 
-/** Settles a conflict by its rule, or throws if that is `abend`. */
-export function byRule(kind: ConflictKind, policy: Policy, table: TableDescriptor, found?: Row): Finding {
-  const resolution = policy[kind];
+/** Resolves a conflict by its rule, or throws if that is `abend`. */
+export function byRule(kind: ConflictKind, rules: ItemRules, table: TableDescriptor, found?: Row): Finding {
+  const resolution = rules[kind];
   if (resolution !== 'abend') return { kind, resolution, found };
   const columns = kind.endsWith('Mismatch')
     ? `, in ${Object.keys(found ?? {})
@@ -41,23 +41,23 @@ export function byRule(kind: ConflictKind, policy: Policy, table: TableDescripto
   throw new TrailError(kind, `${table.source} ${CAUSES[kind]}${columns}`);
 }
 
-/** Settles a conflict between a row and what a change would make it: by `latest` if that is set, or else by rule. */
+/** Resolves a conflict between a row and what a change would make it: by `latest` if that is set, or else by rule. */
 export function byLatest(
   kind: ConflictKind,
-  policy: Policy,
+  rules: ItemRules,
   table: TableDescriptor,
   sides: { readonly row: Row; readonly change: Row; readonly found: Row; readonly isWhole: boolean },
 ): Finding {
   const { row, change, found, isWhole } = sides;
-  const { latest } = policy;
-  if (latest === undefined || (kind === 'deleteMismatch' && !policy.latestOnDelete)) {
-    return byRule(kind, policy, table, found);
+  const { latest } = rules;
+  if (latest === undefined || (kind === 'deleteMismatch' && !rules.latestOnDelete)) {
+    return byRule(kind, rules, table, found);
   }
   if (columnOf(change, latest) === undefined && !isWhole) {
-    if (!policy.needsLatest) return byRule(kind, policy, table, found);
+    if (!rules.needsLatest) return byRule(kind, rules, table, found);
     throw new TrailError('missingColumn', `the change of ${table.source} lacks ${latest}, which \`latest\` needs`);
   }
-  const names = Object.keys(isWhole ? { ...row, ...change } : change).filter((name) => !policy.delta.includes(name));
+  const names = Object.keys(isWhole ? { ...row, ...change } : change).filter((name) => !rules.delta.includes(name));
   const spell = (side: Row): string =>
     names
       .sort()
@@ -81,7 +81,7 @@ function compareValues(a: Value, b: Value): number {
 }
 
 /** The new value of each `delta` column that the change touches: row + (after - before). */
-export function deltasOf({ delta }: Policy, row: Row, before: Row | undefined, after: Row, isWhole: boolean): Row {
+export function deltasOf({ delta }: ItemRules, row: Row, before: Row | undefined, after: Row, isWhole: boolean): Row {
   const sums: Row = {};
   for (const name of delta) {
     const [own, old, next] = [columnOf(row, name), columnOf(before, name), columnOf(after, name)];

@@ -6,11 +6,11 @@ import { runRowHook } from '../map/hook.ts';
 import { compute, hasDefaultKey } from '../map/item-key.ts';
 import type { RowOp, TableDescriptor } from '../map/op.ts';
 import { checkStorable } from '../map/types.ts';
-import { type Cell, type Cells, fill, type Held, without } from './item.ts';
-import { addDuplicate, disagreement, mergeOver, pickRow, settle } from './multiset.ts';
+import { type CountedRow, fill, type WorkingItem, type WorkingItems, without } from './item.ts';
+import { addDuplicate, collapse, disagreement, mergeOver, pickRow } from './multiset.ts';
 import type { Finding } from './record.ts';
 import { byLatest, byRule, changeWins, deltasOf } from './resolve.ts';
-import type { Policy } from './rulebook.ts';
+import type { ItemRules } from './rulebook.ts';
 import { withoutStamp } from './stamp.ts';
 
 /** One change of one row. It takes effect on the cells whole or, if it throws, not at all. */
@@ -18,16 +18,16 @@ export class RowFold {
   readonly findings: Finding[] = [];
   readonly #op: RowOp;
   readonly #table: TableDescriptor;
-  readonly #policy: Policy;
+  readonly #rules: ItemRules;
   readonly #hook: Hooks['row'];
-  readonly #cell: Cell;
+  readonly #cell: WorkingItem;
   /** Where the row ends. */
-  readonly #destination: Cell;
+  readonly #destination: WorkingItem;
 
-  constructor(op: RowOp, table: TableDescriptor, policy: Policy, cells: Cells, hook: Hooks['row']) {
+  constructor(op: RowOp, table: TableDescriptor, rules: ItemRules, cells: WorkingItems, hook: Hooks['row']) {
     this.#op = op;
     this.#table = table;
-    this.#policy = policy;
+    this.#rules = rules;
     this.#hook = op.whole ? undefined : hook;
     this.#cell = cells.at(table, op.key);
     this.#destination = op.to === undefined ? this.#cell : cells.at(table, op.to);
@@ -60,7 +60,7 @@ export class RowFold {
     if (ifMissing === 'ignore') return;
     if (ifMissing !== 'insert') {
       const kind = op === 'delete' ? 'deleteMissing' : 'updateMissing';
-      const finding: Finding = ifMissing ? { kind, resolution: 'insert' } : byRule(kind, this.#policy, this.#table);
+      const finding: Finding = ifMissing ? { kind, resolution: 'insert' } : byRule(kind, this.#rules, this.#table);
       this.findings.push(finding);
       if (!changeWins(finding)) return;
     }
@@ -74,17 +74,17 @@ export class RowFold {
   #existing(): void {
     const { op, before, after = {}, whole = false } = this.#op;
     const cell = this.#cell;
-    const differences = (row: Row): Row | undefined => disagreement(row, before, cell.key, this.#policy.delta, whole);
+    const differences = (row: Row): Row | undefined => disagreement(row, before, cell.key, this.#rules.delta, whole);
     const index = pickRow(cell, differences);
-    const [row] = cell.rows[index] as Held;
+    const [row] = cell.rows[index] as CountedRow;
     this.#checkRowKey(row, before);
     const found = differences(row);
-    const wins = !found || this.#settleMismatch(row, found);
+    const wins = !found || this.#resolveMismatch(row, found);
     if (op === 'delete') {
       if (wins || this.#op.settles) this.#leave(wins ? without(cell.rows, index) : cell.rows);
       return;
     }
-    const deltas = this.#policy.delta.length > 0 ? deltasOf(this.#policy, row, before ?? {}, after, whole) : undefined;
+    const deltas = this.#rules.delta.length > 0 ? deltasOf(this.#rules, row, before ?? {}, after, whole) : undefined;
     const changed = wins ? overlay(whole ? undefined : row, after) : row;
     const next = deltas ? overlay(changed, deltas) : changed;
     if (wins && this.#destination !== cell) {
@@ -99,20 +99,20 @@ export class RowFold {
     }
   }
 
-  #settleMismatch(row: Row, found: Row): boolean {
+  #resolveMismatch(row: Row, found: Row): boolean {
     const { op, before = {}, after, whole: isWhole = false } = this.#op;
-    const { latest } = this.#policy;
+    const { latest } = this.#rules;
     if (latest !== undefined) this.#cell.watch({ [latest]: null });
     const kept = latest !== undefined && !isWhole && latest in before ? { [latest]: before[latest] as Value } : {};
     const change = after ? { ...kept, ...after } : before;
     const kind = op === 'delete' ? 'deleteMismatch' : 'updateMismatch';
-    const finding = byLatest(kind, this.#policy, this.#table, { row, change, found, isWhole });
+    const finding = byLatest(kind, this.#rules, this.#table, { row, change, found, isWhole });
     this.findings.push(finding);
     return changeWins(finding);
   }
 
   /** The destination's rows once this one has come to it. */
-  #arrive(row: Row): Held[] {
+  #arrive(row: Row): CountedRow[] {
     const { op, after = {}, duplicates, whole = false } = this.#op;
     const { rows, key } = this.#destination;
     const [first, ...others] = rows;
@@ -122,10 +122,10 @@ export class RowFold {
     const found = disagreement(first[0], row, key, [], whole);
     if (this.#mayShare(found)) return [...rows, [row, 1]];
     const sides = { row: first[0], change: { ...after, ...row }, found: found ?? {}, isWhole: whole };
-    const finding = byLatest('insertExists', this.#policy, this.#table, sides);
+    const finding = byLatest('insertExists', this.#rules, this.#table, sides);
     this.findings.push(finding);
     const winner = !changeWins(finding) ? first[0] : whole ? row : mergeOver(this.#table, first[0], row);
-    const deltas = op === 'insert' ? deltasOf(this.#policy, first[0], undefined, after, whole) : {};
+    const deltas = op === 'insert' ? deltasOf(this.#rules, first[0], undefined, after, whole) : {};
     return [[this.#finish(overlay(winner, deltas)), 1], ...others];
   }
 
@@ -133,17 +133,17 @@ export class RowFold {
   #mayShare(found: Row | undefined): boolean {
     const { op, shares } = this.#op;
     if (shares === undefined) return false;
-    if (op !== 'insert' || (this.#policy.insertExists === 'abend' && this.#policy.latest === undefined)) return true;
+    if (op !== 'insert' || (this.#rules.insertExists === 'abend' && this.#rules.latest === undefined)) return true;
     return shares === 'later' && found !== undefined;
   }
 
-  #leave(rows: readonly Held[]): void {
+  #leave(rows: readonly CountedRow[]): void {
     const cell = this.#cell;
-    const mustSettle = this.#op.settles && !cell.duplicates;
-    fill(cell, mustSettle ? settle(this.#table, this.#policy, rows, this.findings) : rows);
+    const mustCollapse = this.#op.settles && !cell.duplicates;
+    fill(cell, mustCollapse ? collapse(this.#table, this.#rules, rows, this.findings) : rows);
   }
 
-  #place(rows: readonly Held[]): void {
+  #place(rows: readonly CountedRow[]): void {
     const cell = this.#destination;
     const wasEmpty = cell.rows.length === 0;
     fill(cell, rows);

@@ -5,7 +5,7 @@ import type { TableDescriptor } from '../map/op.ts';
 import type { SegmentNote, TransactionHeader } from '../plan/slice.ts';
 
 /** The rules for one op, as the configuration now has them. Here `delta` and `latest` name attributes. */
-export interface Policy extends Rules {
+export interface ItemRules extends Rules {
   /** False for a `latest` that is set for every table, and that this one lacks. */
   readonly needsLatest: boolean;
 }
@@ -20,10 +20,10 @@ export function transactionName({ id }: TransactionHeader): string {
   return `#${id}`;
 }
 
-export class Policies {
+export class Rulebook {
   readonly #config: Config;
   readonly #orders: Orders;
-  readonly #known = { standard: new Map<TableDescriptor, Policy>(), upsert: new Map<TableDescriptor, Policy>() };
+  readonly #known = { standard: new Map<TableDescriptor, ItemRules>(), upsert: new Map<TableDescriptor, ItemRules>() };
 
   constructor(config: Config, orders: Orders) {
     this.#config = config;
@@ -34,22 +34,22 @@ export class Policies {
     return this.#orders.skips.length > 0 && this.#orders.skips.includes(transactionName(header));
   }
 
-  of(table: TableDescriptor, preset: SegmentNote['preset'], header: TransactionHeader): Policy {
-    let policy = this.#known[preset].get(table);
-    if (!policy) {
-      policy = this.#resolve(table, preset);
-      this.#known[preset].set(table, policy);
+  of(table: TableDescriptor, preset: SegmentNote['preset'], header: TransactionHeader): ItemRules {
+    let rules = this.#known[preset].get(table);
+    if (!rules) {
+      rules = this.#resolve(table, preset);
+      this.#known[preset].set(table, rules);
     }
     const { lenient } = this.#orders;
     const precedesReplay =
       lenient && header.id <= lenient.throughId && sameName(lenient.table ?? table.source, table.source);
-    if (!precedesReplay && !header.replay) return policy;
+    if (!precedesReplay && !header.replay) return rules;
     // A replay sets old values over new ones before it gets to the new ones again, which `latest` would refuse.
-    const onError = precedesReplay && lenient.discards ? 'discard' : policy.onError;
-    return { ...policy, ...PRESETS.upsert, latest: this.#config.site ? policy.latest : undefined, onError };
+    const onError = precedesReplay && lenient.discards ? 'discard' : rules.onError;
+    return { ...rules, ...PRESETS.upsert, latest: this.#config.site ? rules.latest : undefined, onError };
   }
 
-  #resolve({ source, target, entry: place, attributes }: TableDescriptor, preset: SegmentNote['preset']): Policy {
+  #resolve({ source, target, entry: place, attributes }: TableDescriptor, preset: SegmentNote['preset']): ItemRules {
     const entries = entriesFor(this.#config.tables, source).filter((one) => one.target === target);
     const entry = entries[place] ?? entries[0];
     const rules = rulesOf(this.#config, entry, preset);

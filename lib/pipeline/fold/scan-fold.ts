@@ -2,11 +2,11 @@ import { columnOf, overlay, type Row } from '../../base/values/value.ts';
 import type { Ddl } from '../formats/event.ts';
 import { hasDefaultKey, keylessKey, keyTextOf } from '../map/item-key.ts';
 import type { ScanOp, TableDescriptor } from '../map/op.ts';
-import { type Cell, type Cells, fill, type Held } from './item.ts';
-import { addDuplicate, settle } from './multiset.ts';
+import { type CountedRow, fill, type WorkingItem, type WorkingItems } from './item.ts';
+import { addDuplicate, collapse } from './multiset.ts';
 import type { Finding } from './record.ts';
 import { recompute } from './row-fold.ts';
-import type { Policy } from './rulebook.ts';
+import type { ItemRules } from './rulebook.ts';
 import { rowsOf, stampOf } from './stamp.ts';
 
 /** True if the scan has something to do to this item. Those of other sources and of the application are left alone. */
@@ -27,17 +27,23 @@ export function destinationOf({ ddl }: ScanOp, table: TableDescriptor, item: Row
 }
 
 /** Applies a scan to one item. Doing so again changes nothing, so a scan may meet an item that it has moved. */
-export function foldItem(op: ScanOp, table: TableDescriptor, policy: Policy, cells: Cells, item: Row): Finding[] {
+export function foldItem(
+  op: ScanOp,
+  table: TableDescriptor,
+  rules: ItemRules,
+  cells: WorkingItems,
+  item: Row,
+): Finding[] {
   const findings: Finding[] = [];
   const cell = cells.at(table, keyTextOf(table.keySchema, item));
   if (op.op !== 'truncate') cell.watched = 'all';
   if (op.ddl) alter(op.ddl, table, cell, cells.at(table, destinationOf(op, table, item)));
-  else fill(cell, op.op === 'settle' ? settle(table, policy, cell.rows, findings) : []);
+  else fill(cell, op.op === 'settle' ? collapse(table, rules, cell.rows, findings) : []);
   return findings;
 }
 
-function alter(ddl: Ddl, table: TableDescriptor, cell: Cell, destination: Cell): void {
-  let rows: readonly Held[] = destination === cell ? [] : destination.rows;
+function alter(ddl: Ddl, table: TableDescriptor, cell: WorkingItem, destination: WorkingItem): void {
+  let rows: readonly CountedRow[] = destination === cell ? [] : destination.rows;
   for (const [old, count] of cell.rows) {
     const row = Object.assign(reshape(old, ddl, table), destination.key);
     rows = cell.duplicates ? addDuplicate(table, rows, row, count) : [...rows, [row, count]];

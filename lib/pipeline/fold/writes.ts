@@ -5,7 +5,7 @@ import { itemBytes } from '../../base/values/size.ts';
 import { columnOf, difference, type Row } from '../../base/values/value.ts';
 import { FORMAT_VERSION } from '../../base/version.ts';
 import { TRAIL_ATTRIBUTE } from '../../config/targets.ts';
-import type { Cell } from './item.ts';
+import type { WorkingItem } from './item.ts';
 import { hashOfDelete, hashOfWrite, type Stamp } from './stamp.ts';
 
 /** The most that one attribute adds to a condition, present or absent, and what the rest of it takes. */
@@ -39,7 +39,7 @@ export interface WriteContext {
   readonly onlyChecks?: boolean;
 }
 
-export function netWrites(cells: Iterable<Cell>, context: WriteContext): NetWrites {
+export function netWrites(cells: Iterable<WorkingItem>, context: WriteContext): NetWrites {
   const all = [...cells];
   const unmarked = context.hasSite && !context.onlyChecks ? all.filter(needsMark) : [];
   const onlyMarks = unmarked.length > 0;
@@ -65,7 +65,7 @@ export function transactionUnits(bytes: number): number {
   return 2 * Math.ceil(bytes / DYNAMODB.writeUnitBytes);
 }
 
-function writeOf(cell: Cell, context: WriteContext): { write: Write; isExact: boolean } {
+function writeOf(cell: WorkingItem, context: WriteContext): { write: Write; isExact: boolean } {
   const { key, stored, storedRows, rows } = cell;
   const table = cell.table.target;
   const [old, next] = [storedRows[0]?.[0], rows[0]?.[0]];
@@ -91,13 +91,13 @@ function writeOf(cell: Cell, context: WriteContext): { write: Write; isExact: bo
 }
 
 /** True if `_trail` must change, though no attribute does. */
-function needsStamp({ stamp, rows, storedRows, source }: Cell): boolean {
+function needsStamp({ stamp, rows, storedRows, source }: WorkingItem): boolean {
   if (stamp?.gone !== undefined) return true;
   if (rows === storedRows) return false;
   return stamp?.src !== source || rows.length > 1 || storedRows.length > 1 || rows[0]?.[1] !== storedRows[0]?.[1];
 }
 
-function conditionOf(cell: Cell, stored: Row, changed: Row): { condition: Condition; isExact: boolean } {
+function conditionOf(cell: WorkingItem, stored: Row, changed: Row): { condition: Condition; isExact: boolean } {
   const stamp = { [TRAIL_ATTRIBUTE]: stored[TRAIL_ATTRIBUTE] ?? null };
   const equal: Row = { ...stamp };
   const watched =
@@ -114,7 +114,7 @@ function conditionOf(cell: Cell, stored: Row, changed: Row): { condition: Condit
   return { condition: { exists: true, equal: isExact ? equal : stamp }, isExact };
 }
 
-function stampText({ rows, duplicates, source }: Cell, { id }: WriteContext, h: number): string {
+function stampText({ rows, duplicates, source }: WorkingItem, { id }: WriteContext, h: number): string {
   const count = rows[0]?.[1] ?? 1;
   const stamp: Stamp = {
     v: FORMAT_VERSION,
@@ -128,12 +128,12 @@ function stampText({ rows, duplicates, source }: Cell, { id }: WriteContext, h: 
   return JSON.stringify(stamp);
 }
 
-function needsMark({ stored, rows, storedRows, stamp }: Cell): boolean {
+function needsMark({ stored, rows, storedRows, stamp }: WorkingItem): boolean {
   return stored !== undefined && rows.length === 0 && stamp?.gone !== hashOfDelete(storedRows[0]?.[0]);
 }
 
 /** A stream's REMOVE shows only the old item, so that has to say that an applier is deleting it. */
-function markOf(cell: Cell, { id }: WriteContext): { write: Write; isExact: boolean } {
+function markOf(cell: WorkingItem, { id }: WriteContext): { write: Write; isExact: boolean } {
   const gone = hashOfDelete(cell.storedRows[0]?.[0]);
   const stamp: Stamp = { v: FORMAT_VERSION, src: cell.source, ...cell.stamp, id, h: hashOfWrite(undefined, {}), gone };
   const { condition, isExact } = conditionOf(cell, cell.stored ?? {}, {});
@@ -141,6 +141,6 @@ function markOf(cell: Cell, { id }: WriteContext): { write: Write; isExact: bool
   return { write: { table: cell.table.target, key: cell.key, condition, action: 'update', set }, isExact };
 }
 
-function tooWide({ table }: Cell): TrailError {
+function tooWide({ table }: WorkingItem): TrailError {
   return new TrailError('rowTooWide', `a row of ${table.source} has too many attributes to guard in one condition`);
 }

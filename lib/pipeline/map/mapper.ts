@@ -158,7 +158,7 @@ export class Mapper {
 
   #discardOrThrow(error: unknown, onError: Config['onError'] | undefined, logged: Logged): Mapped {
     if (!(error instanceof TrailError)) throw error;
-    if (error.policy !== 'discardable' || (onError ?? this.#config.onError) === 'abend') throw error.at(logged);
+    if (error.handling !== 'discardable' || (onError ?? this.#config.onError) === 'abend') throw error.at(logged);
     return this.discard(logged, error.kind, error.message);
   }
 }

@@ -9,7 +9,7 @@ import type { Tables } from '../map/tables.ts';
 import { CoordinatedPlanner } from './coordinated.ts';
 import type { MappedWork, Planner } from './planner.ts';
 import { SerialPlanner } from './serial.ts';
-import { type Legend, openingOf, type SegmentNote, type TransactionHeader } from './slice.ts';
+import { openingOf, type PlanLookups, type SegmentNote, type TransactionHeader } from './slice.ts';
 import { type Frontier, type Reason, Steps } from './steps.ts';
 import { TransactionalPlanner } from './transactional.ts';
 
@@ -47,7 +47,7 @@ export class Draft {
     return this.#changes >= this.#tuning.planChanges || this.#bytes >= this.#tuning.planBytes;
   }
 
-  get legend(): Legend {
+  get lookups(): PlanLookups {
     return { tables: [...this.#tables.keys()], segments: this.#segments };
   }
 

@@ -10,7 +10,7 @@ export interface SegmentNote {
 }
 
 /** What the ops of one plan refer to by number. */
-export interface Legend {
+export interface PlanLookups {
   readonly tables: readonly TableDescriptor[];
   readonly segments: readonly SegmentNote[];
 }
@@ -58,19 +58,19 @@ export function encodeSlice(steps: readonly Step[]): Buffer {
 
 /** One thread's steps in one plan. Each is parsed only when it is asked for. */
 export class Slice {
-  readonly legend: Legend;
+  readonly lookups: PlanLookups;
   readonly firstStep: number;
   readonly lastStep: number;
   readonly bytes: number;
   readonly #lines: Buffer[] = [];
 
-  constructor(legend: Legend, bytes: Buffer, lastStep: number) {
+  constructor(lookups: PlanLookups, bytes: Buffer, lastStep: number) {
     for (let start = 0; start < bytes.length; ) {
       const end = bytes.indexOf('\n', start) + 1 || bytes.length;
       this.#lines.push(bytes.subarray(start, end));
       start = end;
     }
-    this.legend = legend;
+    this.lookups = lookups;
     this.firstStep = lastStep - this.#lines.length + 1;
     this.lastStep = lastStep;
     this.bytes = bytes.length;

@@ -162,7 +162,7 @@ class Cutter {
       if (frame.error) throw frame.error;
       return decoder.decode(frame.record, this.#position.records);
     } catch (error) {
-      if (!(error instanceof TrailError) || error.policy !== 'discardable') throw error;
+      if (!(error instanceof TrailError) || error.handling !== 'discardable') throw error;
       const text = bytes.toString('utf8', frame.start, Math.min(frame.end, frame.start + DISCARDED_TEXT_BYTES));
       const named = (frame.record as { table?: unknown } | undefined)?.table;
       const table = decoder.memo().csv?.table ?? (typeof named === 'string' ? named : undefined);

@@ -2,8 +2,8 @@ import { rejectedItem, TrailError } from '../../base/errors.ts';
 import type { CommitResult, ItemRef, Items } from '../../base/ports.ts';
 import { overlay, type Row } from '../../base/values/value.ts';
 import { type Folded, fold, type Task } from '../../pipeline/fold/fold.ts';
-import { Cells, type ItemsRead } from '../../pipeline/fold/item.ts';
-import type { Policies } from '../../pipeline/fold/rulebook.ts';
+import { type ItemsRead, WorkingItems } from '../../pipeline/fold/item.ts';
+import type { Rulebook } from '../../pipeline/fold/rulebook.ts';
 import { type NetWrites, netWrites } from '../../pipeline/fold/writes.ts';
 import { itemKeyOf } from '../../pipeline/map/item-key.ts';
 import { isRowOp, itemId, type TableDescriptor } from '../../pipeline/map/op.ts';
@@ -50,17 +50,17 @@ export interface Committed {
 export class RowCommit {
   readonly #engine: Engine;
   readonly #thread: Thread;
-  readonly #policies: Policies;
+  readonly #rulebook: Rulebook;
   readonly #rest: readonly Task[];
   readonly #read: ItemsRead;
   readonly #refused = new Map<string, TrailError>();
   #tasks: readonly Task[];
   #isSplit = false;
 
-  constructor(engine: Engine, thread: Thread, policies: Policies, rest: readonly Task[], read: ItemsRead) {
+  constructor(engine: Engine, thread: Thread, rulebook: Rulebook, rest: readonly Task[], read: ItemsRead) {
     this.#engine = engine;
     this.#thread = thread;
-    this.#policies = policies;
+    this.#rulebook = rulebook;
     this.#rest = rest;
     this.#read = read;
     this.#tasks = rest;
@@ -68,15 +68,15 @@ export class RowCommit {
 
   async run(): Promise<Committed> {
     for (;;) {
-      const cells = new Cells(this.#read, this.#refused);
-      const folded = fold(this.#tasks, cells, this.#policies, this.#engine.hooks);
+      const cells = new WorkingItems(this.#read, this.#refused);
+      const folded = fold(this.#tasks, cells, this.#rulebook, this.#engine.hooks);
       const committed = await (folded.failure ? this.#fail(folded.failure, cells) : this.#write(folded, cells));
       if (committed) return committed;
     }
   }
 
   /** The transactions before the one that fails commit first. */
-  async #fail({ index, error }: NonNullable<Folded['failure']>, cells: Cells): Promise<Committed | undefined> {
+  async #fail({ index, error }: NonNullable<Folded['failure']>, cells: WorkingItems): Promise<Committed | undefined> {
     const { part } = this.#tasks[index] as Task;
     const start = this.#tasks.findIndex((task) => task.part === part);
     if (start > 0) return this.#keep(start);
@@ -93,7 +93,7 @@ export class RowCommit {
     return { result: result.outcome === 'rejected' ? await this.#thread.abend(error, part) : result };
   }
 
-  async #write({ changes, records }: Folded, cells: Cells): Promise<Committed | undefined> {
+  async #write({ changes, records }: Folded, cells: WorkingItems): Promise<Committed | undefined> {
     const net = netWrites(cells.touched.values(), this.#thread.writeContext);
     const { part, op, note } = this.#tasks.at(-1) as Task;
     if (net.refused) return this.#refuse([net.refused[0]], net.refused[1]);
@@ -118,7 +118,7 @@ export class RowCommit {
     if (!this.#isOneTransaction()) return this.#halve();
     const culprit = index === undefined ? undefined : ids[index];
     const discards = this.#tasks.some(
-      ({ op, table, note, part }) => isRowOp(op) && this.#policies.of(table, note.preset, part).onError === 'discard',
+      ({ op, table, note, part }) => isRowOp(op) && this.#rulebook.of(table, note.preset, part).onError === 'discard',
     );
     if (discards && this.#tasks.length > 1) return this.#split();
     const error = rejectedItem(reason);

@@ -2,7 +2,7 @@ import { isAbend } from '../../base/errors.ts';
 import type { CommitResult, Invocation } from '../../base/ports.ts';
 import { type Task, tasksOf } from '../../pipeline/fold/fold.ts';
 import type { ItemsRead } from '../../pipeline/fold/item.ts';
-import { Policies } from '../../pipeline/fold/rulebook.ts';
+import { Rulebook } from '../../pipeline/fold/rulebook.ts';
 import { isScanOp, type ScanOp } from '../../pipeline/map/op.ts';
 import type { PlannedStep, Slice } from '../../pipeline/plan/slice.ts';
 import type { StepId } from '../../pipeline/plan/steps.ts';
@@ -24,7 +24,7 @@ interface Prepared {
 interface Loaded {
   readonly thread: Thread;
   readonly head: Head;
-  readonly policies: Policies;
+  readonly rulebook: Rulebook;
 }
 
 /** One invocation's work on one thread. */
@@ -72,7 +72,7 @@ export class ThreadRun {
     if (head.control === 'halted') return false;
     const thread = new Thread(this.#engine, checkpoint);
     try {
-      return await this.#work({ thread, head, policies: new Policies(this.#engine.config, head) });
+      return await this.#work({ thread, head, rulebook: new Rulebook(this.#engine.config, head) });
     } catch (error) {
       // A plan is collected only once this thread is past it. The abend is then stale, and the state is read again.
       const fault = error instanceof Overtaken ? lost(error) : error;
@@ -109,18 +109,18 @@ export class ThreadRun {
   }
 
   async #apply(loaded: Loaded, slice: Slice, prepared: Prepared): Promise<{ result: CommitResult; next?: Prepared }> {
-    const { thread, head, policies } = loaded;
+    const { thread, head, rulebook } = loaded;
     const { items } = this.#engine;
     const rest = prepared.tasks.slice(thread.checkpoint.offset);
     const [first] = rest;
     if (first && isScanOp(first.op)) {
-      const scan = new Scan(this.#engine, thread, policies, first as Task<ScanOp>);
+      const scan = new Scan(this.#engine, thread, rulebook, first as Task<ScanOp>);
       return { result: await scan.run(head.lastSteps.length, this.#invocation) };
     }
     const read = prepared.read ?? (await readItems(items, keysOf(rest)));
     const number = prepared.step.step;
     const [{ result, net }, ahead] = await Promise.all([
-      new RowCommit(this.#engine, thread, policies, rest, read).run(),
+      new RowCommit(this.#engine, thread, rulebook, rest, read).run(),
       this.#readAhead(slice, number + 1),
     ]);
     if (!net || !ahead || thread.checkpoint.step !== number) return { result };
@@ -175,5 +175,5 @@ export class ThreadRun {
 
 function prepare(slice: Slice, number: number): Prepared {
   const step = slice.step(number);
-  return { step, tasks: tasksOf(step, slice.legend) };
+  return { step, tasks: tasksOf(step, slice.lookups) };
 }

@@ -2,9 +2,9 @@ import { rejectedItem, TrailError } from '../../base/errors.ts';
 import type { CommitResult, Invocation } from '../../base/ports.ts';
 import type { Row } from '../../base/values/value.ts';
 import { keepingTheRow, placeOf, recordOf, type Task } from '../../pipeline/fold/fold.ts';
-import { Cells } from '../../pipeline/fold/item.ts';
+import { WorkingItems } from '../../pipeline/fold/item.ts';
 import type { ConflictRecord } from '../../pipeline/fold/record.ts';
-import type { Policies, Policy } from '../../pipeline/fold/rulebook.ts';
+import type { ItemRules, Rulebook } from '../../pipeline/fold/rulebook.ts';
 import { concerns, destinationOf, foldItem } from '../../pipeline/fold/scan-fold.ts';
 import { netWrites } from '../../pipeline/fold/writes.ts';
 import { keyTextOf } from '../../pipeline/map/item-key.ts';
@@ -23,15 +23,15 @@ export class Scan {
   readonly #thread: Thread;
   readonly #task: Task<ScanOp>;
   readonly #isSkipped: boolean;
-  readonly #policy: Policy;
+  readonly #rules: ItemRules;
 
-  constructor(engine: Engine, thread: Thread, policies: Policies, task: Task<ScanOp>) {
+  constructor(engine: Engine, thread: Thread, rulebook: Rulebook, task: Task<ScanOp>) {
     this.#engine = engine;
     this.#thread = thread;
     this.#task = task;
-    this.#isSkipped = policies.isSkipped(task.part);
-    const policy = policies.of(task.table, task.note.preset, task.part);
-    this.#policy = this.#isSkipped ? keepingTheRow(policy) : policy;
+    this.#isSkipped = rulebook.isSkipped(task.part);
+    const rules = rulebook.of(task.table, task.note.preset, task.part);
+    this.#rules = this.#isSkipped ? keepingTheRow(rules) : rules;
   }
 
   /** Goes on until the step is done, a commit fails or the invocation is ending. */
@@ -65,12 +65,12 @@ export class Scan {
   async #commit(batch: readonly Row[]): Promise<{ result: CommitResult; done: number; isFresh: boolean }> {
     const { op, table, part } = this.#task;
     const read = new Map(batch.map((item) => [itemId(table.target, keyTextOf(table.keySchema, item)), item]));
-    const cells = new Cells(new Map([...(await this.#readDestinations(batch, read)), ...read]));
+    const cells = new WorkingItems(new Map([...(await this.#readDestinations(batch, read)), ...read]));
     const records: ConflictRecord[] = [];
     let failure: TrailError | undefined;
     try {
       for (const item of batch) {
-        for (const finding of foldItem(op, table, this.#policy, cells, item))
+        for (const finding of foldItem(op, table, this.#rules, cells, item))
           records.push(recordOf(this.#task, finding));
       }
     } catch (error) {

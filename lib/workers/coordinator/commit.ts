@@ -24,14 +24,14 @@ export async function commitPlan(
   const { memory } = session;
   let changes = proposal.changes;
   if (hasMoved) {
-    const { legend, steps, sinceMs } = draft;
-    await session.checkTargets(legend.tables.map(({ target }) => target));
+    const { lookups, steps, sinceMs } = draft;
+    await session.checkTargets(lookups.tables.map(({ target }) => target));
     memory.totals.splitTransactions += draft.splitTransactions;
     for (const [cause, count] of draft.barriers)
       memory.totals.barriers[cause] = (memory.totals.barriers[cause] ?? 0) + count;
     const number = (head.latest?.number ?? 0) + 1;
     const { slices, ...latest } = await writePlan(engine, number, {
-      legend,
+      lookups,
       state: memory.save(),
       steps: steps.byThread,
     });

@@ -81,7 +81,7 @@ export class Coordinator {
       readNotes(items),
     ]);
     // Another container may have left notes while the head stood still.
-    if (JSON.stringify(notes) !== JSON.stringify(this.#loaded?.notes)) session.catalog.recall(notes.keys);
+    if (JSON.stringify(notes) !== JSON.stringify(this.#loaded?.notes)) session.finder.recall(notes.keys);
     this.#loaded = { waker: new Waker(queue), ...this.#loaded, session, head, notes };
     return this.#loaded;
   }
@@ -89,12 +89,12 @@ export class Coordinator {
   async #work(loaded: Loaded, wake: Wake, invocation: Invocation): Promise<void> {
     const { items, queue } = this.#engine;
     const { session, waker } = loaded;
-    const { catalog } = session;
+    const { finder } = session;
     let place = loaded.notes.audit;
-    for (const key of wake.keys ?? []) catalog.note(key);
+    for (const key of wake.keys ?? []) finder.note(key);
     if (wake.tick || wake.everything) {
-      catalog.retry('all');
-      place = await audit(catalog, place, { isWhole: wake.everything === true, invocation });
+      finder.retry('all');
+      place = await audit(finder, place, { isWhole: wake.everything === true, invocation });
       if (!loaded.head.abend && !loaded.head.reposition) await session.checkTargets(this.#filledTargets(session));
     }
     let progress = await Progress.read(items, loaded.head);
@@ -123,11 +123,11 @@ export class Coordinator {
     const isClogged = progress.unfinished.length >= tuning.plansAhead * 4;
     // A reposition goes ahead of the steps that wait, since it is what lets them through.
     if (isResting || progress.abends.length > 0 || ((isAhead || isClogged) && !head.reposition)) return false;
-    session.catalog.retry('due');
+    session.finder.retry('due');
     const totals = structuredClone(session.memory.totals);
     const proposal = await session.propose(head, invocation);
     if (!proposal.hasMoved && !proposal.changes.abend) {
-      const waitMs = (session.catalog.settlesMs ?? Number.POSITIVE_INFINITY) - runtime.nowMs();
+      const waitMs = (session.finder.settlesMs ?? Number.POSITIVE_INFINITY) - runtime.nowMs();
       if (waitMs > LONGEST_SETTLING_MS) return false;
       await runtime.sleep(Math.max(1, Math.min(waitMs, SETTLING_NAP_MS)));
       return true;
@@ -144,10 +144,10 @@ export class Coordinator {
   }
 
   async #saveNotes(loaded: Loaded, place: Notes['audit']): Promise<void> {
-    const { catalog } = loaded.session;
-    const keys = [...catalog.suspects.keys(), ...catalog.behind.map(({ hint }) => hint)];
+    const { finder } = loaded.session;
+    const keys = [...finder.suspects.keys(), ...finder.behind.map(({ hint }) => hint)];
     // While nothing is planned, no gap is looked at, so those that were known still stand.
-    const gaps = loaded.head.control === 'running' ? catalog.gaps : loaded.notes.gaps;
+    const gaps = loaded.head.control === 'running' ? finder.gaps : loaded.notes.gaps;
     const notes = { keys, gaps, audit: place };
     if (JSON.stringify(notes) !== JSON.stringify(loaded.notes)) await writeNotes(this.#engine.items, notes);
     loaded.notes = notes;
@@ -181,8 +181,8 @@ export class Coordinator {
     const { telemetry, runtime, items, isCaptured } = this.#engine;
     const capture = isCaptured ? await readCapture(items) : undefined;
     const nowMs = runtime.nowMs();
-    const { memory, catalog } = loaded?.session ?? {};
-    const source = { hasBacklog: (catalog?.behind.length ?? 0) > 0, hasHeartbeats: memory?.hasHeartbeats ?? false };
+    const { memory, finder } = loaded?.session ?? {};
+    const source = { hasBacklog: (finder?.behind.length ?? 0) > 0, hasHeartbeats: memory?.hasHeartbeats ?? false };
     const open = [...(memory?.cursors.values() ?? [])].flatMap(({ main }) => [...main.assembler.open.values()]);
     const oldestMs = open.reduce((oldest, { beganMs }) => Math.min(oldest, beganMs), nowMs);
     telemetry.gauge('Abended', Number(progress.abends.length > 0 || capture?.abend !== undefined));

@@ -6,7 +6,7 @@ import type { Draft } from '../../pipeline/plan/draft.ts';
 import { Assembler } from '../../pipeline/read/assembler.ts';
 import type { Filling } from '../../pipeline/schema/table-state.ts';
 import type { Head, Reposition } from '../../state/head.ts';
-import type { Catalog } from './find/finder.ts';
+import type { Finder } from './find/finder.ts';
 import type { Memory } from './memory.ts';
 import type { Cursor } from './read/cursor.ts';
 
@@ -18,8 +18,8 @@ export function tablesIn({ table }: Reposition, { tables }: Memory): readonly Ta
   return table === undefined ? tables.all : [tables.find(table)];
 }
 
-export function cursorsIn({ segment }: Reposition, catalog: Catalog, { cursors }: Memory): Cursor[] {
-  const own = segment === undefined ? undefined : catalog.trailOf(segment)?.id;
+export function cursorsIn({ segment }: Reposition, finder: Finder, { cursors }: Memory): Cursor[] {
+  const own = segment === undefined ? undefined : finder.trailOf(segment)?.id;
   return [...cursors.values()].filter(({ trail, main }) => main.reading && (segment === undefined || trail === own));
 }
 
@@ -32,7 +32,7 @@ export function mustBeEmptied(table: Table): Filling[] {
 /** Starts a second pass over the trails. Returns what the head must hold for the steps that are already planned. */
 export function reposition(
   request: Reposition,
-  { config, memory, catalog, draft }: { config: Config; memory: Memory; catalog: Catalog; draft: Draft },
+  { config, memory, finder, draft }: { config: Config; memory: Memory; finder: Finder; draft: Draft },
 ): Head['lenient'] {
   const throughId = memory.last?.id ?? 0;
   const table = request.table && memory.tables.find(request.table).state.source;
@@ -41,9 +41,9 @@ export function reposition(
     for (const { target } of [...one.state.filled, ...one.entries]) memory.identities.delete(target);
     if (isFromStart(request)) empty(one, config, memory, draft);
   }
-  for (const cursor of request.isEnd ? [] : cursorsIn(request, catalog, memory)) {
+  for (const cursor of request.isEnd ? [] : cursorsIn(request, finder, memory)) {
     cursor.replay = { from: request.segment, sinceMs: request.sinceMs, table, assembler: new Assembler() };
-    catalog.look(cursor.main.reading?.key ?? '');
+    finder.look(cursor.main.reading?.key ?? '');
   }
   return { throughId, table, discards: isFromStart(request) };
 }

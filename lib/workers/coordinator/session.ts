@@ -9,7 +9,7 @@ import type { SavedState } from '../../state/saved.ts';
 import { spill } from '../../state/spills.ts';
 import type { Engine } from '../engine.ts';
 import { examine } from './find/audit.ts';
-import { Catalog, type Turn } from './find/finder.ts';
+import { Finder, type NextSegment } from './find/finder.ts';
 import { Intake } from './intake.ts';
 import { Memory } from './memory.ts';
 import { Reader } from './read/reader.ts';
@@ -28,7 +28,7 @@ export interface Proposal {
 /** Makes plan after plan from one loading of the state. After a plan that is not committed, it must be dropped. */
 export class Session {
   readonly memory: Memory;
-  readonly catalog: Catalog;
+  readonly finder: Finder;
   readonly #engine: Engine;
   readonly #mapper: Mapper;
   #reader: Reader | undefined;
@@ -37,14 +37,14 @@ export class Session {
   constructor(engine: Engine, saved: SavedState) {
     this.#engine = engine;
     this.memory = new Memory(engine.config, saved);
-    this.catalog = new Catalog(engine, this.memory.cursors);
+    this.finder = new Finder(engine, this.memory.cursors);
     this.#mapper = new Mapper(engine, this.memory.tables);
   }
 
   /** The point that is reached once all that is planned is applied. A trail that is behind holds the time back. */
   get through(): SourcePoint {
     const { cursors, last } = this.memory;
-    const behind = this.catalog.behind.map(({ cursor }) => cursor);
+    const behind = this.finder.behind.map(({ cursor }) => cursor);
     const times = (behind.length > 0 ? behind : [...cursors.values()]).map(({ track }) => track.assembler.timeMs ?? 0);
     const timeMs = times.reduce((a, b) => (behind.length > 0 ? Math.min(a, b) : Math.max(a, b)), times[0] ?? 0);
     return { timeMs: timeMs || undefined, csn: last?.csn, xid: last?.xid };
@@ -104,20 +104,20 @@ export class Session {
   }
 
   async #fill(head: Head, proposal: Proposal, intake: Intake, invocation: Invocation): Promise<void> {
-    const { memory, catalog } = this;
+    const { memory, finder } = this;
     const { config, tuning } = this.#engine;
     const { draft } = proposal;
     const isRunning = head.control === 'running';
     if (head.reposition && isRunning && !memory.draining) {
       await this.close();
-      const lenient = reposition(head.reposition, { config, memory, catalog, draft });
+      const lenient = reposition(head.reposition, { config, memory, finder, draft });
       proposal.changes = { reposition: undefined, lenient };
       proposal.hasMoved = true;
     }
     if (isRunning && !memory.draining) {
       if (!this.#isChecked) for (const table of memory.tables.all) table.checkUnchanged();
       this.#isChecked = true;
-      await examine(catalog, invocation);
+      await examine(finder, invocation);
     }
     const mustPause = (): boolean =>
       draft.isFull || memory.draining !== undefined || intake.heldBytes > tuning.heldBytes;
@@ -126,7 +126,7 @@ export class Session {
     // Some work is done however late it is, so that a wake-up always follows progress.
     while (hasRoom() && !(proposal.hasMoved && invocation.isEnding())) {
       if (memory.draining) {
-        const settings = catalog.trailOf(memory.draining.commit.segment)?.settings ?? config.trails[0];
+        const settings = finder.trailOf(memory.draining.commit.segment)?.settings ?? config.trails[0];
         if (settings) await intake.drain(memory.draining, settings);
         proposal.hasMoved = true;
         if (head.reposition && !memory.draining) return;
@@ -140,13 +140,13 @@ export class Session {
 
   /** False if no trail has anything to read. */
   async #read(proposal: Proposal, intake: Intake, mustPause: () => boolean): Promise<boolean> {
-    const { endedReplays } = this.catalog;
-    const turn = this.#reader?.turn ?? (await this.catalog.next());
-    proposal.hasMoved ||= this.catalog.endedReplays > endedReplays;
+    const { endedReplays } = this.finder;
+    const turn = this.#reader?.turn ?? (await this.finder.next());
+    proposal.hasMoved ||= this.finder.endedReplays > endedReplays;
     if (!turn) return false;
     this.#reader ??= new Reader(this.#engine, turn);
     const reader = this.#reader;
-    const { cursor } = turn.lineup;
+    const { cursor } = turn.queue;
     const isReplay = cursor.replay !== undefined;
     this.#orderAfter(turn, proposal.draft);
     let hasMore = true;
@@ -167,14 +167,14 @@ export class Session {
       this.memory.totals.segments++;
     }
     this.#reader = undefined;
-    this.catalog.finish(turn.lineup);
+    this.finder.finish(turn.queue);
     return true;
   }
 
   /** A trail with `after` is planned once those are, and a fence makes it be applied once those are. */
-  #orderAfter({ lineup, segment }: Turn, draft: Draft): void {
+  #orderAfter({ queue, segment }: NextSegment, draft: Draft): void {
     const { memory } = this;
-    if (lineup.name.settings.after !== undefined && memory.isUnfenced) {
+    if (queue.name.settings.after !== undefined && memory.isUnfenced) {
       draft.fence('after');
       memory.isUnfenced = false;
     }

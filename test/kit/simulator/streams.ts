@@ -3,14 +3,14 @@ import { spellRow } from '../../../lib/base/values/value.ts';
 import type { Changed } from '../memory.ts';
 import type { Faults } from './faults.ts';
 
-interface Held extends Shard {
+interface CountedRow extends Shard {
   records: StreamRecord[];
-  children?: Held[];
+  children?: CountedRow[];
 }
 
 /** One table's stream, whose shards split. They are listed in any order, and read in pages of any size. */
 export class MemoryStreams implements Streams {
-  readonly shards: Held[] = [{ id: 's', records: [] }];
+  readonly shards: CountedRow[] = [{ id: 's', records: [] }];
   stream = 'first';
   readonly #faults: Faults;
   #sequence = 0;

@@ -6,7 +6,7 @@ import { type LedgerEntry, putLedger, readLedger } from '../../../state/ledger.t
 import type { AuditPlace } from '../../../state/notes.ts';
 import { commitState } from '../../../state/record.ts';
 import type { Engine } from '../../engine.ts';
-import type { Catalog } from './finder.ts';
+import type { Finder } from './finder.ts';
 
 /** An upload in parts bears the time at which it began, so an object can be newer than it looks. */
 const UPLOAD_MARGIN_MS = 24 * 3600 * 1000;
@@ -23,19 +23,19 @@ export function prefixesOf({ config }: Pick<Engine, 'config'>): string[] {
  * the invocation may, and a `whole` one to its end.
  */
 export async function audit(
-  catalog: Catalog,
+  finder: Finder,
   from: AuditPlace,
   options: { readonly isWhole: boolean; readonly invocation: Invocation },
 ): Promise<AuditPlace> {
-  const { segments, runtime } = catalog.engine;
-  const prefixes = prefixesOf(catalog.engine);
+  const { segments, runtime } = finder.engine;
+  const prefixes = prefixesOf(finder.engine);
   let place: AuditPlace = options.isWhole || from.prefix >= prefixes.length ? { prefix: 0, probe: from.probe } : from;
   const checkedBeforeMs = (place.passedMs ?? 0) - UPLOAD_MARGIN_MS;
   let isOver = false;
   do {
     const startedMs = place.startedMs ?? runtime.nowMs();
     const { objects, more } = await segments.list(prefixes[place.prefix] ?? '', place.after);
-    for (const info of objects) catalog.note(info.key, info, info.modifiedMs < checkedBeforeMs);
+    for (const info of objects) finder.note(info.key, info, info.modifiedMs < checkedBeforeMs);
     isOver = !more && place.prefix + 1 >= prefixes.length;
     if (isOver) place = { prefix: 0, probe: place.probe, passedMs: startedMs };
     else
@@ -45,24 +45,24 @@ export async function audit(
         ...(more ? { after: objects.at(-1)?.key } : { prefix: place.prefix + 1, after: undefined }),
       };
   } while (!isOver && (options.isWhole || (place.passedMs === undefined && !options.invocation.isEnding())));
-  return isOver && from.startedMs === undefined ? place : probe(catalog, place);
+  return isOver && from.startedMs === undefined ? place : probe(finder, place);
 }
 
 /** In a large bucket a pass takes hours, so a trail whose last event was lost is asked directly. */
-function probe(catalog: Catalog, place: AuditPlace): AuditPlace {
-  const cursors = [...catalog.cursors];
+function probe(finder: Finder, place: AuditPlace): AuditPlace {
+  const cursors = [...finder.cursors];
   const first = place.probe < cursors.length ? place.probe : 0;
-  for (const { main } of cursors.slice(first, first + PROBED_TRAILS)) if (main.reading) catalog.look(main.reading.key);
+  for (const { main } of cursors.slice(first, first + PROBED_TRAILS)) if (main.reading) finder.look(main.reading.key);
   return { ...place, probe: first + PROBED_TRAILS };
 }
 
 /** Checks the suspects against the ledger, and throws for a late or rewritten one, which stays a suspect. */
-export async function examine(catalog: Catalog, invocation: Invocation): Promise<void> {
-  const { engine, suspects } = catalog;
+export async function examine(finder: Finder, invocation: Invocation): Promise<void> {
+  const { engine, suspects } = finder;
   const keys = [...suspects.keys()].filter((key) => {
-    const name = catalog.trailOf(key);
+    const name = finder.trailOf(key);
     if (!name) suspects.delete(key);
-    const cursor = name && catalog.cursorOf(name);
+    const cursor = name && finder.cursorOf(name);
     // The ledger lacks a segment that is still being read, and a replay may yet read one that was late.
     const isUndecided = cursor?.rank(key) === cursor?.rankAt(cursor.main) && !cursor?.main.reading?.isDone;
     return cursor && !cursor.replay && !isUndecided;
@@ -74,15 +74,15 @@ export async function examine(catalog: Catalog, invocation: Invocation): Promise
       const entry = entries[index];
       // What a listing showed is enough to clear a segment, and too old to blame one.
       const info = entry && suspects.get(key)?.etag === entry.etag ? undefined : await engine.segments.head(key);
-      if (info) await check(catalog, info, entry);
+      if (info) await check(finder, info, entry);
       suspects.delete(key);
     }
   }
 }
 
-async function check(catalog: Catalog, info: ObjectInfo, entry: LedgerEntry | undefined): Promise<void> {
-  const { engine } = catalog;
-  const settings = catalog.trailOf(info.key)?.settings;
+async function check(finder: Finder, info: ObjectInfo, entry: LedgerEntry | undefined): Promise<void> {
+  const { engine } = finder;
+  const settings = finder.trailOf(info.key)?.settings;
   if (!settings || info.etag === entry?.etag) return;
   if (!entry) {
     const message = 'it sorts before a segment that has been read, and came too late to be applied in order';

@@ -4,15 +4,15 @@ import type { Gap } from '../../../state/notes.ts';
 import { listAll } from '../../../state/objects.ts';
 import type { Engine } from '../../engine.ts';
 import { Cursor } from '../read/cursor.ts';
-import { Lineup, type LineupContext } from './segment-queue.ts';
+import { type QueueContext, SegmentQueue } from './segment-queue.ts';
 
-export interface Turn {
-  readonly lineup: Lineup;
+export interface NextSegment {
+  readonly queue: SegmentQueue;
   readonly segment: ObjectInfo;
 }
 
 interface Waiting {
-  readonly lineup: Lineup;
+  readonly queue: SegmentQueue;
   readonly missing?: string;
   readonly settlesMs?: number;
   /** It waits for other trails. */
@@ -20,14 +20,14 @@ interface Waiting {
 }
 
 /** Which trails may have something to read, and whose turn it is. Its work grows with those, not with the bucket. */
-export class Catalog implements LineupContext {
+export class Finder implements QueueContext {
   readonly engine: Engine;
   /** Segments that are not ahead of their trail's cursor, and have yet to be checked against the ledger. */
   readonly suspects = new Map<string, ObjectInfo | undefined>();
   /** How many replays it has ended for want of segments. */
   endedReplays = 0;
   readonly #cursors: Map<string, Cursor>;
-  readonly #pending = new Map<string, Lineup>();
+  readonly #pending = new Map<string, SegmentQueue>();
   readonly #waiting = new Map<string, Waiting>();
   /** The `after` prefixes that have been listed, so that no trail under them is unknown. */
   readonly #listed = new Set<string>();
@@ -46,8 +46,8 @@ export class Catalog implements LineupContext {
   }
 
   /** The trails that may be behind. */
-  get behind(): Lineup[] {
-    return [...this.#pending.values(), ...[...this.#waiting.values()].map(({ lineup }) => lineup)];
+  get behind(): SegmentQueue[] {
+    return [...this.#pending.values(), ...[...this.#waiting.values()].map(({ queue }) => queue)];
   }
 
   get gaps(): Gap[] {
@@ -110,18 +110,18 @@ export class Catalog implements LineupContext {
   retry(which: 'all' | 'due'): void {
     const nowMs = this.engine.runtime.nowMs();
     if (which === 'all') this.#listed.clear();
-    for (const { lineup, settlesMs = Number.POSITIVE_INFINITY, isAfter } of [...this.#waiting.values()]) {
-      if (which === 'all' || isAfter || settlesMs <= nowMs) this.#enlist(lineup.name, lineup.hint).refresh();
+    for (const { queue, settlesMs = Number.POSITIVE_INFINITY, isAfter } of [...this.#waiting.values()]) {
+      if (which === 'all' || isAfter || settlesMs <= nowMs) this.#enlist(queue.name, queue.hint).refresh();
     }
   }
 
   /** The segment to read next. A trail keeps its turn until `finish`. */
-  async next(): Promise<Turn | undefined> {
+  async next(): Promise<NextSegment | undefined> {
     for (;;) {
-      const [lineup] = this.#pending.values();
-      if (lineup) {
-        const segment = await this.#nextOf(lineup);
-        if (segment) return { lineup, segment };
+      const [queue] = this.#pending.values();
+      if (queue) {
+        const segment = await this.#nextOf(queue);
+        if (segment) return { queue, segment };
       } else if (this.#hasMoved) {
         this.#hasMoved = false;
         this.retry('due');
@@ -130,33 +130,33 @@ export class Catalog implements LineupContext {
   }
 
   /** Ends a trail's turn. */
-  finish(lineup: Lineup): void {
-    this.#pending.delete(lineup.name.id);
-    this.#pending.set(lineup.name.id, lineup);
+  finish(queue: SegmentQueue): void {
+    this.#pending.delete(queue.name.id);
+    this.#pending.set(queue.name.id, queue);
     this.#hasMoved = true;
   }
 
   /** Takes the trail off the pending ones if it has nothing to read now. */
-  async #nextOf(lineup: Lineup): Promise<ObjectInfo | undefined> {
-    const { name, cursor } = lineup;
-    const next = await lineup.next();
+  async #nextOf(queue: SegmentQueue): Promise<ObjectInfo | undefined> {
+    const { name, cursor } = queue;
+    const next = await queue.next();
     const hold =
       'segment' in next ? (this.#heldByLoad(next.segment.key) ?? (await this.#heldByAfter(name))) : undefined;
     if ('segment' in next && !hold) return next.segment;
     if ('isEmpty' in next && cursor.replay) {
-      this.engine.telemetry.warn(`the replay of ${lineup.hint}'s trail ended early: its later segments are gone`);
+      this.engine.telemetry.warn(`the replay of ${queue.hint}'s trail ended early: its later segments are gone`);
       cursor.replay = undefined;
       this.endedReplays++;
-      lineup.refresh();
+      queue.refresh();
       return undefined;
     }
     this.#pending.delete(name.id);
-    if (!('isEmpty' in next)) this.#waiting.set(name.id, { lineup, ...next, ...hold });
+    if (!('isEmpty' in next)) this.#waiting.set(name.id, { queue, ...next, ...hold });
     return undefined;
   }
 
   /** With PreserveTransactions, DMS writes the changes to another folder than the loads, which must still come first. */
-  #heldByLoad(key: string): Omit<Waiting, 'lineup'> | undefined {
+  #heldByLoad(key: string): Omit<Waiting, 'queue'> | undefined {
     if (!DMS_TRANSACTIONS.test(baseName(key))) return undefined;
     const own = this.trailOf(key)?.id;
     const loads = this.behind.filter(({ name, hint }) => name.id !== own && DMS_LOAD.test(baseName(hint)));
@@ -164,7 +164,7 @@ export class Catalog implements LineupContext {
     return loads.length > 0 ? { isAfter: true } : undefined;
   }
 
-  async #heldByAfter({ id, settings: { after } }: TrailName): Promise<Omit<Waiting, 'lineup'> | undefined> {
+  async #heldByAfter({ id, settings: { after } }: TrailName): Promise<Omit<Waiting, 'queue'> | undefined> {
     if (after === undefined) return undefined;
     const isAwaited = (trail: string, key = ''): boolean => trail !== id && key.startsWith(after);
     if (!this.#cursors.get(id)?.main.reading && !this.#listed.has(after)) {
@@ -186,13 +186,13 @@ export class Catalog implements LineupContext {
     return trailOf(this.engine.config, key, (id) => this.#cursors.get(id)?.order === 'sequence');
   }
 
-  #enlist(name: TrailName, key: string): Lineup {
-    const lineup =
+  #enlist(name: TrailName, key: string): SegmentQueue {
+    const queue =
       this.#pending.get(name.id) ??
-      this.#waiting.get(name.id)?.lineup ??
-      new Lineup(this, name, this.cursorOf(name), key);
+      this.#waiting.get(name.id)?.queue ??
+      new SegmentQueue(this, name, this.cursorOf(name), key);
     this.#waiting.delete(name.id);
-    this.#pending.set(name.id, lineup);
-    return lineup;
+    this.#pending.set(name.id, queue);
+    return queue;
   }
 }

@@ -15,7 +15,7 @@ import type { Cursor } from '../read/cursor.ts';
 
 /** A trail this short is listed whole, so that a name out of the keys' order is found at once. */
 const SHORT_TRAIL = 1000;
-const MOST_LINED_UP = 10_000;
+const MOST_QUEUED = 10_000;
 
 export type Next =
   | { readonly segment: ObjectInfo }
@@ -28,7 +28,7 @@ interface Ranked {
   readonly rank: string;
 }
 
-export interface LineupContext {
+export interface QueueContext {
   readonly engine: Engine;
   /** Undefined for a key that is not read. */
   trailOf(key: string): TrailName | undefined;
@@ -37,19 +37,19 @@ export interface LineupContext {
 }
 
 /** The segments that one trail has yet to read, in order. */
-export class Lineup {
+export class SegmentQueue {
   readonly name: TrailName;
   readonly cursor: Cursor;
   /** A key of the trail, by which it is found again. */
   readonly hint: string;
-  readonly #context: LineupContext;
+  readonly #context: QueueContext;
   /** Last first. */
   #upcoming: Ranked[] = [];
   #listedMs = 0;
   /** False if a listing could show more than is lined up. */
   #isComplete = false;
 
-  constructor(context: LineupContext, name: TrailName, cursor: Cursor, hint: string) {
+  constructor(context: QueueContext, name: TrailName, cursor: Cursor, hint: string) {
     this.#context = context;
     this.name = name;
     this.cursor = cursor;
@@ -111,7 +111,7 @@ export class Lineup {
   /** Only a listing made after the settling time can show that no earlier name is still on its way. */
   #settling({ modifiedMs }: ObjectInfo): Next | undefined {
     const settlesMs = modifiedMs + this.name.settings.settleSeconds * 1000;
-    const isSettled = !this.#context.engine.tuning.settles || this.cursor.replay || settlesMs <= this.#listedMs;
+    const isSettled = !this.#context.engine.tuning.waitsToSettle || this.cursor.replay || settlesMs <= this.#listedMs;
     return isSettled ? undefined : { settlesMs };
   }
 
@@ -126,9 +126,9 @@ export class Lineup {
     let found = this.#ahead(current ? [current] : []);
     for await (const page of listAll(segments, this.#prefix(), isSorted ? key : undefined)) {
       found = found.concat(this.#ahead(page)).sort((a, b) => compareText(b.rank, a.rank));
-      if (found.length <= (isSorted ? SHORT_TRAIL : MOST_LINED_UP)) continue;
+      if (found.length <= (isSorted ? SHORT_TRAIL : MOST_QUEUED)) continue;
       this.#isComplete = false;
-      found = found.slice(-MOST_LINED_UP);
+      found = found.slice(-MOST_QUEUED);
       if (isSorted) break;
     }
     cursor.isUnsorted ||= found.some(

@@ -5,12 +5,12 @@ import { readSegment, START } from '../../../pipeline/read/segment.ts';
 import type { Reading } from '../../../state/saved.ts';
 import type { Engine } from '../../engine.ts';
 import { segmentOf } from '../find/audit.ts';
-import type { Turn } from '../find/finder.ts';
+import type { NextSegment } from '../find/finder.ts';
 import type { Intake } from '../intake.ts';
 
 /** One segment being read. It stays open across plans, and moves its trail's cursor as events are taken. */
 export class Reader {
-  readonly turn: Turn;
+  readonly turn: NextSegment;
   readonly reading: Reading;
   /** Bytes taken since it was last set to 0. */
   bytesTaken = 0;
@@ -23,16 +23,16 @@ export class Reader {
   /** Where the cursor was before the intake's recent holds. */
   #kept: Pick<Reading, 'position' | 'events'> | undefined;
 
-  constructor(engine: Engine, turn: Turn) {
-    const { lineup, segment } = turn;
-    const { cursor } = lineup;
+  constructor(engine: Engine, turn: NextSegment) {
+    const { queue, segment } = turn;
+    const { cursor } = queue;
     const rank = cursor.rank(segment.key);
     const earlier = rank === cursor.rankAt(cursor.track) ? cursor.track.reading : undefined;
     const { position = START, events = 0 } = earlier ?? {};
     this.#engine = engine;
     this.turn = turn;
     this.reading = { key: segment.key, etag: segment.etag, position, events, isDone: false };
-    this.#batches = readSegment(segmentOf(engine, segment, lineup.name.settings), position, earlier?.etag);
+    this.#batches = readSegment(segmentOf(engine, segment, queue.name.settings), position, earlier?.etag);
     this.#end = cursor.replay && rank === cursor.rankAt(cursor.main) ? cursor.main.reading : undefined;
   }
 
@@ -70,7 +70,7 @@ export class Reader {
    */
   async #joinedAcross(entries: Entry[]): Promise<Entry[]> {
     const last = entries.at(-1);
-    const { following, name } = this.turn.lineup;
+    const { following, name } = this.turn.queue;
     if (last?.half?.op !== 'd' || !following) return entries;
     try {
       for await (const batch of readSegment(segmentOf(this.#engine, following, name.settings))) {
@@ -88,7 +88,7 @@ export class Reader {
 
   #take({ events, line, format, bytes, end }: Entry, intake: Intake, mustPause: () => boolean): boolean {
     const { reading } = this;
-    const { cursor, name } = this.turn.lineup;
+    const { cursor, name } = this.turn.queue;
     // The cursor moves to a segment only once some of it is taken, so a stray file can simply be deleted.
     const moveOn = (): void => {
       cursor.track.reading = reading;
@@ -124,14 +124,14 @@ export class Reader {
   }
 
   async #finish(): Promise<false> {
-    const { lineup } = this.turn;
-    const { cursor } = lineup;
+    const { queue } = this.turn;
+    const { cursor } = queue;
     await this.close();
     if (this.#end) {
       // The segment may have been replaced since it was first read, and the replay has accepted it as it is.
       cursor.replay = undefined;
       cursor.main.reading = this.reading;
-      lineup.refresh();
+      queue.refresh();
     } else {
       this.reading.isDone = true;
       cursor.track.reading = this.reading;
