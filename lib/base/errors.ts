@@ -135,6 +135,8 @@ export class TrailError extends Error {
   readonly kind: ErrorKind;
   readonly remedy: string;
   place: Place | undefined;
+  /** The name by which `start --skip-transaction` can leave out what caused it. */
+  transaction: string | undefined;
 
   constructor(kind: ErrorKind, message: string, details: { place?: Place; remedy?: string } = {}) {
     super(message);
@@ -151,6 +153,11 @@ export class TrailError extends Error {
   /** Gives the error a place, unless it has one. */
   at({ segment, line }: Place): this {
     this.place ??= { segment, line };
+    return this;
+  }
+
+  skippableAs(transaction: string): this {
+    this.transaction = transaction;
     return this;
   }
 

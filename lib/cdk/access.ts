@@ -2,7 +2,7 @@ import { Stack, Validations } from 'aws-cdk-lib';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { Config } from '../config/schema.ts';
-import { prefixesOf } from '../workers/coordinator/find/audit.ts';
+import { prefixesOf } from '../pipeline/read/trails.ts';
 import type { Storage } from './storage.ts';
 import type { Worker } from './worker.ts';
 
@@ -20,7 +20,7 @@ export interface Resources extends Storage {
 /** The coordinator reads trails and writes plans. It can read no target's rows, and write none. */
 export function grantCoordinator(worker: Worker, resources: Resources, config: Config): void {
   const { bucket, workBucket, stateTable, controlQueue, applyQueue } = resources;
-  const prefixes = prefixesOf({ config });
+  const prefixes = prefixesOf(config);
   // A policy would read these characters as wildcards and variables, so a prefix is cut before the first.
   const folders =
     prefixes.length > MOST_PREFIXES_NAMED ? [''] : prefixes.map((prefix) => prefix.replace(/[*?$].*/s, ''));

@@ -12,7 +12,7 @@ import { TrailError } from '../base/errors.ts';
 import { FORMAT_VERSION } from '../base/version.ts';
 import { loadSettings, type Settings, settingsFrom } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
-import { prefixesOf } from '../workers/coordinator/find/audit.ts';
+import { prefixesOf } from '../pipeline/read/trails.ts';
 import { divergencesIn } from '../workers/peer/convergence.ts';
 import { grantApplier, grantCoordinator, type Resources } from './access.ts';
 import { createAlarms, type MetricOf, metricsOf } from './alarms.ts';
@@ -174,7 +174,7 @@ export class Trailrunner extends Construct {
 
   #createRules(config: Config, { bucket, controlQueue }: Resources, captureQueue?: IQueue): void {
     const toQueue = (queue: IQueue): SqsQueue => new SqsQueue(queue, { messageGroupId: CONTROL_GROUP });
-    const prefixes = prefixesOf({ config });
+    const prefixes = prefixesOf(config);
     // An event's key may be form-encoded, so only a prefix that encoding leaves alone can filter.
     const isFiltered =
       prefixes.every((prefix) => /^[\w./-]+$/.test(prefix)) &&

@@ -37,7 +37,7 @@ async function nudgeWithBar(terminal: Terminal, deployment: Deployment, { backlo
   const refresh = async (): Promise<void> => {
     const snapshot = await readSnapshot(engine);
     const left = await readBacklog(engine, snapshot);
-    const open = [...snapshot.memory.cursors.values()].flatMap(({ track: { reading } }) =>
+    const open = snapshot.trails.cursors.flatMap(({ reading }) =>
       reading && !reading.isDone && reading.position.memo?.seekable ? [reading.position.offset] : [],
     );
     const done = backlog.bytes - statusOf(engine, snapshot, left).backlog.bytes + open.reduce((a, b) => a + b, 0);

@@ -5,10 +5,10 @@ import { rulesOf } from '../config/rules.ts';
 import type { Config } from '../config/schema.ts';
 import type { Table } from '../pipeline/map/tables.ts';
 import { baseName } from '../pipeline/read/order.ts';
+import { cursorsFrom, prefixesOf } from '../pipeline/read/trails.ts';
 import type { Reposition } from '../state/head.ts';
+import { isFromStart } from '../state/head.ts';
 import { listAll } from '../state/objects.ts';
-import { prefixesOf } from '../workers/coordinator/find/audit.ts';
-import { cursorsIn, isFromStart, mustBeEmptied, tablesIn } from '../workers/coordinator/reposition.ts';
 import type { Engine } from '../workers/engine.ts';
 import { resume } from './control.ts';
 import { readSnapshot, type Snapshot } from './snapshot.ts';
@@ -16,18 +16,18 @@ import { readSnapshot, type Snapshot } from './snapshot.ts';
 /** Asks the coordinator to replay from `to`, having checked that the replay can end with the right rows. */
 export async function reposition(engine: Engine, to: string, named?: string): Promise<Reposition> {
   const snapshot = await readSnapshot(engine);
-  const { memory, finder, progress } = snapshot;
+  const { trails, progress } = snapshot;
   const table = named === undefined ? undefined : tableNamed(engine.config, snapshot, named).state.source;
   const request: Reposition = { ...(await placeOf(engine, snapshot, to)), table };
-  const cursors = cursorsIn(request, finder, memory);
+  const cursors = cursorsFrom(trails, request.segment);
   if (cursors.length === 0) throw refusal('nothing has been read from there yet, so there is nothing to replay');
   const earlier = progress.head.reposition ?? cursors.find(({ replay }) => replay)?.replay;
   if (earlier && !(isFromStart(request) && (table === undefined || table === earlier.table))) {
     throw refusal('a replay is under way, and this one would not cover it', 'Wait for it, or replay from the start.');
   }
-  const tables = request.isEnd ? [] : tablesIn(request, memory);
+  const tables = request.isEnd ? [] : snapshot.tables.named(table);
   for (const one of tables) check(engine, one, request);
-  if (tables.some((one) => mustBeEmptied(one).length > 0)) {
+  if (tables.some((one) => one.fillingsToEmpty().length > 0)) {
     for (const { first = '' } of cursors) {
       if (await engine.segments.head(first)) continue;
       const remedy = 'Put the segments back, or fill a new target and mend it with `trailrunner repair`.';
@@ -55,7 +55,7 @@ function check({ config }: Engine, table: Table, request: Reposition): void {
     const remedy = 'Mend it with `trailrunner repair`, after --to end if it was restored. Replay others with --table.';
     throw refusal(`${source} has the delta column ${delta}, which a replay would count twice`, remedy);
   }
-  const [emptied] = mustBeEmptied(table);
+  const [emptied] = table.fillingsToEmpty();
   if (emptied && !isFromStart(request)) {
     const why = emptied.isKeyless ? 'has no key, so a replay would double its rows' : 'has a new mapping';
     throw refusal(`${source} ${why}`, 'Use --to start, which empties it first, or name another table with --table.');
@@ -63,25 +63,25 @@ function check({ config }: Engine, table: Table, request: Reposition): void {
 }
 
 /** A table may be named as its source, or as a target that one source fills. */
-export function tableNamed(config: Config, { memory }: Snapshot, named: string): Table {
-  const sources = memory.tables.all.map(({ state }) => state.source);
+export function tableNamed(config: Config, { tables }: Snapshot, named: string): Table {
+  const sources = tables.all.map(({ state }) => state.source);
   const fillers = config.tables.filter(({ target }) => target === named).map(({ source }) => source);
   const isTarget = !findName(sources, named) && new Set(fillers).size === 1 && !fillers[0]?.includes('*');
-  const table = memory.tables.find((isTarget ? fillers[0] : findName(sources, named)) ?? named);
+  const table = tables.find((isTarget ? fillers[0] : findName(sources, named)) ?? named);
   if (table.entries.length === 0) throw refusal(`${named} is not mapped`, 'Name a source table that `tables` maps.');
   return table;
 }
 
-async function placeOf(engine: Engine, { finder }: Snapshot, to: string): Promise<Reposition> {
+async function placeOf(engine: Engine, { trails }: Snapshot, to: string): Promise<Reposition> {
   if (to === 'start') return {};
   if (to === 'end') return { isEnd: true };
-  if (finder.trailOf(to) && (await engine.segments.head(to))) return { segment: to };
+  if (trails.trailOf(to) && (await engine.segments.head(to))) return { segment: to };
   const sinceMs = parseTimeMs(to);
   if (sinceMs !== undefined) return { sinceMs };
   const keys: string[] = [];
-  for (const prefix of prefixesOf(engine)) {
+  for (const prefix of prefixesOf(engine.config)) {
     for await (const page of listAll(engine.segments, prefix)) {
-      keys.push(...page.map(({ key }) => key).filter((key) => baseName(key) === baseName(to) && finder.trailOf(key)));
+      keys.push(...page.map(({ key }) => key).filter((key) => baseName(key) === baseName(to) && trails.trailOf(key)));
     }
   }
   if (keys.length === 1) return { segment: keys[0] };

@@ -1,32 +1,37 @@
 import type { ObjectInfo } from '../base/ports.ts';
+import { Tables } from '../pipeline/map/tables.ts';
+import type { CursorView } from '../pipeline/read/cursor.ts';
+import type { TrailsView } from '../pipeline/read/trails.ts';
+import { prefixesOf, Trails } from '../pipeline/read/trails.ts';
 import { type CaptureState, readCapture } from '../state/capture.ts';
 import { readHead } from '../state/head.ts';
 import { type Notes, readNotes } from '../state/notes.ts';
 import { listAll, lost, Overtaken } from '../state/objects.ts';
 import { readState } from '../state/plans.ts';
 import { Progress } from '../state/progress.ts';
-import { prefixesOf } from '../workers/coordinator/find/audit.ts';
-import { Finder } from '../workers/coordinator/find/finder.ts';
-import { Memory } from '../workers/coordinator/memory.ts';
-import type { Cursor } from '../workers/coordinator/read/cursor.ts';
+import type { Totals } from '../state/saved.ts';
 import type { Engine } from '../workers/engine.ts';
 
 /** Past these, a backlog is given as "at least", so that a large bucket does not make `status` slow. */
 const MOST_PAGES = 10;
 const MOST_TRAILS_ASKED = 50;
 
-/** A deployment's state at one moment, for reading. */
+/** A deployment at one moment, as what is stored shows it. Commands read this, and never a worker's own state. */
 export interface Snapshot {
   readonly progress: Progress;
-  readonly memory: Memory;
-  readonly finder: Finder;
+  readonly trails: TrailsView;
+  readonly tables: Tables;
+  readonly totals: Totals;
+  readonly hasHeartbeats: boolean;
+  /** True while a large transaction is committed, and not yet all planned. */
+  readonly isDraining: boolean;
   readonly notes: Notes;
   readonly capture: CaptureState;
 }
 
 export interface Backlog {
   /** The segments not yet read to their end, by key. */
-  readonly segments: Map<string, { readonly info: ObjectInfo; readonly cursor: Cursor }>;
+  readonly segments: Map<string, { readonly info: ObjectInfo; readonly cursor: CursorView }>;
   readonly isExact: boolean;
 }
 
@@ -41,8 +46,9 @@ export async function readSnapshot(engine: Engine): Promise<Snapshot> {
         readNotes(items),
         readCapture(items),
       ]);
-      const memory = new Memory(config, saved);
-      return { progress, memory, finder: new Finder(engine, memory.cursors), notes, capture };
+      const { cursors, tables, totals, hasHeartbeats, draining } = saved;
+      const known = { trails: new Trails(config, cursors), tables: new Tables(config, tables) };
+      return { progress, ...known, totals, hasHeartbeats, isDraining: draining !== undefined, notes, capture };
     } catch (error) {
       if (!(error instanceof Overtaken)) throw error;
       const { version } = head;
@@ -52,33 +58,33 @@ export async function readSnapshot(engine: Engine): Promise<Snapshot> {
   }
 }
 
-export async function readBacklog(engine: Engine, { finder, notes }: Snapshot): Promise<Backlog> {
+export async function readBacklog(engine: Engine, { trails, notes }: Snapshot): Promise<Backlog> {
   const segments: Backlog['segments'] = new Map();
   const take = (objects: readonly ObjectInfo[]): void => {
     for (const info of objects) {
-      const name = finder.trailOf(info.key);
-      const cursor = name && finder.cursorOf(name);
+      const name = trails.trailOf(info.key);
+      const cursor = name && trails.cursorOf(name);
       if (cursor && isUnread(cursor, info.key)) segments.set(info.key, { info, cursor });
     }
   };
   let pages = 0;
-  for (const prefix of prefixesOf(engine)) {
+  for (const prefix of prefixesOf(engine.config)) {
     for await (const page of listAll(engine.segments, prefix)) {
       take(page);
       if (page.length > 0 && ++pages > MOST_PAGES + engine.config.trails.length) break;
     }
   }
   if (pages <= MOST_PAGES + engine.config.trails.length) return { segments, isExact: true };
-  const hinted = notes.keys.flatMap((key) => finder.trailOf(key) ?? []).map((name) => finder.cursorOf(name));
-  for (const { trail, track } of [...new Set([...hinted, ...finder.cursors])].slice(0, MOST_TRAILS_ASKED)) {
-    take((await engine.segments.list(trail, track.reading?.key.slice(0, -1))).objects);
+  const hinted = notes.keys.flatMap((key) => trails.trailOf(key) ?? []).map((name) => trails.cursorOf(name));
+  for (const { trail, reading } of [...new Set([...hinted, ...trails.cursors])].slice(0, MOST_TRAILS_ASKED)) {
+    take((await engine.segments.list(trail, reading?.key.slice(0, -1))).objects);
   }
   return { segments, isExact: false };
 }
 
-function isUnread(cursor: Cursor, key: string): boolean {
-  const { track, replay } = cursor;
-  const [rank, at] = [cursor.rank(key), cursor.rankAt(track)];
+function isUnread(cursor: CursorView, key: string): boolean {
+  const { reading, replay } = cursor;
+  const [rank, at] = [cursor.rank(key), cursor.rank(reading?.key)];
   if (replay?.from !== undefined && rank < cursor.rank(replay.from)) return false;
-  return rank > at || (rank === at && !track.reading?.isDone);
+  return rank > at || (rank === at && !reading?.isDone);
 }

@@ -1,11 +1,11 @@
 import type { Fault } from '../base/errors.ts';
 import { printTime } from '../base/values/time.ts';
+import type { CursorView } from '../pipeline/read/cursor.ts';
 import { compareText } from '../pipeline/read/order.ts';
 import { NO_COUNTS, type ThreadCounts } from '../state/checkpoint.ts';
 import type { SourcePoint } from '../state/head.ts';
 import type { Progress } from '../state/progress.ts';
 import type { Totals } from '../state/saved.ts';
-import type { Cursor } from '../workers/coordinator/read/cursor.ts';
 import type { Engine } from '../workers/engine.ts';
 import { type Backlog, readBacklog, readSnapshot, type Snapshot } from './snapshot.ts';
 
@@ -68,13 +68,13 @@ export async function readStatus(engine: Engine): Promise<Status> {
 }
 
 export function statusOf({ config, runtime }: Engine, snapshot: Snapshot, backlog: Backlog): Status {
-  const { progress, memory, capture } = snapshot;
+  const { progress, capture, hasHeartbeats, isDraining, totals } = snapshot;
   const abends: Progress['abends'] = [...progress.abends, ...(capture.abend ? [capture.abend] : [])];
   const { head, checkpoints, allPendingSteps: steps } = progress;
   const nowMs = runtime.nowMs();
   const unread = [...backlog.segments.values()];
   const uploadedMs = unread.reduce((oldest, { info }) => Math.min(oldest, info.modifiedMs), nowMs);
-  const source = { hasBacklog: unread.length > 0, hasHeartbeats: memory.hasHeartbeats, uploadedMs };
+  const source = { hasBacklog: unread.length > 0, hasHeartbeats, uploadedMs };
   const trails = trailsOf(snapshot, backlog);
   const isWaiting = trails.some(({ waitingFor }) => waitingFor !== null);
   return {
@@ -87,7 +87,7 @@ export function statusOf({ config, runtime }: Engine, snapshot: Snapshot, backlo
       bytes: unread.reduce((sum, { info }) => sum + info.bytes, 0),
       isExact: backlog.isExact,
       // A large transaction that is still being planned has at least one step to come.
-      steps: steps + Number(memory.draining !== undefined),
+      steps: steps + Number(isDraining),
     },
     isLevel: head.isLevel && steps === 0,
     isRepositioning: head.reposition !== undefined || trails.some(({ isReplaying }) => isReplaying),
@@ -101,7 +101,7 @@ export function statusOf({ config, runtime }: Engine, snapshot: Snapshot, backlo
     })),
     trails,
     openTransactions: openTransactionsOf(snapshot, nowMs),
-    totals: { ...memory.totals, ...sumOf(checkpoints.map(({ counts }) => counts)) },
+    totals: { ...totals, ...sumOf(checkpoints.map(({ counts }) => counts)) },
   };
 }
 
@@ -109,7 +109,7 @@ export function statusOf({ config, runtime }: Engine, snapshot: Snapshot, backlo
 function throughOf({ progress }: Snapshot, { segments }: Backlog): SourcePoint {
   const { through } = progress;
   let { timeMs = 0 } = through;
-  for (const { cursor } of segments.values()) timeMs = Math.min(timeMs, cursor.track.assembler.timeMs ?? 0);
+  for (const { cursor } of segments.values()) timeMs = Math.min(timeMs, cursor.timeMs ?? 0);
   return { ...through, timeMs: timeMs || undefined };
 }
 
@@ -117,17 +117,17 @@ function pointOf({ timeMs, csn, xid }: SourcePoint): Point {
   return { time: timeMs === undefined ? null : printTime(timeMs), csn: csn ?? null, xid: xid ?? null };
 }
 
-function trailsOf({ memory, notes }: Snapshot, { segments, isExact }: Backlog): TrailStatus[] {
-  const oldest = new Map<Cursor, string>();
+function trailsOf({ trails, notes }: Snapshot, { segments, isExact }: Backlog): TrailStatus[] {
+  const oldest = new Map<CursorView, string>();
   for (const [key, { cursor }] of segments) {
     const known = oldest.get(cursor);
     if (known === undefined || cursor.rank(key) < cursor.rank(known)) oldest.set(cursor, key);
   }
   const gaps = new Map(notes.gaps.map(({ trail, missing }) => [trail, missing]));
-  return [...memory.cursors.values()]
-    .sort((a, b) => compareText(a.trail, b.trail))
+  return trails.cursors
+    .toSorted((a, b) => compareText(a.trail, b.trail))
     .map((cursor) => {
-      const { reading } = cursor.track;
+      const { reading } = cursor;
       const oldestNeeded = reading && !reading.isDone ? reading.key : (oldest.get(cursor) ?? null);
       // The notes may be older than the cursors, and a trail with nothing left to read waits for nothing.
       const gap = oldestNeeded === null && isExact ? undefined : gaps.get(cursor.trail);
@@ -142,9 +142,9 @@ function trailsOf({ memory, notes }: Snapshot, { segments, isExact }: Backlog): 
     });
 }
 
-export function openTransactionsOf({ memory }: Snapshot, nowMs: number): TransactionStatus[] {
-  const all = [...memory.cursors.values()].flatMap(({ trail, main }) =>
-    [...main.assembler.open.values()].map(({ xid, changes, bytes, began, beganMs }) => ({
+export function openTransactionsOf({ trails }: Snapshot, nowMs: number): TransactionStatus[] {
+  const all = trails.cursors.flatMap(({ trail, open }) =>
+    open.map(({ xid, changes, bytes, began, beganMs }) => ({
       ...{ trail, xid, changes, bytes },
       ageSeconds: Math.max(0, Math.round((nowMs - beganMs) / 1000)),
       segment: began.segment,

@@ -5,8 +5,8 @@ import type { Position } from '../pipeline/formats/event.ts';
 import { compareText, rankOf, type TrailName } from '../pipeline/read/order.ts';
 import { endOf, readSegment, type Segment, START } from '../pipeline/read/segment.ts';
 import { readLedger } from '../state/ledger.ts';
-import { segmentOf } from '../workers/coordinator/find/audit.ts';
 import type { Engine } from '../workers/engine.ts';
+import { segmentOf } from '../workers/engine.ts';
 import type { Snapshot } from './snapshot.ts';
 
 export interface Candidate {
@@ -34,8 +34,8 @@ export async function planUpload(
   const candidates: Candidate[] = [];
   const unread: string[] = [];
   for (const file of (await files.list('')).objects) {
-    const name = snapshot.finder.trailOf(prefix + file.key);
-    if (name) snapshot.finder.cursorOf(name);
+    const name = snapshot.trails.trailOf(prefix + file.key);
+    if (name) snapshot.trails.cursorOf(name);
     if (name) candidates.push({ key: prefix + file.key, file, name });
     else unread.push(file.key);
   }
@@ -60,7 +60,7 @@ function inOrder(a: Candidate, b: Candidate): number {
 
 async function isWanted(
   engine: Engine,
-  { finder }: Snapshot,
+  { trails }: Snapshot,
   { key, name }: Candidate,
   segment: Segment,
 ): Promise<boolean> {
@@ -71,10 +71,10 @@ async function isWanted(
     const remedy = 'Send the new changes in a new segment.';
     throw new TrailError('rewrittenSegment', 'another segment of this name has been read', { place, remedy });
   }
-  const cursor = finder.cursorOf(name);
-  const [rank, at] = [cursor.rank(key), cursor.rankAt(cursor.main)];
+  const cursor = trails.cursorOf(name);
+  const [rank, at] = [cursor.rank(key), cursor.rank(cursor.reached?.key)];
   if (rank < at) throw new TrailError('lateSegment', 'it sorts before a segment that has been read', { place });
-  const end = await check(segment, rank === at ? cursor.main.reading?.position : undefined);
+  const end = await check(segment, rank === at ? cursor.reached?.position : undefined);
   const there = await engine.segments.head(key);
   if (there?.bytes !== segment.info.bytes) return true;
   const theirs = await endOf(segmentOf(engine, there, name.settings)).catch((error: unknown) => {

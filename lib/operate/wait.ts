@@ -44,9 +44,9 @@ export function isThrough(timeMs: number): Goal {
 export function hasCaughtUp(): Goal {
   let keys: string[] | undefined;
   let lastPlan: number | undefined;
-  return (status, { progress, memory }, { segments }) => {
+  return (status, { progress, isDraining }, { segments }) => {
     keys = (keys ?? [...segments.keys()]).filter((key) => segments.has(key));
-    if (keys.length > 0 || status.isRepositioning || (lastPlan === undefined && memory.draining)) return false;
+    if (keys.length > 0 || status.isRepositioning || (lastPlan === undefined && isDraining)) return false;
     lastPlan ??= progress.head.latest?.number ?? 0;
     return status.state !== 'abended' && (progress.unfinished[0]?.number ?? Number.POSITIVE_INFINITY) > lastPlan;
   };

@@ -47,6 +47,10 @@ export interface Reposition {
   readonly isEnd?: boolean;
 }
 
+export function isFromStart({ segment, sinceMs, isEnd }: Reposition): boolean {
+  return segment === undefined && sinceMs === undefined && !isEnd;
+}
+
 /** The one item that says which plans are committed, and what the operator wants. */
 export interface Head extends Versioned {
   /** `stopped` plans no more and lets the threads drain; `halted` stops the threads too. */

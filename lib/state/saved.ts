@@ -1,57 +1,22 @@
 import type { BarrierCause } from '../base/metrics.ts';
-import type { Position } from '../pipeline/formats/event.ts';
-import type { Origin } from '../pipeline/map/row-change.ts';
 import type { TransactionHeader } from '../pipeline/plan/slice.ts';
 import type { Frontier } from '../pipeline/plan/steps.ts';
-import type { OpenTransaction, SavedAssembler } from '../pipeline/read/assembler.ts';
-import type { TrailName } from '../pipeline/read/order.ts';
+import type { SavedCursor } from '../pipeline/read/cursor.ts';
+import type { Changes, Origin } from '../pipeline/read/transaction.ts';
 import type { TableState } from '../pipeline/schema/table-state.ts';
-
-/** How far a trail has been read. */
-export interface Reading {
-  readonly key: string;
-  readonly etag: string;
-  position: Position;
-  /** How many events of the record at `position` have been taken. */
-  events: number;
-  isDone: boolean;
-}
-
-/** A second pass over a trail, up to where the first has come. */
-export interface Replay {
-  readonly from?: string;
-  readonly sinceMs?: number;
-  readonly table?: string;
-}
-
-export interface SavedTrack {
-  readonly reading?: Reading;
-  readonly assembler: SavedAssembler;
-}
-
-export interface SavedCursor {
-  readonly trail: string;
-  readonly order: TrailName['order'];
-  readonly first?: string;
-  readonly segments: number;
-  /** True once a name has shown that the order of the keys is not that of the segments. */
-  readonly isUnsorted?: boolean;
-  readonly track: SavedTrack;
-  readonly replay?: Replay & SavedTrack;
-}
 
 /** A committed transaction that is being planned from its spills. Nothing else is planned meanwhile. */
 export interface Draining {
   readonly trail: string;
   readonly header: TransactionHeader;
-  readonly transaction: OpenTransaction;
+  readonly transaction: Changes;
   readonly commit: Origin;
   /** Its name for `start --skip-transaction`. */
   readonly name: string;
   readonly table?: string;
-  chunks: number;
+  readonly chunks: number;
   /** The source tables in which it may have left a key doubled. */
-  shifted: string[];
+  readonly shifted: readonly string[];
 }
 
 export interface Totals {
@@ -66,7 +31,8 @@ export interface Totals {
 
 /** All that the coordinator knows after a plan. With it, no segment that was read is needed again. */
 export interface SavedState {
-  readonly cursors: readonly SavedCursor[];
+  /** `isUnsorted` once a name has shown that the order of a trail's keys is not that of its segments. */
+  readonly cursors: readonly (SavedCursor & { readonly isUnsorted?: boolean })[];
   readonly tables: readonly TableState[];
   readonly frontier: Frontier;
   readonly routing?: string;

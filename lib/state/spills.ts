@@ -1,26 +1,24 @@
 import type { Objects, Ports } from '../base/ports.ts';
-import type { Logged } from '../pipeline/map/mapper.ts';
-import type { OpenTransaction, SpillRef } from '../pipeline/read/assembler.ts';
+import type { Changes, Logged, Spilled, SpillRef } from '../pipeline/read/transaction.ts';
 import { readBytes, readWork, workName } from './objects.ts';
 import { parseVersioned, versionedLine } from './plans.ts';
 
 const READS_BEFORE_WHOLE = 3;
 
-/** Moves the transactions' held changes into one fresh object, which belongs to the plan with this number. */
-export async function spill({ work, runtime }: Ports, plan: number, all: readonly OpenTransaction[]): Promise<void> {
+/** Writes the transactions' held changes to one fresh object, which belongs to the plan with this number. */
+export async function writeSpill({ work, runtime }: Ports, plan: number, all: readonly Changes[]): Promise<Spilled> {
   const name = workName('spills', plan, runtime.freshName());
-  const holding = all.filter(({ held }) => held.length > 0);
-  const lines = holding.map(({ held }) => versionedLine({ changes: held }));
-  if (lines.length === 0) return;
-  await work.create(name, Buffer.concat(lines));
+  const spilled = new Map<Changes, SpillRef>();
+  const lines: Buffer[] = [];
   let start = 0;
-  for (const [index, transaction] of holding.entries()) {
-    const end = start + (lines[index]?.length ?? 0);
-    transaction.spills.push({ name, start, end });
-    transaction.held = [];
-    transaction.heldBytes = 0;
-    start = end;
+  for (const transaction of all.filter(({ held }) => held.length > 0)) {
+    const line = versionedLine({ changes: transaction.held });
+    lines.push(line);
+    spilled.set(transaction, { name, start, end: start + line.length });
+    start += line.length;
   }
+  await work.create(name, Buffer.concat(lines));
+  return spilled;
 }
 
 /** Many small transactions can share one object, so one that is asked for again and again is fetched whole. */

@@ -1,7 +1,9 @@
 import type { Hooks } from '../base/hooks.ts';
-import type { Ports } from '../base/ports.ts';
+import type { ObjectInfo, Ports } from '../base/ports.ts';
 import type { Tuning } from '../base/tuning.ts';
 import type { Config } from '../config/schema.ts';
+import type { TrailSettings } from '../config/trail-settings.ts';
+import type { Segment } from '../pipeline/read/segment.ts';
 
 /** All that the coordinator, the appliers and the operator's commands run on. */
 export interface Engine extends Ports {
@@ -12,4 +14,8 @@ export interface Engine extends Ports {
   readonly isCaptured?: boolean;
   /** The folders above the segments' keys, where the keys alone may not say which table a DMS file holds. */
   readonly segmentRoot?: string;
+}
+
+export function segmentOf(engine: Engine, info: ObjectInfo, settings: TrailSettings): Segment {
+  return { objects: engine.segments, info, settings, config: engine.config, root: engine.segmentRoot };
 }

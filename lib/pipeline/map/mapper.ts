@@ -10,17 +10,20 @@ import { rulesOf } from '../../config/rules.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import type { Change, Ddl, RowChange } from '../formats/event.ts';
+import type { Logged, Origin } from '../read/transaction.ts';
 import { withDdl, withPrimaryKey } from '../schema/table-state.ts';
 import { runChangeHook } from './hook.ts';
 import { defaultKey, templateKey } from './item-key.ts';
 import type { Mapping } from './mapping.ts';
-import { type Mapped, mapCaptured, mapRowChange, type Origin } from './row-change.ts';
+import { type Mapped, mapCaptured, mapRowChange } from './row-change.ts';
 import type { Table, Tables } from './tables.ts';
 import { checkStorable } from './types.ts';
 
-/** A change as it waits for its commit. */
-export interface Logged extends Origin {
-  readonly change: Change;
+/** What the changes of one transaction come to. */
+export interface MappedChanges {
+  readonly ops: Mapped[];
+  /** How many were of tables that are not mapped. */
+  unmapped: number;
 }
 
 export interface MapperContext {
@@ -39,8 +42,6 @@ export class Mapper {
   readonly #isCaptured: boolean;
   readonly #warned = new Set<Table>();
   readonly #withoutDelta = new WeakSet<Mapping>();
-  /** Changes of tables that are not mapped, since it was last set to 0. */
-  unmapped = 0;
 
   constructor({ config, hooks, telemetry, isCaptured = false }: MapperContext, tables: Tables) {
     this.#isCaptured = isCaptured;
@@ -50,15 +51,27 @@ export class Mapper {
     this.#telemetry = telemetry;
   }
 
-  /** Adds the change's ops to `ops`, for every table or for the one named. Throws what `onError` does not discard. */
-  map(logged: Logged, trail: TrailSettings, ops: Mapped[], only?: string): void {
+  /** Maps the changes of every table, or of the one named. Throws what `onError` does not discard. */
+  map(changes: readonly Logged[], trail: TrailSettings, only?: string): MappedChanges {
+    const result: MappedChanges = { ops: [], unmapped: 0 };
+    for (const logged of changes) this.#mapOne(logged, trail, result, only);
+    return result;
+  }
+
+  skip(changes: readonly Logged[]): MappedChanges {
+    const ops = changes.map((logged) => this.#discard(logged, 'skipped', 'an operator skipped its transaction'));
+    return { ops, unmapped: 0 };
+  }
+
+  #mapOne(logged: Logged, trail: TrailSettings, result: MappedChanges, only?: string): void {
+    const { ops } = result;
     let table: Table | undefined;
     try {
       const change = this.#afterHook(logged.change);
       if (!change) return;
       table = this.#tableOf(change);
       if (only !== undefined && table !== this.#tables.find(only)) return;
-      if (table.entries.length === 0) this.#skipUnmapped(table);
+      if (table.entries.length === 0) this.#skipUnmapped(table, result);
       else this.#mapTable(table, change, logged, trail, ops);
     } catch (error) {
       const [entry] = (table ?? this.#tables.find(logged.change.table)).entries;
@@ -67,7 +80,7 @@ export class Mapper {
   }
 
   /** A record of a change that is left out. It holds no column that the configuration drops. */
-  discard(logged: Logged, kind: ErrorKind | 'skipped', message: string): Mapped {
+  #discard(logged: Logged, kind: ErrorKind | 'skipped', message: string): Mapped {
     const { change } = logged;
     const { entries } = this.#tables.find(change.table);
     const isKept = (name: string): boolean =>
@@ -94,12 +107,12 @@ export class Mapper {
     throw new TrailError('unmappedTable', `the other site writes to ${change.table}, which is no target here`);
   }
 
-  #skipUnmapped(table: Table): void {
+  #skipUnmapped(table: Table, result: MappedChanges): void {
     const { source } = table.state;
     if (this.#config.unmapped === 'abend') throw new TrailError('unmappedTable', `${source} is not mapped`);
     if (!this.#warned.has(table)) this.#telemetry.warn(`${source} is not mapped, so its changes are skipped`);
     this.#warned.add(table);
-    this.unmapped++;
+    result.unmapped++;
   }
 
   #mapTable(table: Table, change: Change, logged: Logged, trail: TrailSettings, ops: Mapped[]): void {
@@ -159,7 +172,7 @@ export class Mapper {
   #discardOrThrow(error: unknown, onError: Config['onError'] | undefined, logged: Logged): Mapped {
     if (!(error instanceof TrailError)) throw error;
     if (error.handling !== 'discardable' || (onError ?? this.#config.onError) === 'abend') throw error.at(logged);
-    return this.discard(logged, error.kind, error.message);
+    return this.#discard(logged, error.kind, error.message);
   }
 }
 

@@ -3,6 +3,7 @@ import { plainText } from '../../base/values/print.ts';
 import { columnOf, type Row, type Value } from '../../base/values/value.ts';
 import type { FormatName } from '../../config/formats.ts';
 import type { RowChange } from '../formats/event.ts';
+import type { Origin } from '../read/transaction.ts';
 import { defaultKey, keylessKey, keyTextOf, templateKey } from './item-key.ts';
 import type { Mapping } from './mapping.ts';
 import type { Op, RowOp } from './op.ts';
@@ -18,12 +19,6 @@ export interface Mapped {
   /** The images on source columns, dropped ones too. */
   readonly before?: Row;
   readonly after?: Row;
-}
-
-export interface Origin {
-  readonly segment: string;
-  readonly line: number;
-  readonly format: FormatName;
 }
 
 /** Zero, empty or the start of 1970: what stands in a NOT NULL column that was not logged. */

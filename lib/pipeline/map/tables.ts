@@ -70,6 +70,12 @@ export class Table {
     return hasNew ? filled.filter((one) => !current.some((other) => sameFilling(one, other))) : [];
   }
 
+  /** The fillings that a replay would add to instead of overwriting: under another mapping, or with no key. */
+  fillingsToEmpty(): Filling[] {
+    const replaced = this.replacedFillings();
+    return this.#state.filled.filter((filling) => filling.isKeyless || replaced.includes(filling));
+  }
+
   checkUnchanged(): void {
     const [replaced] = this.replacedFillings();
     if (!replaced) return;
@@ -82,7 +88,7 @@ function sameFilling(a: Filling, b: Filling): boolean {
   return a.fingerprint === b.fingerprint && a.target === b.target;
 }
 
-/** Every source table seen. What mapping a transaction teaches can be taken back if it then fails. */
+/** Every source table seen. */
 export class Tables {
   /** Rises whenever a table's constraints may have changed. */
   schemaVersion = 0;
@@ -119,17 +125,23 @@ export class Tables {
     if (JSON.stringify(table.state.schema) === JSON.stringify(schema)) return false;
     table.state = { ...table.state, schema };
     this.schemaVersion++;
-    this.keep();
     return true;
   }
 
-  keep(): void {
-    if (this.#earlier.size > 0) this.#earlier.clear();
+  /** One table or, with none named, all. */
+  named(spelling: string | undefined): readonly Table[] {
+    return spelling === undefined ? this.#all : [this.find(spelling)];
   }
 
-  undo(): void {
-    for (const [table, state] of [...this.#earlier]) table.state = state;
-    this.keep();
+  /** If `learn` throws, every table is left as it was. */
+  atomically<Result>(learn: () => Result): Result {
+    if (this.#earlier.size > 0) this.#earlier.clear();
+    try {
+      return learn();
+    } catch (error) {
+      for (const [table, state] of [...this.#earlier]) table.state = state;
+      throw error;
+    }
   }
 
   save(): TableState[] {

@@ -40,7 +40,10 @@ export function afterWrites(read: ItemsRead, { writes, ids }: NetWrites): ItemsR
   return items;
 }
 
-export interface Committed {
+/** Nothing was committed, and the fold is to be tried again with fewer changes, or with an item refused. */
+const AGAIN = 'again';
+
+export interface Outcome {
   readonly result: CommitResult;
   /** Absent if it was an abend that was committed. */
   readonly net?: NetWrites;
@@ -66,17 +69,17 @@ export class RowCommit {
     this.#tasks = rest;
   }
 
-  async run(): Promise<Committed> {
+  async run(): Promise<Outcome> {
     for (;;) {
       const cells = new WorkingItems(this.#read, this.#refused);
       const folded = fold(this.#tasks, cells, this.#rulebook, this.#engine.hooks);
-      const committed = await (folded.failure ? this.#fail(folded.failure, cells) : this.#write(folded, cells));
-      if (committed) return committed;
+      const outcome = await (folded.failure ? this.#fail(folded.failure, cells) : this.#write(folded, cells));
+      if (outcome !== AGAIN) return outcome;
     }
   }
 
   /** The transactions before the one that fails commit first. */
-  async #fail({ index, error }: NonNullable<Folded['failure']>, cells: WorkingItems): Promise<Committed | undefined> {
+  async #fail({ index, error }: NonNullable<Folded['failure']>, cells: WorkingItems): Promise<Outcome | typeof AGAIN> {
     const { part } = this.#tasks[index] as Task;
     const start = this.#tasks.findIndex((task) => task.part === part);
     if (start > 0) return this.#keep(start);
@@ -93,7 +96,7 @@ export class RowCommit {
     return { result: result.outcome === 'rejected' ? await this.#thread.abend(error, part) : result };
   }
 
-  async #write({ changes, records }: Folded, cells: WorkingItems): Promise<Committed | undefined> {
+  async #write({ changes, records }: Folded, cells: WorkingItems): Promise<Outcome | typeof AGAIN> {
     const net = netWrites(cells.touched.values(), this.#thread.writeContext);
     const { part, op, note } = this.#tasks.at(-1) as Task;
     if (net.refused) return this.#refuse([net.refused[0]], net.refused[1]);
@@ -113,7 +116,7 @@ export class RowCommit {
   }
 
   /** Finds the change that DynamoDB will not take, without committing half of its transaction if that abends. */
-  #narrow({ ids }: NetWrites, { reason, index }: CommitResult & { outcome: 'rejected' }): undefined {
+  #narrow({ ids }: NetWrites, { reason, index }: CommitResult & { outcome: 'rejected' }): typeof AGAIN {
     if (ids.length === 0) throw new Error(`the state table refused a checkpoint: ${reason}`);
     if (!this.#isOneTransaction()) return this.#halve();
     const culprit = index === undefined ? undefined : ids[index];
@@ -125,30 +128,30 @@ export class RowCommit {
     return this.#refuse(culprit === undefined ? ids : [culprit], error);
   }
 
-  #refuse(ids: readonly string[], error: TrailError): undefined {
+  #refuse(ids: readonly string[], error: TrailError): typeof AGAIN {
     // Only the changes of the transaction at fault may be blamed.
     if (!this.#isOneTransaction()) return this.#halve();
     for (const id of ids) this.#refused.set(id, error);
-    return undefined;
+    return AGAIN;
   }
 
   #isOneTransaction(): boolean {
     return this.#tasks[0]?.part === this.#tasks.at(-1)?.part;
   }
 
-  #halve(): undefined {
+  #halve(): typeof AGAIN {
     const starts = this.#tasks.flatMap(({ part }, index) => (part === this.#tasks[index - 1]?.part ? [] : [index]));
     return this.#keep(starts[starts.length >> 1] as number);
   }
 
-  #split(): undefined {
+  #split(): typeof AGAIN {
     if (this.#tasks.length === 1) throw new Error('one change is too large for a transaction');
     this.#isSplit = true;
     return this.#keep(this.#tasks.length >> 1);
   }
 
-  #keep(count: number): undefined {
+  #keep(count: number): typeof AGAIN {
     this.#tasks = this.#tasks.slice(0, count);
-    return undefined;
+    return AGAIN;
   }
 }

@@ -21,6 +21,9 @@ interface Prepared {
   readonly read?: ItemsRead;
 }
 
+/** Whether to read the state again, since there may be more to do. */
+type Next = 'reread' | 'end';
+
 interface Loaded {
   readonly thread: Thread;
   readonly head: Head;
@@ -55,21 +58,21 @@ export class ThreadRun {
   async run(): Promise<void> {
     let failures: unknown[];
     try {
-      while (await this.#tryOnce());
+      while ((await this.#tryOnce()) === 'reread');
     } finally {
       failures = (await Promise.all(this.#sending)).filter((error) => error !== undefined);
     }
     if (failures.length > 0) throw failures[0];
   }
 
-  /** Reads the state, and works until it is found to have changed. True if there may be more to do. */
-  async #tryOnce(): Promise<boolean> {
+  /** Reads the state, and works until it is found to have changed. */
+  async #tryOnce(): Promise<Next> {
     // In this order, an operator's orders are seen with the checkpoint that they were given for.
     const checkpoint = await readCheckpoint(this.#engine.items, this.#number);
     this.#announce(checkpoint.step);
-    if (checkpoint.abend || checkpoint.isHalted) return false;
+    if (checkpoint.abend || checkpoint.isHalted) return 'end';
     const head = await readHead(this.#engine);
-    if (head.control === 'halted') return false;
+    if (head.control === 'halted') return 'end';
     const thread = new Thread(this.#engine, checkpoint);
     try {
       return await this.#work({ thread, head, rulebook: new Rulebook(this.#engine.config, head) });
@@ -79,33 +82,33 @@ export class ThreadRun {
       if (!isAbend(fault)) throw fault;
       await thread.abend(fault);
       this.#send(this.#engine.queue.wakeCoordinator());
-      return true;
+      return 'reread';
     }
   }
 
-  async #work(loaded: Loaded): Promise<boolean> {
+  async #work(loaded: Loaded): Promise<Next> {
     const { thread, head } = loaded;
     const slice = await this.#sliceOf(head, this.nextStep);
-    if (!slice?.has(this.nextStep)) return false;
+    if (!slice?.has(this.nextStep)) return 'end';
     this.#slice = slice;
     let prepared: Prepared | undefined;
     while (slice.has(this.nextStep)) {
       if (this.#invocation.isEnding()) {
         this.#send(this.#engine.queue.wakeThreads([this.#number]));
-        return false;
+        return 'end';
       }
       if (prepared?.step.step !== this.nextStep) prepared = prepare(slice, this.nextStep);
-      if (!(await this.#awaitAll(prepared.step.waits))) return false;
+      if (!(await this.#awaitAll(prepared.step.waits))) return 'end';
       const { result, next } = await this.#apply(loaded, slice, prepared);
-      if (result.outcome !== 'committed') return true;
+      if (result.outcome !== 'committed') return 'reread';
       if (thread.checkpoint.abend) {
         this.#send(this.#engine.queue.wakeCoordinator());
-        return false;
+        return 'end';
       }
       this.#announce(thread.checkpoint.step, prepared.step);
       prepared = next ?? { ...prepared, read: undefined };
     }
-    return true;
+    return 'reread';
   }
 
   async #apply(loaded: Loaded, slice: Slice, prepared: Prepared): Promise<{ result: CommitResult; next?: Prepared }> {

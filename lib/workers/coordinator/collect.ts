@@ -1,14 +1,14 @@
 import type { Objects } from '../../base/ports.ts';
+import type { Changes } from '../../pipeline/read/transaction.ts';
 import type { Head } from '../../state/head.ts';
 import { listAll, planNumberOf } from '../../state/objects.ts';
-import type { Memory } from './memory.ts';
 
 /**
  * Deletes the plans and spills that the head no longer needs. An object with a higher number may belong to a plan that
- * is about to be committed, so it is left however old it is. `memory` must be the state as of that head.
+ * is about to be committed, so it is left however old it is. `unplanned` must be as of that head.
  */
-export async function collect(work: Objects, head: Head, memory: Memory): Promise<void> {
-  const spills = memory.unplanned.flatMap((transaction) => transaction.spills);
+export async function collect(work: Objects, head: Head, unplanned: readonly Changes[]): Promise<void> {
+  const spills = unplanned.flatMap((transaction) => transaction.spills);
   const needed = new Set([head.latest, ...head.plans, ...spills].map((object) => object?.name));
   const reached = head.latest?.number ?? 0;
   for (const folder of ['plans/', 'spills/']) {

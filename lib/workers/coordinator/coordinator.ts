@@ -1,6 +1,5 @@
 import { isAbend, type TrailError } from '../../base/errors.ts';
 import type { Invocation } from '../../base/ports.ts';
-import { readCapture } from '../../state/capture.ts';
 import { commitHead, type Head, readHead } from '../../state/head.ts';
 import { type Notes, readNotes, writeNotes } from '../../state/notes.ts';
 import { lost, Overtaken } from '../../state/objects.ts';
@@ -8,8 +7,9 @@ import { readState } from '../../state/plans.ts';
 import { Progress } from '../../state/progress.ts';
 import type { Engine } from '../engine.ts';
 import { collect } from './collect.ts';
-import { commitPlan, pruned, report } from './commit.ts';
+import { commitPlan, pruned } from './commit.ts';
 import { audit } from './find/audit.ts';
+import { giveGauges } from './gauges.ts';
 import { Session } from './session.ts';
 import { Waker } from './waker.ts';
 
@@ -70,7 +70,7 @@ export class Coordinator {
   async close(): Promise<void> {
     const session = this.#loaded?.session;
     this.#loaded = undefined;
-    await session?.close();
+    await session?.reader.close();
   }
 
   async #load(head: Head): Promise<Loaded> {
@@ -95,7 +95,7 @@ export class Coordinator {
     if (wake.tick || wake.everything) {
       finder.retry('all');
       place = await audit(finder, place, { isWhole: wake.everything === true, invocation });
-      if (!loaded.head.abend && !loaded.head.reposition) await session.checkTargets(this.#filledTargets(session));
+      if (!loaded.head.abend && !loaded.head.reposition) await this.#checkTargets(session);
     }
     let progress = await Progress.read(items, loaded.head);
     await waker.wake(progress, wake.tick === true);
@@ -109,7 +109,7 @@ export class Coordinator {
     }
     await this.#saveNotes(loaded, place);
     if (wake.tick) await this.#tidy(loaded, progress);
-    if (wake.tick) await this.#gauge(progress, loaded);
+    if (wake.tick) await giveGauges(this.#engine, progress, loaded);
     // After an abend the open segment is the one that may be replaced.
     if (loaded.head.abend) await this.close();
   }
@@ -124,23 +124,22 @@ export class Coordinator {
     // A reposition goes ahead of the steps that wait, since it is what lets them through.
     if (isResting || progress.abends.length > 0 || ((isAhead || isClogged) && !head.reposition)) return false;
     session.finder.retry('due');
-    const totals = structuredClone(session.memory.totals);
     const proposal = await session.propose(head, invocation);
-    if (!proposal.hasMoved && !proposal.changes.abend) {
+    if (!proposal.draft && !proposal.changes.abend) {
       const waitMs = (session.finder.settlesMs ?? Number.POSITIVE_INFINITY) - runtime.nowMs();
       if (waitMs > LONGEST_SETTLING_MS) return false;
       await runtime.sleep(Math.max(1, Math.min(waitMs, SETTLING_NAP_MS)));
       return true;
     }
     loaded.head = await commitPlan(this.#engine, session, progress, proposal);
-    report(this.#engine, totals, session.memory.totals);
     const number = loaded.head.latest?.number ?? 0;
-    if (proposal.hasMoved && number % COLLECT_EVERY_PLANS === 0) await collect(work, loaded.head, session.memory);
+    if (proposal.draft && number % COLLECT_EVERY_PLANS === 0) await collect(work, loaded.head, session.unplanned);
     return true;
   }
 
-  #filledTargets({ memory }: Session): string[] {
-    return this.#engine.config.tables.map(({ target }) => target).filter((target) => memory.identities.has(target));
+  #checkTargets({ planning: { identities } }: Session): Promise<void> {
+    const targets = this.#engine.config.tables.map(({ target }) => target);
+    return identities.check(targets.filter((target) => identities.has(target)));
   }
 
   async #saveNotes(loaded: Loaded, place: Notes['audit']): Promise<void> {
@@ -162,7 +161,7 @@ export class Coordinator {
     const { head, collected, session } = loaded;
     const timeMs = this.#engine.runtime.nowMs();
     if (collected?.version === head.version && timeMs - collected.timeMs < COLLECT_EVERY_MS) return;
-    await collect(this.#engine.work, head, session.memory);
+    await collect(this.#engine.work, head, session.unplanned);
     loaded.collected = { version: head.version, timeMs };
   }
 
@@ -174,23 +173,6 @@ export class Coordinator {
     if (next && !head.abend) telemetry.abend(abend);
     const notes = await readNotes(items);
     await writeNotes(items, { ...notes, keys: [...new Set([...notes.keys, ...(wake.keys ?? [])])] });
-    if (wake.tick) await this.#gauge(await Progress.read(items, next ?? head));
-  }
-
-  async #gauge(progress: Progress, loaded?: Loaded): Promise<void> {
-    const { telemetry, runtime, items, isCaptured } = this.#engine;
-    const capture = isCaptured ? await readCapture(items) : undefined;
-    const nowMs = runtime.nowMs();
-    const { memory, finder } = loaded?.session ?? {};
-    const source = { hasBacklog: (finder?.behind.length ?? 0) > 0, hasHeartbeats: memory?.hasHeartbeats ?? false };
-    const open = [...(memory?.cursors.values() ?? [])].flatMap(({ main }) => [...main.assembler.open.values()]);
-    const oldestMs = open.reduce((oldest, { beganMs }) => Math.min(oldest, beganMs), nowMs);
-    telemetry.gauge('Abended', Number(progress.abends.length > 0 || capture?.abend !== undefined));
-    telemetry.gauge('Stopped', Number(progress.head.control !== 'running'));
-    telemetry.gauge('WaitingAtGap', loaded?.notes.gaps.length ?? 0);
-    telemetry.gauge('LagSeconds', progress.lagMs(nowMs, source) / 1000);
-    telemetry.gauge('PendingSteps', progress.allPendingSteps);
-    telemetry.gauge('StalledSeconds', progress.stalledMs(nowMs) / 1000);
-    telemetry.gauge('OldestTransactionSeconds', (nowMs - oldestMs) / 1000);
+    if (wake.tick) await giveGauges(this.#engine, await Progress.read(items, next ?? head));
   }
 }

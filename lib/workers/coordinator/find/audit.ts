@@ -1,22 +1,17 @@
 import { isAbend, TrailError } from '../../../base/errors.ts';
 import { DYNAMODB } from '../../../base/limits.ts';
 import type { Invocation, ObjectInfo } from '../../../base/ports.ts';
-import { endOf, rewritten, type Segment } from '../../../pipeline/read/segment.ts';
+import { endOf, rewritten } from '../../../pipeline/read/segment.ts';
+import { prefixesOf } from '../../../pipeline/read/trails.ts';
 import { type LedgerEntry, putLedger, readLedger } from '../../../state/ledger.ts';
 import type { AuditPlace } from '../../../state/notes.ts';
 import { commitState } from '../../../state/record.ts';
-import type { Engine } from '../../engine.ts';
+import { segmentOf } from '../../engine.ts';
 import type { Finder } from './finder.ts';
 
 /** An upload in parts bears the time at which it began, so an object can be newer than it looks. */
 const UPLOAD_MARGIN_MS = 24 * 3600 * 1000;
 const PROBED_TRAILS = 4;
-
-/** Each prefix that is read, without those that lie under another. */
-export function prefixesOf({ config }: Pick<Engine, 'config'>): string[] {
-  const all = config.trails.map(({ prefix }) => prefix);
-  return all.filter((prefix) => !all.some((other) => other !== prefix && prefix.startsWith(other)));
-}
 
 /**
  * Finds what no event told of: one page of the bucket, and a few trails in turn. The first pass goes on for as long as
@@ -28,7 +23,7 @@ export async function audit(
   options: { readonly isWhole: boolean; readonly invocation: Invocation },
 ): Promise<AuditPlace> {
   const { segments, runtime } = finder.engine;
-  const prefixes = prefixesOf(finder.engine);
+  const prefixes = prefixesOf(finder.engine.config);
   let place: AuditPlace = options.isWhole || from.prefix >= prefixes.length ? { prefix: 0, probe: from.probe } : from;
   const checkedBeforeMs = (place.passedMs ?? 0) - UPLOAD_MARGIN_MS;
   let isOver = false;
@@ -50,9 +45,9 @@ export async function audit(
 
 /** In a large bucket a pass takes hours, so a trail whose last event was lost is asked directly. */
 function probe(finder: Finder, place: AuditPlace): AuditPlace {
-  const cursors = [...finder.cursors];
+  const cursors = finder.trails.cursors;
   const first = place.probe < cursors.length ? place.probe : 0;
-  for (const { main } of cursors.slice(first, first + PROBED_TRAILS)) if (main.reading) finder.look(main.reading.key);
+  for (const { reached } of cursors.slice(first, first + PROBED_TRAILS)) if (reached) finder.look(reached.key);
   return { ...place, probe: first + PROBED_TRAILS };
 }
 
@@ -60,11 +55,11 @@ function probe(finder: Finder, place: AuditPlace): AuditPlace {
 export async function examine(finder: Finder, invocation: Invocation): Promise<void> {
   const { engine, suspects } = finder;
   const keys = [...suspects.keys()].filter((key) => {
-    const name = finder.trailOf(key);
-    if (!name) suspects.delete(key);
-    const cursor = name && finder.cursorOf(name);
+    const name = finder.trails.trailOf(key);
+    if (!name) finder.clear(key);
+    const cursor = name && finder.trails.cursorOf(name);
     // The ledger lacks a segment that is still being read, and a replay may yet read one that was late.
-    const isUndecided = cursor?.rank(key) === cursor?.rankAt(cursor.main) && !cursor?.main.reading?.isDone;
+    const isUndecided = cursor?.rank(key) === cursor?.rank(cursor.reached?.key) && !cursor?.reached?.isDone;
     return cursor && !cursor.replay && !isUndecided;
   });
   for (let start = 0; start < keys.length && !invocation.isEnding(); start += DYNAMODB.batchGetKeys) {
@@ -75,14 +70,14 @@ export async function examine(finder: Finder, invocation: Invocation): Promise<v
       // What a listing showed is enough to clear a segment, and too old to blame one.
       const info = entry && suspects.get(key)?.etag === entry.etag ? undefined : await engine.segments.head(key);
       if (info) await check(finder, info, entry);
-      suspects.delete(key);
+      finder.clear(key);
     }
   }
 }
 
 async function check(finder: Finder, info: ObjectInfo, entry: LedgerEntry | undefined): Promise<void> {
   const { engine } = finder;
-  const settings = finder.trailOf(info.key)?.settings;
+  const settings = finder.trails.trailOf(info.key)?.settings;
   if (!settings || info.etag === entry?.etag) return;
   if (!entry) {
     const message = 'it sorts before a segment that has been read, and came too late to be applied in order';
@@ -93,8 +88,4 @@ async function check(finder: Finder, info: ObjectInfo, entry: LedgerEntry | unde
   });
   if (end.records !== entry.records || end.digest !== entry.digest) throw rewritten(info.key);
   await commitState(engine.items, [putLedger(info.key, { ...entry, etag: info.etag })]);
-}
-
-export function segmentOf(engine: Engine, info: ObjectInfo, settings: Segment['settings']): Segment {
-  return { objects: engine.segments, info, settings, config: engine.config, root: engine.segmentRoot };
 }

@@ -1,14 +1,16 @@
 import type { ObjectInfo } from '../../../base/ports.ts';
-import { baseName, DMS_LOAD, DMS_TRANSACTIONS, rankOf, type TrailName, trailOf } from '../../../pipeline/read/order.ts';
+import { baseName, DMS_LOAD, DMS_TRANSACTIONS, type TrailName } from '../../../pipeline/read/order.ts';
+import type { TrailsView } from '../../../pipeline/read/trails.ts';
 import type { Gap } from '../../../state/notes.ts';
 import { listAll } from '../../../state/objects.ts';
 import type { Engine } from '../../engine.ts';
-import { Cursor } from '../read/cursor.ts';
 import { type QueueContext, SegmentQueue } from './segment-queue.ts';
 
 export interface NextSegment {
-  readonly queue: SegmentQueue;
-  readonly segment: ObjectInfo;
+  readonly name: TrailName;
+  /** Absent if the trail is being replayed and has no segment left, so that the replay can never catch up. */
+  readonly segment?: ObjectInfo;
+  readonly following?: ObjectInfo;
 }
 
 interface Waiting {
@@ -19,30 +21,33 @@ interface Waiting {
   readonly isAfter?: boolean;
 }
 
-/** Which trails may have something to read, and whose turn it is. Its work grows with those, not with the bucket. */
+/**
+ * The first stage: knows which trails may have something to read, and which is next. Its work grows with those, and not
+ * with the bucket.
+ */
 export class Finder implements QueueContext {
   readonly engine: Engine;
-  /** Segments that are not ahead of their trail's cursor, and have yet to be checked against the ledger. */
-  readonly suspects = new Map<string, ObjectInfo | undefined>();
-  /** How many replays it has ended for want of segments. */
-  endedReplays = 0;
-  readonly #cursors: Map<string, Cursor>;
+  readonly trails: TrailsView;
+  readonly #suspects = new Map<string, ObjectInfo | undefined>();
+  readonly #unsorted: Set<string>;
   readonly #pending = new Map<string, SegmentQueue>();
   readonly #waiting = new Map<string, Waiting>();
   /** The `after` prefixes that have been listed, so that no trail under them is unknown. */
   readonly #listed = new Set<string>();
   #hasMoved = false;
 
-  constructor(engine: Engine, cursors: Map<string, Cursor>) {
+  constructor(engine: Engine, trails: TrailsView, unsorted: readonly string[]) {
     this.engine = engine;
-    this.#cursors = cursors;
-    for (const { main, replay } of cursors.values()) {
-      if (main.reading && (replay || !main.reading.isDone)) this.look(main.reading.key);
+    this.trails = trails;
+    this.#unsorted = new Set(unsorted);
+    for (const { reached, replay } of trails.cursors) {
+      if (reached && (replay || !reached.isDone)) this.look(reached.key);
     }
   }
 
-  get cursors(): Iterable<Cursor> {
-    return this.#cursors.values();
+  /** Segments that are not ahead of their trail's cursor, and have yet to be checked against the ledger. */
+  get suspects(): ReadonlyMap<string, ObjectInfo | undefined> {
+    return this.#suspects;
   }
 
   /** The trails that may be behind. */
@@ -60,31 +65,25 @@ export class Finder implements QueueContext {
     return times.length > 0 ? times.reduce((a, b) => Math.min(a, b)) : undefined;
   }
 
-  trailOf(key: string): TrailName | undefined {
-    const name = this.#nameOf(key);
-    const start = name?.settings.start;
-    if (!name || start === undefined) return name;
-    const own = start.includes('/') ? key : baseName(key);
-    return rankOf(own, name.order) < rankOf(start, name.order) ? undefined : name;
+  isUnsorted(trail: string): boolean {
+    return this.#unsorted.has(trail);
   }
 
-  cursorOf(name: TrailName): Cursor {
-    const cursor = this.#cursors.get(name.id) ?? Cursor.of(name);
-    this.#cursors.set(name.id, cursor);
-    return cursor;
+  noteUnsorted(trail: string): void {
+    this.#unsorted.add(trail);
   }
 
   /** Takes note of an object that was written or listed. `isChecked` if it cannot be late or rewritten. */
   note(key: string, info?: ObjectInfo, isChecked = false): void {
-    const name = this.trailOf(key);
+    const name = this.trails.trailOf(key);
     if (!name) return;
-    const cursor = this.cursorOf(name);
-    const { reading } = cursor.main;
+    const cursor = this.trails.cursorOf(name);
+    const reading = cursor.reached;
     if (key === reading?.key && info?.etag === reading.etag && reading.isDone) return;
-    const [rank, at] = [cursor.rank(key), cursor.rankAt(cursor.main)];
-    if (rank < at && !isChecked) this.suspects.set(key, info);
+    const [rank, at] = [cursor.rank(key), cursor.rank(reading?.key)];
+    if (rank < at && !isChecked) this.#suspects.set(key, info);
     if (rank < at && !cursor.replay) return;
-    if (reading && key < reading.key && rank > at && !DMS_LOAD.test(baseName(reading.key))) cursor.isUnsorted = true;
+    if (reading && key < reading.key && rank > at && !DMS_LOAD.test(baseName(reading.key))) this.noteUnsorted(name.id);
     this.#enlist(name, key).refresh(key);
   }
 
@@ -98,12 +97,17 @@ export class Finder implements QueueContext {
 
   /** Has the trail of this key listed again. */
   look(key: string): void {
-    const name = this.#nameOf(key);
+    const name = this.trails.nameOf(key);
     if (name) this.#enlist(name, key).refresh();
   }
 
   suspect(info: ObjectInfo): void {
-    this.suspects.set(info.key, info);
+    this.#suspects.set(info.key, info);
+  }
+
+  /** The segment is no longer a suspect. */
+  clear(key: string): void {
+    this.#suspects.delete(key);
   }
 
   /** Looks again at the trails that wait: at all of them, or at those for which time or other trails have moved. */
@@ -120,8 +124,8 @@ export class Finder implements QueueContext {
     for (;;) {
       const [queue] = this.#pending.values();
       if (queue) {
-        const segment = await this.#nextOf(queue);
-        if (segment) return { queue, segment };
+        const next = await this.#nextOf(queue);
+        if (next) return next;
       } else if (this.#hasMoved) {
         this.#hasMoved = false;
         this.retry('due');
@@ -129,26 +133,23 @@ export class Finder implements QueueContext {
     }
   }
 
-  /** Ends a trail's turn. */
-  finish(queue: SegmentQueue): void {
-    this.#pending.delete(queue.name.id);
-    this.#pending.set(queue.name.id, queue);
+  /** Ends a trail's turn, and puts it last. */
+  finish({ id }: TrailName): void {
+    const queue = this.#pending.get(id);
+    if (queue && this.#pending.delete(id)) this.#pending.set(id, queue);
     this.#hasMoved = true;
   }
 
   /** Takes the trail off the pending ones if it has nothing to read now. */
-  async #nextOf(queue: SegmentQueue): Promise<ObjectInfo | undefined> {
+  async #nextOf(queue: SegmentQueue): Promise<NextSegment | undefined> {
     const { name, cursor } = queue;
     const next = await queue.next();
     const hold =
       'segment' in next ? (this.#heldByLoad(next.segment.key) ?? (await this.#heldByAfter(name))) : undefined;
-    if ('segment' in next && !hold) return next.segment;
+    if ('segment' in next && !hold) return { name, segment: next.segment, following: queue.following };
     if ('isEmpty' in next && cursor.replay) {
-      this.engine.telemetry.warn(`the replay of ${queue.hint}'s trail ended early: its later segments are gone`);
-      cursor.replay = undefined;
-      this.endedReplays++;
       queue.refresh();
-      return undefined;
+      return { name };
     }
     this.#pending.delete(name.id);
     if (!('isEmpty' in next)) this.#waiting.set(name.id, { queue, ...next, ...hold });
@@ -158,16 +159,20 @@ export class Finder implements QueueContext {
   /** With PreserveTransactions, DMS writes the changes to another folder than the loads, which must still come first. */
   #heldByLoad(key: string): Omit<Waiting, 'queue'> | undefined {
     if (!DMS_TRANSACTIONS.test(baseName(key))) return undefined;
-    const own = this.trailOf(key)?.id;
+    const own = this.trails.trailOf(key)?.id;
     const loads = this.behind.filter(({ name, hint }) => name.id !== own && DMS_LOAD.test(baseName(hint)));
     this.#hasMoved ||= loads.some(({ name }) => this.#pending.has(name.id));
     return loads.length > 0 ? { isAfter: true } : undefined;
   }
 
-  async #heldByAfter({ id, settings: { after } }: TrailName): Promise<Omit<Waiting, 'queue'> | undefined> {
+  async #heldByAfter(own: TrailName): Promise<Omit<Waiting, 'queue'> | undefined> {
+    const {
+      id,
+      settings: { after },
+    } = own;
     if (after === undefined) return undefined;
     const isAwaited = (trail: string, key = ''): boolean => trail !== id && key.startsWith(after);
-    if (!this.#cursors.get(id)?.main.reading && !this.#listed.has(after)) {
+    if (!this.trails.cursorOf(own).reached && !this.#listed.has(after)) {
       this.#listed.add(after);
       for await (const page of listAll(this.engine.segments, after)) {
         for (const info of page) this.note(info.key, info, true);
@@ -177,20 +182,15 @@ export class Finder implements QueueContext {
       this.#hasMoved ||= [...this.#pending.values()].some(({ name, hint }) => isAwaited(name.id, hint));
       return { isAfter: true };
     }
-    const hasBegun = [...this.#cursors.values()].some(({ trail, main }) => isAwaited(trail, main.reading?.key));
+    const hasBegun = this.trails.cursors.some(({ trail, reached }) => isAwaited(trail, reached?.key));
     return hasBegun ? undefined : { isAfter: true, missing: after };
-  }
-
-  /** Unlike `trailOf`, it also names the trail of a key before `start`. */
-  #nameOf(key: string): TrailName | undefined {
-    return trailOf(this.engine.config, key, (id) => this.#cursors.get(id)?.order === 'sequence');
   }
 
   #enlist(name: TrailName, key: string): SegmentQueue {
     const queue =
       this.#pending.get(name.id) ??
       this.#waiting.get(name.id)?.queue ??
-      new SegmentQueue(this, name, this.cursorOf(name), key);
+      new SegmentQueue(this, name, this.trails.cursorOf(name), key);
     this.#waiting.delete(name.id);
     this.#pending.set(name.id, queue);
     return queue;

@@ -1,5 +1,6 @@
 import { TrailError } from '../../../base/errors.ts';
 import type { ObjectInfo } from '../../../base/ports.ts';
+import type { CursorView } from '../../../pipeline/read/cursor.ts';
 import {
   baseName,
   compareText,
@@ -8,10 +9,10 @@ import {
   type TrailName,
   withCounter,
 } from '../../../pipeline/read/order.ts';
+import type { TrailsView } from '../../../pipeline/read/trails.ts';
 import { readLedger } from '../../../state/ledger.ts';
 import { listAll } from '../../../state/objects.ts';
 import type { Engine } from '../../engine.ts';
-import type { Cursor } from '../read/cursor.ts';
 
 /** A trail this short is listed whole, so that a name out of the keys' order is found at once. */
 const SHORT_TRAIL = 1000;
@@ -30,8 +31,10 @@ interface Ranked {
 
 export interface QueueContext {
   readonly engine: Engine;
-  /** Undefined for a key that is not read. */
-  trailOf(key: string): TrailName | undefined;
+  readonly trails: TrailsView;
+  /** Whether a name has shown that the order of the trail's keys is not that of its segments. */
+  isUnsorted(trail: string): boolean;
+  noteUnsorted(trail: string): void;
   /** Takes a key that is not ahead of the cursor, to check against the ledger. */
   suspect(info: ObjectInfo): void;
 }
@@ -39,17 +42,17 @@ export interface QueueContext {
 /** The segments that one trail has yet to read, in order. */
 export class SegmentQueue {
   readonly name: TrailName;
-  readonly cursor: Cursor;
+  readonly cursor: CursorView;
   /** A key of the trail, by which it is found again. */
   readonly hint: string;
   readonly #context: QueueContext;
   /** Last first. */
   #upcoming: Ranked[] = [];
   #listedMs = 0;
-  /** False if a listing could show more than is lined up. */
+  /** False if a listing could show more than is queued. */
   #isComplete = false;
 
-  constructor(context: QueueContext, name: TrailName, cursor: Cursor, hint: string) {
+  constructor(context: QueueContext, name: TrailName, cursor: CursorView, hint: string) {
     this.#context = context;
     this.name = name;
     this.cursor = cursor;
@@ -74,14 +77,14 @@ export class SegmentQueue {
       await this.#list();
       next = this.#choose();
     }
-    if ('segment' in next && !this.cursor.main.reading) await this.#checkUnread(next.segment.key);
+    if ('segment' in next && !this.cursor.reached) await this.#checkUnread(next.segment.key);
     return next;
   }
 
   #choose(): Next {
     const { cursor } = this;
-    const { reading } = cursor.track;
-    const at = cursor.rankAt(cursor.track);
+    const { reading } = cursor;
+    const at = cursor.rank(cursor.reading?.key);
     const same: ObjectInfo[] = [];
     while ((this.#upcoming.at(-1)?.rank ?? '\uffff') <= at) same.push((this.#upcoming.pop() as Ranked).info);
     const current = same.find(({ key }) => key === reading?.key) ?? same[0];
@@ -97,14 +100,14 @@ export class SegmentQueue {
   }
 
   #gapBefore(key: string): Next | undefined {
-    const { track, replay } = this.cursor;
+    const { reading, replay } = this.cursor;
     const counter = counterOf(key);
     if (counter === undefined) {
       const message = 'the trail is in sequence order, and this name has no counter';
       throw new TrailError('misnamedSegment', message, { place: { segment: key } });
     }
     const first = replay ? counter : (counterOf(this.name.settings.start ?? '') ?? Math.min(counter, 1));
-    const expected = track.reading ? (counterOf(track.reading.key) ?? 0) + 1 : first;
+    const expected = reading ? (counterOf(reading.key) ?? 0) + 1 : first;
     return counter > expected ? { missing: withCounter(key, expected) } : undefined;
   }
 
@@ -118,8 +121,9 @@ export class SegmentQueue {
   async #list(): Promise<void> {
     const { segments, runtime } = this.#context.engine;
     const { cursor } = this;
-    const key = cursor.track.reading?.key;
-    const isSorted = key && !cursor.isUnsorted && cursor.segments >= SHORT_TRAIL && !DMS_LOAD.test(baseName(key));
+    const key = cursor.reading?.key;
+    const isSorted =
+      key && !this.#context.isUnsorted(cursor.trail) && cursor.segments >= SHORT_TRAIL && !DMS_LOAD.test(baseName(key));
     this.#listedMs = runtime.nowMs();
     this.#isComplete = true;
     const current = isSorted ? await segments.head(key) : undefined;
@@ -131,9 +135,10 @@ export class SegmentQueue {
       found = found.slice(-MOST_QUEUED);
       if (isSorted) break;
     }
-    cursor.isUnsorted ||= found.some(
+    const isUnsorted = found.some(
       ({ info }, index) => info.key > (found[index - 1]?.info.key ?? info.key) && !DMS_LOAD.test(baseName(info.key)),
     );
+    if (isUnsorted) this.#context.noteUnsorted(cursor.trail);
     this.#upcoming = found;
   }
 
@@ -148,10 +153,10 @@ export class SegmentQueue {
     const { cursor } = this;
     const { replay } = cursor;
     const least =
-      replay?.from !== undefined && !replay.reading ? cursor.rank(replay.from) : cursor.rankAt(cursor.track);
-    const most = replay && cursor.rankAt(cursor.main);
+      replay?.from !== undefined && !cursor.reading ? cursor.rank(replay.from) : cursor.rank(cursor.reading?.key);
+    const most = replay && cursor.rank(cursor.reached?.key);
     return objects
-      .filter(({ key }) => this.#context.trailOf(key)?.id === cursor.trail)
+      .filter(({ key }) => this.#context.trails.trailOf(key)?.id === cursor.trail)
       .map((info) => ({ info, rank: cursor.rank(info.key) }))
       .filter(({ rank }) => rank >= least && rank <= (most ?? rank));
   }

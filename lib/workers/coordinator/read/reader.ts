@@ -1,76 +1,150 @@
 import { isAbend } from '../../../base/errors.ts';
+import type { ObjectInfo } from '../../../base/ports.ts';
 import { joinHalves } from '../../../pipeline/formats/debezium.ts';
-import type { Entry, TrailEvent } from '../../../pipeline/formats/event.ts';
-import { readSegment, START } from '../../../pipeline/read/segment.ts';
-import type { Reading } from '../../../state/saved.ts';
-import type { Engine } from '../../engine.ts';
-import { segmentOf } from '../find/audit.ts';
-import type { NextSegment } from '../find/finder.ts';
-import type { Intake } from '../intake.ts';
+import type { Entry } from '../../../pipeline/formats/event.ts';
+import type { Sink } from '../../../pipeline/read/assembler.ts';
+import type { Cursor, Reading, Replay, SavedCursor, Visit } from '../../../pipeline/read/cursor.ts';
+import type { TrailName } from '../../../pipeline/read/order.ts';
+import { readSegment } from '../../../pipeline/read/segment.ts';
+import { cursorsFrom, Trails, type TrailsView } from '../../../pipeline/read/trails.ts';
+import type { OpenTransaction, Spilled } from '../../../pipeline/read/transaction.ts';
+import { type Engine, segmentOf } from '../../engine.ts';
 
-/** One segment being read. It stays open across plans, and moves its trail's cursor as events are taken. */
+interface OpenSegment {
+  readonly name: TrailName;
+  readonly cursor: Cursor;
+  readonly visit: Visit;
+  readonly batches: AsyncGenerator<Entry[]>;
+  readonly following: ObjectInfo | undefined;
+  entries: readonly Entry[];
+  next: number;
+}
+
+/** The second stage: reads segments into committed transactions. It alone moves the cursors. */
 export class Reader {
-  readonly turn: NextSegment;
-  readonly reading: Reading;
-  /** Bytes taken since it was last set to 0. */
-  bytesTaken = 0;
   readonly #engine: Engine;
-  readonly #batches: AsyncGenerator<Entry[]>;
-  /** Where the main track stands, if this is a replay that has come to its segment. */
-  readonly #end: Reading | undefined;
-  #entries: readonly Entry[] = [];
-  #next = 0;
-  /** Where the cursor was before the intake's recent holds. */
-  #kept: Pick<Reading, 'position' | 'events'> | undefined;
+  readonly #trails: Trails;
+  /** It stays open across plans. */
+  #open: OpenSegment | undefined;
+  #moves = 0;
+  #bytesRead = 0;
+  /** What the cursors hold, but for that of the open segment. */
+  #heldElsewhere = 0;
 
-  constructor(engine: Engine, turn: NextSegment) {
-    const { queue, segment } = turn;
-    const { cursor } = queue;
-    const rank = cursor.rank(segment.key);
-    const earlier = rank === cursor.rankAt(cursor.track) ? cursor.track.reading : undefined;
-    const { position = START, events = 0 } = earlier ?? {};
+  constructor(engine: Engine, saved: readonly SavedCursor[]) {
     this.#engine = engine;
-    this.turn = turn;
-    this.reading = { key: segment.key, etag: segment.etag, position, events, isDone: false };
-    this.#batches = readSegment(segmentOf(engine, segment, queue.name.settings), position, earlier?.etag);
-    this.#end = cursor.replay && rank === cursor.rankAt(cursor.main) ? cursor.main.reading : undefined;
+    this.#trails = new Trails(engine.config, saved);
+    this.#recount();
   }
 
-  /** Gives the intake events until `mustPause`, or until those in hand run out. False at the segment's end. */
-  async read(intake: Intake, mustPause: () => boolean): Promise<boolean> {
-    if (this.#next >= this.#entries.length && !this.#hasCaughtUp()) {
-      const batch = await this.#batches.next();
-      if (batch.done) return this.#finish();
-      this.#entries = await this.#joinedAcross(batch.value);
-      this.#next = 0;
+  get trails(): TrailsView {
+    return this.#trails;
+  }
+
+  /** The trail and the key of the segment that is open. */
+  get current(): { readonly name: TrailName; readonly key: string } | undefined {
+    return this.#open && { name: this.#open.name, key: this.#open.visit.segment.key };
+  }
+
+  /** Rises whenever a cursor has moved. */
+  get moves(): number {
+    return this.#moves;
+  }
+
+  get bytesRead(): number {
+    return this.#bytesRead;
+  }
+
+  /** The bytes of open transactions that are in memory. */
+  get heldBytes(): number {
+    return this.#heldElsewhere + (this.#open?.cursor.heldBytes ?? 0);
+  }
+
+  get unplanned(): OpenTransaction[] {
+    return this.#trails.cursors.flatMap((cursor) => cursor.unplanned);
+  }
+
+  open(name: TrailName, segment: ObjectInfo, following: ObjectInfo | undefined): void {
+    const cursor = this.#trails.cursorOf(name);
+    const visit = cursor.visit(segment);
+    const batches = readSegment(segmentOf(this.#engine, segment, name.settings), visit.from.position, visit.from.etag);
+    this.#heldElsewhere -= cursor.heldBytes;
+    this.#open = { name, cursor, visit, batches, following, entries: [], next: 0 };
+  }
+
+  /** Gives the sink events until `mustPause`, or until those in hand run out. If that ends the segment, gives where. */
+  async read(sink: Sink, mustPause: () => boolean): Promise<Reading | undefined> {
+    const open = this.#open;
+    if (!open) throw new Error('no segment is open');
+    const { cursor, visit } = open;
+    if (open.next >= open.entries.length && !cursor.hasCaughtUp(visit)) {
+      const batch = await open.batches.next();
+      if (batch.done) return this.#finish(open);
+      open.entries = await this.#joinedAcross(open, batch.value);
+      open.next = 0;
     }
-    if (!this.#kept) intake.recent.keep();
+    const before = cursor.reading;
     try {
-      while (this.#next < this.#entries.length && this.#take(this.#entries[this.#next] as Entry, intake, mustPause))
-        this.#next++;
-    } catch (error) {
-      if (isAbend(error) && error.kind !== 'unreadableRecord') {
-        intake.recent.undo();
-        Object.assign(this.reading, this.#kept);
+      for (let entry = open.entries[open.next]; entry; entry = open.entries[++open.next]) {
+        if (!cursor.take(visit, entry, sink, mustPause)) break;
+        this.#bytesRead += entry.bytes;
       }
-      throw error;
+    } finally {
+      if (cursor.reading !== before) this.#moves++;
     }
-    return this.#hasCaughtUp() ? this.#finish() : true;
+    return cursor.hasCaughtUp(visit) ? this.#finish(open) : undefined;
   }
 
   async close(): Promise<void> {
-    await this.#batches.return(undefined).catch((error: unknown) => {
+    const open = this.#open;
+    this.#heldElsewhere = this.heldBytes;
+    this.#open = undefined;
+    await open?.batches.return(undefined).catch((error: unknown) => {
       if (!isAbend(error)) throw error;
     });
+  }
+
+  /** Starts a second pass. Gives a key of each trail that takes part. No segment may be open. */
+  startReplay(replay: Replay): string[] {
+    const cursors = cursorsFrom(this.#trails, replay.from);
+    for (const cursor of cursors) cursor.startReplay(replay);
+    this.#recount();
+    return cursors.flatMap(({ reached }) => reached?.key ?? []);
+  }
+
+  abandonReplay(name: TrailName): void {
+    this.#trails.cursorOf(name).abandonReplay();
+    this.#moves++;
+    this.#recount();
+  }
+
+  release(spilled: Spilled): void {
+    for (const cursor of this.#trails.cursors) cursor.release(spilled);
+    this.#recount();
+  }
+
+  save(): SavedCursor[] {
+    return this.#trails.save();
+  }
+
+  #recount(): void {
+    const others = this.#trails.cursors.filter((cursor) => cursor !== this.#open?.cursor);
+    this.#heldElsewhere = others.reduce((sum, { heldBytes }) => sum + heldBytes, 0);
+  }
+
+  async #finish({ cursor, visit }: OpenSegment): Promise<Reading> {
+    const reading = cursor.finish(visit);
+    this.#moves++;
+    await this.close();
+    return reading;
   }
 
   /**
    * A sink can end a segment between the halves of a Debezium key change. If the create lacks a value that only the old
    * row has, the delete becomes the move. The create is read in its turn, as an update that changes nothing.
    */
-  async #joinedAcross(entries: Entry[]): Promise<Entry[]> {
+  async #joinedAcross({ following, name }: OpenSegment, entries: Entry[]): Promise<Entry[]> {
     const last = entries.at(-1);
-    const { following, name } = this.turn.queue;
     if (last?.half?.op !== 'd' || !following) return entries;
     try {
       for await (const batch of readSegment(segmentOf(this.#engine, following, name.settings))) {
@@ -84,58 +158,5 @@ export class Reader {
       if (!isAbend(error)) throw error;
     }
     return entries;
-  }
-
-  #take({ events, line, format, bytes, end }: Entry, intake: Intake, mustPause: () => boolean): boolean {
-    const { reading } = this;
-    const { cursor, name } = this.turn.queue;
-    // The cursor moves to a segment only once some of it is taken, so a stray file can simply be deleted.
-    const moveOn = (): void => {
-      cursor.track.reading = reading;
-    };
-    for (; reading.events < events.length; reading.events++) {
-      if (mustPause() || this.#hasCaughtUp()) return false;
-      if (intake.recent.isEmpty) this.#kept = { position: reading.position, events: reading.events };
-      const isTaken = intake.take(events[reading.events] as TrailEvent, {
-        cursor,
-        settings: name.settings,
-        segment: reading.key,
-        line,
-        format,
-        bytes: Math.ceil(bytes / events.length),
-        record: reading.position.records,
-        index: reading.events,
-      });
-      if (!isTaken) return false;
-      moveOn();
-    }
-    if (events.length === 0 && this.#hasCaughtUp()) return false;
-    reading.position = end;
-    reading.events = 0;
-    this.bytesTaken += bytes;
-    moveOn();
-    return true;
-  }
-
-  #hasCaughtUp(): boolean {
-    const end = this.#end;
-    const { position, events } = this.reading;
-    return end !== undefined && (position.records - end.position.records || events - end.events) >= 0;
-  }
-
-  async #finish(): Promise<false> {
-    const { queue } = this.turn;
-    const { cursor } = queue;
-    await this.close();
-    if (this.#end) {
-      // The segment may have been replaced since it was first read, and the replay has accepted it as it is.
-      cursor.replay = undefined;
-      cursor.main.reading = this.reading;
-      queue.refresh();
-    } else {
-      this.reading.isDone = true;
-      cursor.track.reading = this.reading;
-    }
-    return false;
   }
 }

@@ -1,0 +1,72 @@
+import type { Place } from '../../base/errors.ts';
+import type { FormatName } from '../../config/formats.ts';
+import type { Change, CommitMark } from '../formats/event.ts';
+
+/** Where a change was read. */
+export interface Origin {
+  readonly segment: string;
+  readonly line: number;
+  readonly format: FormatName;
+}
+
+/** A change as it waits for its commit. */
+export interface Logged extends Origin {
+  readonly change: Change;
+}
+
+/** Where an event stands in its segment. */
+export interface EventPlace extends Origin {
+  /** How many records come before its own, and how many events before it in that. */
+  readonly record: number;
+  readonly index: number;
+  /** Its share of the record's bytes. */
+  readonly bytes: number;
+}
+
+/** A run of one transaction's changes, in a spill object. */
+export interface SpillRef {
+  readonly name: string;
+  readonly start: number;
+  readonly end: number;
+}
+
+/** A transaction's changes: those in `spills`, then those in `held`. */
+export interface Changes {
+  readonly changes: number;
+  readonly bytes: number;
+  /** True once it holds an update or a delete, without which no key can shift. */
+  readonly mayShift: boolean;
+  readonly spills: readonly SpillRef[];
+  readonly held: readonly Logged[];
+  readonly heldBytes: number;
+}
+
+export interface OpenTransaction extends Changes {
+  readonly xid: string;
+  readonly began: Place;
+  /** The source's time if it gave one, or else when the first record was read. */
+  readonly beganMs: number;
+  /** The mark of its latest change, which stands in for a commit that never comes. */
+  readonly mark?: CommitMark;
+}
+
+export interface Committed {
+  /** Undefined for a change that commits by itself. */
+  readonly xid?: string;
+  readonly mark: CommitMark;
+  readonly place: EventPlace;
+  readonly content: Changes;
+}
+
+/** Where the held changes of some transactions have been written. */
+export type Spilled = ReadonlyMap<Changes, SpillRef>;
+
+export function afterSpill<Own extends Changes>(content: Own, spilled: Spilled): Own {
+  const ref = spilled.get(content);
+  return ref ? { ...content, spills: [...content.spills, ref], held: [], heldBytes: 0 } : content;
+}
+
+/** The name by which `start --skip-transaction` knows what commits, or cannot be read, at this place. */
+export function skipNameOf({ segment, record, index }: EventPlace): string {
+  return `${segment}:${record}:${index}`;
+}

@@ -1,0 +1,26 @@
+import { readCapture } from '../../state/capture.ts';
+import type { Notes } from '../../state/notes.ts';
+import type { Progress } from '../../state/progress.ts';
+import type { Engine } from '../engine.ts';
+import type { Session } from './session.ts';
+
+/** Gives every gauge. `loaded` is absent after a fault that kept the state from being loaded. */
+export async function giveGauges(
+  { telemetry, runtime, items, isCaptured }: Engine,
+  progress: Progress,
+  loaded?: { readonly session: Session; readonly notes: Notes },
+): Promise<void> {
+  const capture = isCaptured ? await readCapture(items) : undefined;
+  const nowMs = runtime.nowMs();
+  const { finder, reader, planning } = loaded?.session ?? {};
+  const source = { hasBacklog: (finder?.behind.length ?? 0) > 0, hasHeartbeats: planning?.hasHeartbeats ?? false };
+  const open = reader?.trails.cursors.flatMap((cursor) => cursor.open) ?? [];
+  const oldestMs = open.reduce((oldest, { beganMs }) => Math.min(oldest, beganMs), nowMs);
+  telemetry.gauge('Abended', Number(progress.abends.length > 0 || capture?.abend !== undefined));
+  telemetry.gauge('Stopped', Number(progress.head.control !== 'running'));
+  telemetry.gauge('WaitingAtGap', loaded?.notes.gaps.length ?? 0);
+  telemetry.gauge('LagSeconds', progress.lagMs(nowMs, source) / 1000);
+  telemetry.gauge('PendingSteps', progress.allPendingSteps);
+  telemetry.gauge('StalledSeconds', progress.stalledMs(nowMs) / 1000);
+  telemetry.gauge('OldestTransactionSeconds', (nowMs - oldestMs) / 1000);
+}

@@ -1,0 +1,37 @@
+import { TrailError } from '../../../base/errors.ts';
+import type { Items } from '../../../base/ports.ts';
+import type { SavedState } from '../../../state/saved.ts';
+
+/** Which table each target was when it was first written, so that a restored copy is not taken for it. */
+export class TargetIdentities {
+  readonly #items: Items;
+  readonly #known: Map<string, string>;
+
+  constructor(items: Items, saved: SavedState['identities']) {
+    this.#items = items;
+    this.#known = new Map(saved);
+  }
+
+  has(target: string): boolean {
+    return this.#known.has(target);
+  }
+
+  /** Throws if a target is no longer the table that the checkpoints describe. */
+  async check(targets: Iterable<string>): Promise<void> {
+    for (const target of new Set(targets)) {
+      const identity = await this.#items.identity(target);
+      if ((this.#known.get(target) ?? identity) !== identity) {
+        throw new TrailError('targetReplaced', `the table of the target ${target} is not the one that was filled`);
+      }
+      this.#known.set(target, identity);
+    }
+  }
+
+  forget(target: string): void {
+    this.#known.delete(target);
+  }
+
+  save(): SavedState['identities'] {
+    return [...this.#known];
+  }
+}

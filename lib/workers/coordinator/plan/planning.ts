@@ -1,0 +1,286 @@
+import { TrailError } from '../../../base/errors.ts';
+import { entriesFor } from '../../../config/names.ts';
+import type { TrailSettings } from '../../../config/trail-settings.ts';
+import { discardOf, Mapper, scanOf } from '../../../pipeline/map/mapper.ts';
+import { Mapping } from '../../../pipeline/map/mapping.ts';
+import { isRowOp } from '../../../pipeline/map/op.ts';
+import type { Mapped } from '../../../pipeline/map/row-change.ts';
+import { markShifts } from '../../../pipeline/map/shifts.ts';
+import { type Table, Tables } from '../../../pipeline/map/tables.ts';
+import { Draft } from '../../../pipeline/plan/draft.ts';
+import { routingOf } from '../../../pipeline/plan/routing.ts';
+import type { TransactionHeader } from '../../../pipeline/plan/slice.ts';
+import type { Frontier } from '../../../pipeline/plan/steps.ts';
+import type { Notice, Sink } from '../../../pipeline/read/assembler.ts';
+import type { CursorView } from '../../../pipeline/read/cursor.ts';
+import {
+  afterSpill,
+  type Changes,
+  type Committed,
+  type EventPlace,
+  type Logged,
+  type Spilled,
+  skipNameOf,
+} from '../../../pipeline/read/transaction.ts';
+import { type Head, isFromStart, type Reposition } from '../../../state/head.ts';
+import type { Draining, SavedState } from '../../../state/saved.ts';
+import { SpillReader } from '../../../state/spills.ts';
+import type { Engine } from '../../engine.ts';
+import type { Tally } from '../tally.ts';
+import { TargetIdentities } from './identities.ts';
+
+type Saved = Omit<SavedState, 'cursors' | 'totals'>;
+
+/** A transaction that is about to be planned. */
+type Due = Pick<Draining, 'trail' | 'header' | 'table'> & { readonly settings: TrailSettings; name(): string };
+
+/** The third stage: maps committed transactions and adds them to a plan. It alone changes what is known of the tables. */
+export class Planning {
+  readonly identities: TargetIdentities;
+  readonly #engine: Engine;
+  readonly #tally: Tally;
+  readonly #tables: Tables;
+  readonly #mapper: Mapper;
+  #frontier: Frontier;
+  #routing: string | undefined;
+  #last: TransactionHeader | undefined;
+  #draining: Draining | undefined;
+  #isUnfenced: boolean;
+  #hasHeartbeats: boolean;
+  #draft: Draft;
+  #skips: readonly string[] = [];
+  #spills: SpillReader;
+  #isChecked = false;
+  #hasWarned = false;
+
+  constructor(engine: Engine, saved: Saved, tally: Tally) {
+    this.#engine = engine;
+    this.#tally = tally;
+    this.#tables = new Tables(engine.config, saved.tables);
+    this.#mapper = new Mapper(engine, this.#tables);
+    this.identities = new TargetIdentities(engine.items, saved.identities);
+    this.#frontier = saved.frontier;
+    this.#routing = saved.routing;
+    this.#last = saved.last;
+    this.#draining = saved.draining;
+    this.#isUnfenced = saved.isUnfenced;
+    this.#hasHeartbeats = saved.hasHeartbeats;
+    this.#draft = this.#newDraft();
+    this.#spills = new SpillReader(engine.work);
+  }
+
+  /** The last transaction that was planned. */
+  get last(): TransactionHeader | undefined {
+    return this.#last;
+  }
+
+  /** The changes of a committed transaction that are yet to be planned. No other may be given until they are. */
+  get draining(): Draining | undefined {
+    return this.#draining;
+  }
+
+  get hasHeartbeats(): boolean {
+    return this.#hasHeartbeats;
+  }
+
+  get isFull(): boolean {
+    return this.#draft.isFull;
+  }
+
+  /** Begins a plan. The one before must have been finished, or be empty. */
+  begin({ skips }: Head): void {
+    this.#draft = this.#newDraft();
+    this.#skips = skips;
+    this.#spills = new SpillReader(this.#engine.work);
+    const routing = routingOf(this.#engine.config);
+    if ((this.#routing ?? routing) !== routing) this.#draft.fence('reconfiguration');
+  }
+
+  finish(): Draft {
+    const draft = this.#draft;
+    draft.finish();
+    this.#frontier = draft.steps.frontier;
+    this.#routing = routingOf(this.#engine.config);
+    this.#tally.add('splitTransactions', draft.splitTransactions);
+    for (const [cause, count] of draft.barriers) this.#tally.addBarriers(cause, count);
+    return draft;
+  }
+
+  /** Throws if the configuration has changed the key, item or target of a filled table. */
+  checkMappings(): void {
+    if (!this.#isChecked) for (const table of this.#tables.all) table.checkUnchanged();
+    this.#isChecked = true;
+  }
+
+  /** Takes what is read from one segment. */
+  sinkFor(cursor: CursorView, settings: TrailSettings, segment: string): Sink {
+    this.#orderAfter(settings, segment);
+    return {
+      commit: (transaction) => this.#commit(transaction, cursor, settings),
+      repeated: () => this.#tally.add('replaysDropped', cursor.replay ? 0 : 1),
+      notice: (event, place) => this.#notice(event, place, cursor),
+      nowMs: () => this.#engine.runtime.nowMs(),
+    };
+  }
+
+  /** Plans the next chunk of the transaction that is draining, or all of one that fits in memory. */
+  async drain(draining: Draining, settings: TrailSettings): Promise<void> {
+    const { transaction, commit, header, trail } = draining;
+    const isLarge = this.#isLarge(transaction);
+    const spills = transaction.spills.slice(0, isLarge ? 1 : undefined);
+    const isLast = !isLarge || spills.length === 0;
+    const changes: Logged[][] = [];
+    for (const ref of spills) changes.push(await this.#spills.read(ref));
+    const chunk = isLarge ? (draining.chunks === 0 ? 'first' : 'later') : undefined;
+    const mayShift = isLarge && (transaction.mayShift || this.#engine.hooks.change !== undefined);
+    const logged = [...changes, isLast ? transaction.held : []].flat();
+    const ops = this.#plan(logged, { ...draining, settings, name: () => draining.name }, chunk, mayShift);
+    const sharing = ops.flatMap(({ op, mapping }) => (mayShift && isRowOp(op) && op.shares && mapping) || []);
+    const shifted = [...new Set([...draining.shifted, ...sharing.map(({ state }) => state.source)])];
+    if (isLast) {
+      const mappings = shifted.flatMap((source) => this.#tables.find(source).mappings);
+      const scans = mappings.map((mapping) => scanOf(mapping, 'settle', commit));
+      this.#draft.add(header, trail, scans, 'later');
+    }
+    const rest = { ...transaction, spills: transaction.spills.slice(spills.length) };
+    const chunks = draining.chunks + Number(ops.length > 0);
+    this.#draining = isLast ? undefined : { ...draining, transaction: rest, shifted, chunks };
+  }
+
+  /** Readies the targets for a replay. Returns what the head must hold for the steps that are already planned. */
+  reposition(request: Reposition): NonNullable<Head['lenient']> {
+    const throughId = this.#last?.id ?? 0;
+    const table = request.table && this.#tables.find(request.table).state.source;
+    this.#draft.fence('operator');
+    for (const one of this.#tables.named(request.table)) {
+      for (const { target } of [...one.state.filled, ...one.entries]) this.identities.forget(target);
+      if (isFromStart(request)) this.#empty(one);
+    }
+    return { throughId, table, discards: isFromStart(request) };
+  }
+
+  /** Brings every checkpoint to the last transaction. False if there has been none. */
+  level(threads: number): boolean {
+    if (this.#last) this.#draft.level(this.#last, threads);
+    return this.#last !== undefined;
+  }
+
+  release(spilled: Spilled): void {
+    const draining = this.#draining;
+    if (draining) this.#draining = { ...draining, transaction: afterSpill(draining.transaction, spilled) };
+  }
+
+  save(): Saved {
+    return {
+      tables: this.#tables.save(),
+      identities: this.identities.save(),
+      frontier: this.#frontier,
+      routing: this.#routing,
+      last: this.#last,
+      draining: this.#draining,
+      isUnfenced: this.#isUnfenced,
+      hasHeartbeats: this.#hasHeartbeats,
+    };
+  }
+
+  #newDraft(): Draft {
+    return new Draft(this.#engine.config, this.#engine.tuning, this.#tables, this.#frontier);
+  }
+
+  /** A trail with `after` is planned once those are, and a fence makes it be applied once those are. */
+  #orderAfter(settings: TrailSettings, segment: string): void {
+    if (settings.after !== undefined && this.#isUnfenced) {
+      this.#draft.fence('after');
+      this.#isUnfenced = false;
+    }
+    this.#isUnfenced ||= this.#engine.config.trails.some(({ after }) => after && segment.startsWith(after));
+  }
+
+  #commit({ xid, mark, place, content }: Committed, { trail, replay }: CursorView, settings: TrailSettings): void {
+    const { csn, timeMs, origin } = mark;
+    if (xid === undefined) this.#warnOfNoTransactions(content.held[0] as Logged);
+    const isOwn = origin !== undefined && origin === this.#engine.config.site;
+    if (isOwn || (timeMs ?? Number.POSITIVE_INFINITY) < (replay?.sinceMs ?? 0)) return;
+    const header = { id: (this.#last?.id ?? 0) + 1, xid: xid || undefined, csn, timeMs, replay: replay && true };
+    const table = replay?.table;
+    if (xid !== undefined && (content.spills.length > 0 || this.#isLarge(content))) {
+      const commit = { segment: place.segment, line: place.line, format: place.format };
+      const name = skipNameOf(place);
+      this.#draining = { trail, header, table, transaction: content, commit, name, chunks: 0, shifted: [] };
+    } else {
+      this.#plan(content.held, { trail, header, table, settings, name: () => skipNameOf(place) });
+    }
+    this.#last = header;
+    this.#tally.add('transactions');
+  }
+
+  #plan(changes: readonly Logged[], due: Due, chunk?: 'first' | 'later', mayShift = false): Mapped[] {
+    const { trail, header, table, settings } = due;
+    const isSkipped = this.#skips.length > 0 && this.#skips.includes(due.name());
+    try {
+      return this.#tables.atomically(() => {
+        const { ops, unmapped } = isSkipped ? this.#mapper.skip(changes) : this.#mapper.map(changes, settings, table);
+        markShifts(ops, mayShift);
+        this.#draft.add(header, trail, ops, chunk);
+        this.#tally.add('unmappedChanges', unmapped);
+        return ops;
+      });
+    } catch (error) {
+      throw error instanceof TrailError ? error.skippableAs(due.name()) : error;
+    }
+  }
+
+  #notice(event: Notice, place: EventPlace, cursor: CursorView): void {
+    if (event.type === 'heartbeat') this.#hasHeartbeats = true;
+    else if (event.type === 'skippedDdl') this.#tally.add('skippedDdl');
+    else if (event.type === 'unreadable') this.#unreadable(event, place, cursor);
+    else if (this.#tables.declare(event.table, event.schema) && this.#engine.config.mode === 'transactional') {
+      // Changes that were planned before it took no slots for its constraints.
+      this.#draft.fence('constraints');
+    }
+  }
+
+  #unreadable({ error, text, table }: Notice & { type: 'unreadable' }, place: EventPlace, cursor: CursorView): void {
+    const { config } = this.#engine;
+    // It was discarded or skipped when it was first read.
+    if (cursor.replay) return;
+    const [entry] = table === undefined ? [] : entriesFor(config.tables, table);
+    const isSkipped = this.#skips.includes(skipNameOf(place));
+    if (!isSkipped && (entry?.onError ?? config.onError) === 'abend') {
+      throw error.at(place).skippableAs(skipNameOf(place));
+    }
+    const kind = isSkipped ? 'skipped' : error.kind;
+    this.#addOwn(cursor.trail, [discardOf(place, { kind, message: error.message, source: table, text })]);
+  }
+
+  #empty(table: Table): void {
+    const targets = new Set(table.fillingsToEmpty().map(({ target }) => target));
+    if (targets.size === 0) return;
+    const origin = { segment: 'reposition', line: 0, format: 'native' } as const;
+    const scans = [...targets].flatMap((target) => {
+      // Any entry that fills the target knows its keys. One that has left the configuration is the user's to drop.
+      const entry = this.#engine.config.tables.find((one) => one.target === target);
+      return entry ? [scanOf(new Mapping(table.state, entry, 0), 'truncate', origin)] : [];
+    });
+    this.#addOwn('', scans, true);
+    table.state = { ...table.state, filled: table.state.filled.filter(({ target }) => !targets.has(target)) };
+  }
+
+  /** Plans a transaction that the source never made. */
+  #addOwn(trail: string, ops: readonly Mapped[], replay?: true): void {
+    const id = (this.#last?.id ?? 0) + 1;
+    this.#draft.add({ id, replay }, trail, ops);
+    this.#last = { ...this.#last, id };
+  }
+
+  #warnOfNoTransactions({ change, format }: Logged): void {
+    if (this.#engine.config.mode !== 'transactional' || this.#hasWarned) return;
+    if (format === 'native' || change.op === 'truncate') return;
+    this.#hasWarned = true;
+    this.#engine.telemetry.warn(`this ${format} trail marks no transactions, so each change commits by itself`);
+  }
+
+  #isLarge({ changes, bytes }: Changes): boolean {
+    return changes > this.#engine.tuning.chunkChanges || bytes > this.#engine.tuning.chunkBytes;
+  }
+}

@@ -1,0 +1,45 @@
+import type { BarrierCause } from '../../base/metrics.ts';
+import type { Telemetry } from '../../base/ports.ts';
+import type { Totals } from '../../state/saved.ts';
+
+const METRICS = [
+  ['ReplaysDropped', 'replaysDropped'],
+  ['UnmappedChanges', 'unmappedChanges'],
+  ['SplitTransactions', 'splitTransactions'],
+] as const;
+
+/** The coordinator's totals. Every stage may add to them, and none can take away. */
+export class Tally {
+  readonly #totals: Totals;
+  #reported: Totals;
+
+  constructor(saved: Totals) {
+    this.#totals = structuredClone(saved);
+    this.#reported = saved;
+  }
+
+  add(name: Exclude<keyof Totals, 'barriers'>, amount = 1): void {
+    this.#totals[name] += amount;
+  }
+
+  addBarriers(cause: BarrierCause, amount: number): void {
+    this.#totals.barriers[cause] = (this.#totals.barriers[cause] ?? 0) + amount;
+  }
+
+  save(): Totals {
+    return structuredClone(this.#totals);
+  }
+
+  /** Gives the metrics of what was added since the last report. Call it once that is committed. */
+  report(telemetry: Telemetry): void {
+    const [before, after] = [this.#reported, this.save()];
+    this.#reported = after;
+    for (const [metric, name] of METRICS) {
+      if (after[name] > before[name]) telemetry.count(metric, after[name] - before[name]);
+    }
+    for (const [cause, total] of Object.entries(after.barriers) as [BarrierCause, number][]) {
+      const amount = total - (before.barriers[cause] ?? 0);
+      if (amount > 0) telemetry.count('Barriers', amount, cause);
+    }
+  }
+}
