@@ -12,8 +12,3 @@ export const FORMAT_NAMES = [
 ] as const;
 
 export type FormatName = (typeof FORMAT_NAMES)[number];
-
-/** True for the tools that may deliver a change twice, and for exports, which changes may overlap. */
-export function mayRepeat(format: FormatName): boolean {
-  return format !== 'native' && format !== 'wal2json' && format !== 'goldengate';
-}

@@ -12,6 +12,7 @@ import type { ItemRules } from '../pipeline/fold/rulebook.ts';
 import { stampOf } from '../pipeline/fold/stamp.ts';
 import { netWrites } from '../pipeline/fold/writes.ts';
 import type { Entry, RowChange } from '../pipeline/formats/event.ts';
+import { traitsOf } from '../pipeline/formats/registry.ts';
 import { runChangeHook } from '../pipeline/map/hook.ts';
 import type { Mapping } from '../pipeline/map/mapping.ts';
 import type { RowOp } from '../pipeline/map/op.ts';
@@ -48,7 +49,7 @@ export async function loadExpected(engine: Engine, known: Table, file: Export, s
     settings,
     config: engine.config,
   })) {
-    const isCsv = entries[0]?.format !== 'jsonl';
+    const isCsv = entries.some(({ format }) => traitsOf(format).isAllText);
     table ??= new Tables(isCsv ? await withTargetTypes(engine, known) : engine.config, [known.state]).find(source);
     const ops = opsOf(engine, table, entries, file.info.key, shown);
     if (!isCsv) for (const column of table.state.columns) shown.add(column);

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { traitsOf } from '../../lib/pipeline/formats/registry.ts';
 import { checkStorable, convert } from '../../lib/pipeline/map/types.ts';
 
 test.each([
@@ -20,7 +21,7 @@ test.each([
   ['timestamp(ms)', 'wal2json', '2024-01-01 05:30:00.123456+05:30', '2024-01-01T00:00:00.123456Z'],
   ['timestamp(ms)', 'wal2json', 'Sun Apr 26 16:23:59 2020', '2020-04-26T16:23:59.000Z'],
 ])('%s from %s reads %j', (type, format, value, converted) => {
-  expect(convert(value, type, format, 'c')).toEqual(converted);
+  expect(convert(value, type, traitsOf(format), 'c')).toEqual(converted);
 });
 
 test.each([
@@ -33,7 +34,7 @@ test.each([
   ['date', '03-NOV-93'],
   ['json', '{'],
 ])('%s does not guess at %j', (type, value) => {
-  expect(() => convert(value, type, 'dms', 'price')).toThrow(/column price/);
+  expect(() => convert(value, type, traitsOf('dms'), 'price')).toThrow(/column price/);
 });
 
 test.each([[{ N: '1'.repeat(39) }], [1e126], [{ L: [1e-131] }], ['\ud800']])('DynamoDB cannot store %j', (value) => {

@@ -1,4 +1,6 @@
 import { stringify } from 'yaml';
+import { traitsOf } from '../../pipeline/formats/registry.ts';
+import type { Traits } from '../../pipeline/formats/traits.ts';
 import type { Sample, SampledTable } from './sample.ts';
 
 export const UNKNOWN = 'TO DO';
@@ -17,7 +19,7 @@ export function starterOf({ tables, faults, segments }: Sample): string {
     '# coordinated is fastest; transactional keeps transactions whole; serial keeps commit order too.',
     'mode: coordinated',
     'threads: 16',
-    ...(formats.has('dms') ? DMS_LINES : []),
+    ...(hasTrait(formats, 'isAllText') ? DMS_LINES : []),
     '',
     'tables:',
     ...[...tables].flatMap(([source, table]) => tableLines(source, targetOf(source, targets), table)),
@@ -36,7 +38,7 @@ function tableLines(source: string, target: string, { key, columns, formats, lac
   const names = [...columns.keys()];
   const own = source.slice(source.lastIndexOf('.') + 1).toLowerCase();
   const guess = names.find((name) => ['id', `${own}_id`, `${own.replace(/s$/, '')}_id`].includes(name.toLowerCase()));
-  const numbers = formats.has('dms') ? names.filter((name) => columns.get(name)) : [];
+  const numbers = hasTrait(formats, 'isAllText') ? names.filter((name) => columns.get(name)) : [];
   const shown = names.slice(0, MOST_COLUMNS_SHOWN).join(', ') + (names.length > MOST_COLUMNS_SHOWN ? ', ...' : '');
   const keyLine = key
     ? `# The trail says that ${key.length > 0 ? `the key is ${remark(key.join(', '))}` : 'it has no key'}.`
@@ -50,10 +52,14 @@ function tableLines(source: string, target: string, { key, columns, formats, lac
       lacksHeader && `# header: [ID, NAME]  # ${UNKNOWN}: its files have no header line; list its columns in order.`,
       numbers.length > 0 &&
         `# types: ${flow(Object.fromEntries(numbers.map((name) => [name, 'number'])))}  # ${UNKNOWN}: CSV has only text; these look like numbers.`,
-      formats.has('debezium') &&
+      hasTrait(formats, 'hasBase64Decimals') &&
         '# types: { price: decimal(2), born: date }  # For dates, and for decimals that come with no schema.',
     ].flatMap((line) => (line ? `    ${line}` : [])),
   ];
+}
+
+function hasTrait(formats: SampledTable['formats'], trait: keyof Traits): boolean {
+  return [...formats].some((format) => traitsOf(format)[trait]);
 }
 
 function targetOf(source: string, taken: Set<string>): string {

@@ -2,6 +2,7 @@ import { describeFault, isAbend } from '../../base/errors.ts';
 import type { ObjectInfo, ReadableObjects } from '../../base/ports.ts';
 import { parseConfig } from '../../config/parse.ts';
 import type { Entry, RowChange } from '../../pipeline/formats/event.ts';
+import { traitsOf } from '../../pipeline/formats/registry.ts';
 import { type TrailName, trailOf } from '../../pipeline/read/order.ts';
 import { readSegment, type Segment } from '../../pipeline/read/segment.ts';
 
@@ -76,7 +77,7 @@ export class Sample {
 
 function learn(table: SampledTable, { before, after, primaryKey }: RowChange, format: Entry['format']): void {
   table.key = primaryKey ?? table.key;
-  table.lacksHeader ||= format === 'dms' && !before && !after;
+  table.lacksHeader ||= traitsOf(format).isAllText && !before && !after;
   for (const [column, value] of Object.entries({ ...before, ...after })) {
     // A leading zero marks a code, such as a postcode, which must stay text.
     const isNumber = typeof value === 'string' && /^-?(?:0|[1-9]\d{0,20})(?:\.\d{1,15})?$/.test(value);

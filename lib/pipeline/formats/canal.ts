@@ -14,12 +14,14 @@ import {
   sqlEvent,
   timeOf,
 } from './format.ts';
+import { PLAIN } from './traits.ts';
 
 const NUMBER_TYPE = /^(?:(?:tiny|small|medium|big)?int|integer|decimal|dec|numeric|float|double|real|year|bit)\b/i;
 const BINARY_TYPE = /^(?:(?:tiny|medium|long)?blob|(?:var)?binary)\b/i;
 
 export const canal: JsonFormat = {
   name: 'canal',
+  traits: { ...PLAIN, binary: 'latin1' },
   recognises: ({ isDdl, data, type }) => typeof type === 'string' && (isDdl !== undefined || Array.isArray(data)),
   decode(record) {
     const type = requiredText(record.type, 'type').toLowerCase();

@@ -2,10 +2,11 @@ import { TrailError } from '../../base/errors.ts';
 import { entriesFor, findName, sameName } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
-import { baseName, DMS_CHANGES, DMS_LOAD, DMS_TRANSACTIONS, undatedFolders } from '../read/order.ts';
+import { baseName, undatedFolders } from '../read/order.ts';
 import { CsvFramer, fieldText } from './csv-framer.ts';
 import type { CsvLayout } from './event.ts';
 import { NEWLINE } from './frame.ts';
+import { dmsNaming } from './naming.ts';
 
 const SEPARATORS = [',', ';', '\t', '|'];
 /** How far down a header is looked for, under a title. */
@@ -23,9 +24,10 @@ export function layoutOf(path: string, head: Buffer, settings: TrailSettings, co
   const name = baseName(path);
   const separator = settings.separator ?? separatorOf(head);
   const rows = sampleRows(head, separator);
-  const isDmsName = DMS_LOAD.test(name) || DMS_CHANGES.test(name);
+  const isLoad = dmsNaming.loadRank(name) !== undefined;
+  const isDmsName = isLoad || dmsNaming.isOrdered(name);
   const isExport = settings.format === 'csv' || (settings.format === 'auto' && settings.table && !isDmsName);
-  if (!isExport && DMS_TRANSACTIONS.test(name)) return { separator, kind: 'tables', format: 'dms', headerRecords: 0 };
+  if (!isExport && dmsNaming.followsLoads(name)) return { separator, kind: 'tables', format: 'dms', headerRecords: 0 };
   const table = settings.table ?? tableOfFolders(path);
   const [entry] = entriesFor(config.tables, table);
   const stated = entry?.header;
@@ -42,7 +44,7 @@ export function layoutOf(path: string, head: Buffer, settings: TrailSettings, co
     });
   }
   if (isExport) return { ...layout, kind: 'rows', format: 'csv' };
-  const hasOp = header ? sameName(header.names[0] ?? '', 'Op') : !DMS_LOAD.test(name);
+  const hasOp = header ? sameName(header.names[0] ?? '', 'Op') : !isLoad;
   return { ...layout, kind: hasOp ? 'changes' : 'rows', format: 'dms' };
 }
 

@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from '../../base/values/json.ts';
 import { unscaleNumber } from '../../base/values/number.ts';
 import type { Row, Value } from '../../base/values/value.ts';
-import type { Change, CommitMark, Entry, RowChange } from './event.ts';
+import type { Change, CommitMark, Half } from './event.ts';
 import {
   isAbsent,
   type JsonFormat,
@@ -14,6 +14,7 @@ import {
   sqlEvent,
   timeOf,
 } from './format.ts';
+import { PLAIN } from './traits.ts';
 
 const POSITION_FIELDS = ['lsn', 'file', 'pos', 'row', 'scn', 'rs_id', 'ssn', 'change_lsn', 'commit_lsn'];
 /** What Debezium puts in a uuid[] column in place of the default placeholder. */
@@ -21,6 +22,7 @@ const UNAVAILABLE_UUID = 'b68a35a7-17ad-35b3-af2a-ae46edb4545a';
 
 export const debezium: JsonFormat = {
   name: 'debezium',
+  traits: { ...PLAIN, hasBase64Decimals: true },
   recognises: (record) =>
     (typeof record.op === 'string' && record.op.length === 1) ||
     record.status === 'BEGIN' ||
@@ -37,28 +39,22 @@ export const debezium: JsonFormat = {
       return mark.timeMs === undefined ? [] : [{ type: 'heartbeat', timeMs: mark.timeMs }];
     }
     const change = changeOf(record, schema, settings.debezium.unavailableValue);
-    if (!isObject(record.transaction)) return [{ type: 'change', change, mark }];
-    return [{ type: 'change', change, mark, xid: xidOf(record.transaction.id), ifBegun: true }];
+    const half = halfOf(record.op, source);
+    if (!isObject(record.transaction)) return [{ type: 'change', change, mark, half }];
+    return [{ type: 'change', change, mark, half, xid: xidOf(record.transaction.id), ifBegun: true }];
   },
 };
 
-/** Equal for the delete and the create that are the two halves of one key change. */
-export function positionOf({ source }: JsonObject): string | undefined {
-  if (!isObject(source) || POSITION_FIELDS.every((field) => isAbsent(source[field]))) return undefined;
-  return JSON.stringify([source.db, source.schema, source.table, ...POSITION_FIELDS.map((field) => source[field])]);
-}
-
-/** The delete as the one update that it and a create at its position stand for. Undefined if they are not such a pair. */
-export function joinHalves(first: Entry, second: Entry): Entry | undefined {
-  const [[deleted], [created]] = [first.events, second.events];
-  const isPair = first.half?.op === 'd' && second.half?.op === 'c' && first.half.position === second.half.position;
-  if (!isPair || deleted?.type !== 'change' || created?.type !== 'change') return undefined;
-  const change: RowChange = {
-    ...(deleted.change as RowChange),
-    op: 'update',
-    after: (created.change as RowChange).after,
-  };
-  return { ...first, half: undefined, events: [{ ...created, change }] };
+/** The delete and the create of a key change have one position. */
+function halfOf(op: unknown, source: JsonObject): Half | undefined {
+  if ((op !== 'd' && op !== 'c') || POSITION_FIELDS.every((field) => isAbsent(source[field]))) return undefined;
+  const pair = JSON.stringify([
+    source.db,
+    source.schema,
+    source.table,
+    ...POSITION_FIELDS.map((field) => source[field]),
+  ]);
+  return { side: op === 'd' ? 'old' : 'new', pair };
 }
 
 function isHeartbeat(record: JsonObject): boolean {

@@ -6,25 +6,23 @@ import type { TrailSettings } from '../../config/trail-settings.ts';
 import { CsvDecoder } from './csv.ts';
 import { CsvFramer, type Field } from './csv-framer.ts';
 import { layoutOf } from './csv-layout.ts';
-import { positionOf } from './debezium.ts';
-import type { Entry, Memo, TrailEvent } from './event.ts';
+import { unwrap } from './envelope.ts';
+import type { Memo, TrailEvent } from './event.ts';
 import type { Framer } from './frame.ts';
 import { JsonFramer } from './json-framer.ts';
 import { formatOf, isExport } from './registry.ts';
 
-const SINK_FIELDS = ['key', 'value', 'offset', 'timestamp', 'headers'];
 const CSV_NAME = /\.[ct]sv(?:\.gz)?$/i;
 
 export interface Decoded {
   readonly format: FormatName;
   readonly events: readonly TrailEvent[];
-  readonly half?: Entry['half'];
 }
 
 /** How the records of one segment are found and understood. */
 export interface Decoder {
   readonly framer: Framer;
-  /** The format of a record that cannot be read. */
+  /** The format of a record that cannot be read, or that holds nothing. */
   readonly format: FormatName;
   /** As of the last record that the framer returned. */
   memo(): Memo;
@@ -58,11 +56,6 @@ export function decoderFor(memo: Memo, settings: TrailSettings, config: Config):
   };
 }
 
-/** Aiven's S3 sink puts each message under `value`, beside whichever of its other parts are asked for. */
-function isSinkRecord(json: unknown): json is { readonly value: unknown } {
-  return isObject(json) && json.value !== undefined && Object.keys(json).every((name) => SINK_FIELDS.includes(name));
-}
-
 function jsonDecoder({ seekable, inArray }: Memo, settings: TrailSettings): Decoder {
   const framer = new JsonFramer(inArray);
   const [inside, outside] = [{ seekable, inArray: true }, { seekable }];
@@ -72,16 +65,11 @@ function jsonDecoder({ seekable, inArray }: Memo, settings: TrailSettings): Deco
     format: 'native',
     memo: () => (framer.inArray ? inside : outside),
     decode(whole) {
-      const json = !isPlain && isSinkRecord(whole) ? whole.value : whole;
-      const envelope = !isPlain && isObject(json) && json.payload !== undefined ? json : undefined;
-      const record = envelope ? envelope.payload : json;
-      if (record === null) return { format: 'debezium', events: [] };
+      const { record, schema } = isPlain ? { record: whole } : unwrap(whole);
+      if (record === null) return { format: this.format, events: [] };
       if (!isObject(record)) throw new TrailError('unreadableRecord', 'the record is not a JSON object');
       const format = formatOf(record, settings);
-      const { op } = record;
-      const position = format.name === 'debezium' && (op === 'd' || op === 'c') ? positionOf(record) : undefined;
-      const events = format.decode(record, settings, envelope?.schema);
-      return { format: format.name, events, half: position ? { op: op as 'd' | 'c', position } : undefined };
+      return { format: format.name, events: format.decode(record, settings, schema) };
     },
   };
 }

@@ -62,6 +62,13 @@ export interface TableSchema {
   readonly foreignKeys: readonly ForeignKey[];
 }
 
+/** Some formats write a key change as a delete and then a create. Each of those may be half of one. */
+export interface Half {
+  readonly side: 'old' | 'new';
+  /** Equal for the two halves of one key change. */
+  readonly pair: string;
+}
+
 /** What every format is decoded to. A format that marks transactions but gives no id uses the XID `''`. */
 export type TrailEvent =
   | {
@@ -74,6 +81,7 @@ export type TrailEvent =
       /** Transactions never interleave in this format, so one that is still open has lost its end, and commits. */
       readonly endsOthers?: boolean;
       readonly mark?: CommitMark;
+      readonly half?: Half;
     }
   /** Opens the transaction, and drops what an earlier try at it left. */
   | { readonly type: 'begin'; readonly xid: string; readonly mark?: CommitMark }
@@ -127,8 +135,6 @@ export interface Entry {
   readonly format: FormatName;
   /** The same bytes and settings always give the same events. */
   readonly events: readonly TrailEvent[];
-  /** For a record that may be half of a key change, and whose other half is not beside it in the segment. */
-  readonly half?: { readonly op: 'd' | 'c'; readonly position: string };
   /** The position after it. */
   readonly end: Position;
 }

@@ -5,10 +5,12 @@ import type { Row } from '../../base/values/value.ts';
 import type { FormatName } from '../../config/formats.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import type { TrailEvent } from './event.ts';
+import type { Traits } from './traits.ts';
 
 /** A format of JSON records. */
 export interface JsonFormat {
   readonly name: FormatName;
+  readonly traits: Traits;
   recognises(record: JsonObject): boolean;
   /** `schema` is that of a Kafka Connect envelope, if the record came in one. Throws `unreadableRecord`. */
   decode(record: JsonObject, settings: TrailSettings, schema: unknown): TrailEvent[];

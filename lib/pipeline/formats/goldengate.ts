@@ -12,6 +12,7 @@ import {
   requiredText,
   timeOf,
 } from './format.ts';
+import { PLAIN } from './traits.ts';
 
 const OPS = new Map<string, 'insert' | 'update' | 'delete' | 'truncate'>(
   (['insert', 'update', 'delete', 'truncate'] as const).flatMap((op) => [[op, op] as const, [op.charAt(0), op]]),
@@ -20,6 +21,7 @@ const MISSING_SUFFIX = '_isMissing';
 
 export const goldengate: JsonFormat = {
   name: 'goldengate',
+  traits: { ...PLAIN, mayRepeat: false },
   recognises: (record) => record.op_type !== undefined,
   decode(record, { goldengate: fields }) {
     const change = changeOf(record);

@@ -11,9 +11,11 @@ import {
   sqlEvent,
   timeOf,
 } from './format.ts';
+import { PLAIN } from './traits.ts';
 
 export const maxwell: JsonFormat = {
   name: 'maxwell',
+  traits: PLAIN,
   recognises: ({ database, type }) => typeof database === 'string' && typeof type === 'string',
   decode(record) {
     const type = requiredText(record.type, 'type').toLowerCase();

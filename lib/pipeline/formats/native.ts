@@ -16,9 +16,11 @@ import {
   requiredText,
   timeOf,
 } from './format.ts';
+import { PLAIN } from './traits.ts';
 
 export const native: JsonFormat = {
   name: 'native',
+  traits: { ...PLAIN, mayRepeat: false, commitsAlone: true },
   recognises: ({ op }) => typeof op === 'string' && op.length > 1,
   decode(record) {
     const op = requiredText(record.op, 'op').toLowerCase();

@@ -1,5 +1,6 @@
 import { TrailError } from '../../base/errors.ts';
 import { type JsonObject, toRow } from '../../base/values/json.ts';
+import type { FormatName } from '../../config/formats.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import { canal } from './canal.ts';
 import { debezium } from './debezium.ts';
@@ -7,6 +8,8 @@ import { type JsonFormat, malformed } from './format.ts';
 import { goldengate } from './goldengate.ts';
 import { maxwell } from './maxwell.ts';
 import { native } from './native.ts';
+import type { Traits } from './traits.ts';
+import { CSV_TRAITS, PLAIN } from './traits.ts';
 import { wal2json } from './wal2json.ts';
 
 /** The first that recognises a record reads it. */
@@ -15,9 +18,20 @@ const JSON_FORMATS: readonly JsonFormat[] = [native, wal2json, goldengate, debez
 /** A plain export, which could hold any names, so it is never recognised but only named. */
 const jsonl: JsonFormat = {
   name: 'jsonl',
+  traits: PLAIN,
   recognises: () => false,
   decode: (record, { table = '' }) => [{ type: 'change', change: { op: 'insert', table, after: toRow(record) } }],
 };
+
+const TRAITS = new Map<FormatName, Traits>([
+  ...[...JSON_FORMATS, jsonl].map(({ name, traits }) => [name, traits] as const),
+  ['dms', CSV_TRAITS],
+  ['csv', CSV_TRAITS],
+]);
+
+export function traitsOf(format: FormatName): Traits {
+  return TRAITS.get(format) ?? PLAIN;
+}
 
 export function isExport({ format, table }: TrailSettings): boolean {
   return format === 'jsonl' || (format === 'auto' && table !== undefined);

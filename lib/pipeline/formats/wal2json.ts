@@ -14,12 +14,14 @@ import {
   requiredText,
   timeOf,
 } from './format.ts';
+import { PLAIN } from './traits.ts';
 
 const NUMBER_TYPE = /^(?:smallint|integer|bigint|int[248]|oid|real|double precision|float[48]|numeric(?:\(.*\))?)$/;
 const OPS = { I: 'insert', U: 'update', D: 'delete' } as const;
 
 export const wal2json: JsonFormat = {
   name: 'wal2json',
+  traits: { ...PLAIN, binary: 'hex', mayRepeat: false },
   recognises: ({ action, change }) => (typeof action === 'string' && action.length === 1) || Array.isArray(change),
   decode: (record) => (record.action === undefined ? decodeVersion1(record) : decodeVersion2(record)),
 };

@@ -4,12 +4,12 @@ import type { Telemetry } from '../../base/ports.ts';
 import { addNumbers, compareNumbers, multiplyNumbers } from '../../base/values/number.ts';
 import { printRow } from '../../base/values/print.ts';
 import type { Row } from '../../base/values/value.ts';
-import { mayRepeat } from '../../config/formats.ts';
 import { findName, isWildcard } from '../../config/names.ts';
 import { rulesOf } from '../../config/rules.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import type { Change, Ddl, RowChange } from '../formats/event.ts';
+import { traitsOf } from '../formats/registry.ts';
 import type { Logged, Origin } from '../read/transaction.ts';
 import { withDdl, withPrimaryKey } from '../schema/table-state.ts';
 import { runChangeHook } from './hook.ts';
@@ -128,7 +128,7 @@ export class Mapper {
         const mapped = mapWith(mapping, earlier[index], learnt, logged);
         if (!mapped) continue;
         if (isRowChange(learnt) && !learnt.itemKey) {
-          if (mayRepeat(logged.format) && !trail.exactlyOnce) this.#checkNoDelta(mapping, logged);
+          if (traitsOf(logged.format).mayRepeat && !trail.exactlyOnce) this.#checkNoDelta(mapping, logged);
           if (change.op === 'insert' && !this.#warned.has(table)) this.#warnOfUnknownNames(table, mapping);
           table.fill(mapping);
         }

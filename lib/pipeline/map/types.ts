@@ -5,7 +5,7 @@ import { fitsDynamoDb, isNumeric, numberText, parseNumber, unscaleNumber } from 
 import { plainText } from '../../base/values/print.ts';
 import { type Moment, parseMoment } from '../../base/values/time.ts';
 import type { Value } from '../../base/values/value.ts';
-import type { FormatName } from '../../config/formats.ts';
+import type { Encoding } from '../formats/traits.ts';
 
 const BASE64 = /^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/;
 const FRACTION_DIGITS: Readonly<Record<string, number>> = { ms: 3, us: 6, ns: 9 };
@@ -14,11 +14,11 @@ const DAY_SECONDS = 86_400;
 const [FIRST_SECOND, LAST_SECOND] = [-62_135_596_800, 253_402_300_799];
 
 /** The value as the type that `types` gives its column. One that could be read in two ways is refused. */
-export function convert(value: Value, type: string, format: FormatName, column: string): Value {
+export function convert(value: Value, type: string, encoding: Encoding, column: string): Value {
   if (value === null) return null;
   const [kind = '', argument = ''] = type.split(/[()]/);
   if (value === '' && kind !== 'string' && kind !== 'binary') return null;
-  const converted = convertTo(kind, argument, value, format);
+  const converted = convertTo(kind, argument, value, encoding);
   if (converted !== undefined) return converted;
   throw new TrailError(
     'badValue',
@@ -30,7 +30,7 @@ export function convert(value: Value, type: string, format: FormatName, column: 
   );
 }
 
-function convertTo(kind: string, argument: string, value: Value, format: FormatName): Value | undefined {
+function convertTo(kind: string, argument: string, value: Value, encoding: Encoding): Value | undefined {
   switch (kind) {
     case 'string':
       return plainText(value);
@@ -39,13 +39,13 @@ function convertTo(kind: string, argument: string, value: Value, format: FormatN
     case 'boolean':
       return toBoolean(plainText(value).trim());
     case 'binary':
-      return toBinary(value, format);
+      return toBinary(value, encoding);
     case 'json':
       return typeof value === 'string' ? fromJson(value) : value;
     case 'decimal':
-      return toDecimal(value, Number(argument), format);
+      return toDecimal(value, Number(argument), encoding);
     case 'date':
-      return toDate(value, format);
+      return toDate(value, encoding);
     default:
       return toTimestamp(value, FRACTION_DIGITS[argument] ?? 0);
   }
@@ -63,10 +63,10 @@ function toBoolean(text: string): boolean | undefined {
   return /^(?:false|f|no|n|off|0|AA==)$/i.test(text) ? false : undefined;
 }
 
-function toBinary(value: Value, format: FormatName): Value | undefined {
+function toBinary(value: Value, encoding: Encoding): Value | undefined {
   if (typeof value !== 'string') return typeof value === 'object' && value !== null && 'B' in value ? value : undefined;
-  if (format === 'canal') return { B: Buffer.from(value, 'latin1').toString('base64') };
-  if (!value.startsWith('\\x') && format !== 'dms' && format !== 'csv' && format !== 'wal2json') {
+  if (encoding.binary === 'latin1') return { B: Buffer.from(value, 'latin1').toString('base64') };
+  if (!value.startsWith('\\x') && encoding.binary === 'base64') {
     return isBase64(value) ? { B: value } : undefined;
   }
   const hex = value.replace(/^[\\0]x/, '');
@@ -87,21 +87,21 @@ function fromJson(text: string): Value | undefined {
   }
 }
 
-function toDecimal(value: Value, scale: number, format: FormatName): Value | undefined {
+function toDecimal(value: Value, scale: number, encoding: Encoding): Value | undefined {
   if (typeof value === 'object' && value !== null && 'M' in value) {
     const { scale: own, value: digits } = value.M;
     const text = plainText(digits ?? null);
     return typeof own === 'number' && BASE64.test(text) ? unscaleNumber(text, own) : undefined;
   }
-  // Digits alone can be base64 too. Only Debezium writes decimals so, and there the type says that it did.
-  const isEncoded = typeof value === 'string' && BASE64.test(value) && (format === 'debezium' || value.endsWith('='));
+  // Digits alone can be base64 too. Where the format writes decimals so, the type says that it did.
+  const isEncoded =
+    typeof value === 'string' && BASE64.test(value) && (encoding.hasBase64Decimals || value.endsWith('='));
   return isEncoded ? unscaleNumber(value, scale) : toNumber(value);
 }
 
-function toDate(value: Value, format: FormatName): string | undefined {
+function toDate(value: Value, encoding: Encoding): string | undefined {
   const text = plainText(value).trim();
-  // A count of days in CSV may well be a spreadsheet's, which starts in 1900.
-  if (!/^-?\d{1,7}$/.test(text) || format === 'dms' || format === 'csv') return parseMoment(text)?.day;
+  if (!/^-?\d{1,7}$/.test(text) || encoding.isAllText) return parseMoment(text)?.day;
   return printSeconds(Number(text) * DAY_SECONDS)?.slice(0, 10);
 }
 

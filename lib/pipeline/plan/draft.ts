@@ -1,8 +1,8 @@
 import { TrailError } from '../../base/errors.ts';
 import type { BarrierCause } from '../../base/metrics.ts';
 import type { Tuning } from '../../base/tuning.ts';
-import { mayRepeat } from '../../config/formats.ts';
 import type { Config } from '../../config/schema.ts';
+import { traitsOf } from '../formats/registry.ts';
 import { isRowOp, isScanOp, itemId, type TableDescriptor } from '../map/op.ts';
 import type { Mapped } from '../map/row-change.ts';
 import type { Tables } from '../map/tables.ts';
@@ -95,7 +95,7 @@ export class Draft {
 
   #workOf(mapped: Mapped, trail: string): MappedWork {
     const { op, mapping, segment, format } = mapped;
-    const preset = mayRepeat(format) ? 'upsert' : 'standard';
+    const preset = traitsOf(format).mayRepeat ? 'upsert' : 'standard';
     op.segment = placeIn(this.#segmentPlaces[preset], segment, this.#segments.length);
     if (op.segment === this.#segments.length) this.#segments.push({ segment, trail, preset });
     if (mapping) op.table = placeIn(this.#tables, mapping.descriptor, this.#tables.size);

@@ -1,15 +1,9 @@
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
-
-export const DMS_LOAD = /^LOAD([\dA-F]{8})\b/i;
-export const DMS_TRANSACTIONS = /^CDC_TXN/;
-export const DMS_CHANGES = /^(?:CDC_TXN|\d{8}-\d{9})/;
+import { byName } from '../formats/naming.ts';
 
 const PADDED = /^[A-Za-z]+0\d+(?:\.[A-Za-z]\w*)*$/;
 const COUNTER = /^(\D*)(\d+)((?:\.[A-Za-z]\w*)*)$/;
-const KAFKA = /^(.+\+\d+\+)\d+(?:\.\w+)*$/;
-const AIVEN = /^([A-Za-z].*[A-Za-z]-\d{1,3}-)\d+(?:\.gz|\.jsonl(?:\.gz)?)?$/;
-const KAFKA_SIDE_FILE = /\+\d+\.(?:keys|headers)\.\w+(?:\.gz)?$/;
 const MARKER = /(?:^|\/)[._][^/]*(?:\/|$)|(?:\/|_\$folder\$|\.(?:tmp|part|partial|crc|crdownload))$/;
 
 const YEAR = String.raw`(?:19|20)\d\d`;
@@ -32,7 +26,15 @@ export function baseName(key: string): string {
 }
 
 export function isSegment(key: string): boolean {
-  return !MARKER.test(key) && !KAFKA_SIDE_FILE.test(key);
+  return !MARKER.test(key) && !byName('isSideFile', baseName(key));
+}
+
+export function isLoad(key: string): boolean {
+  return byName('loadRank', baseName(key)) !== undefined;
+}
+
+export function followsLoads(key: string): boolean {
+  return byName('followsLoads', baseName(key)) === true;
 }
 
 /** The folders of a key, without those that only split one stream by date or hour. */
@@ -44,8 +46,7 @@ export function undatedFolders(key: string): string[] {
     if (DATE_FOLDER.test(folder)) kept = index;
     else if (!TIME_PART_FOLDER.test(folder)) break;
   }
-  // DMS can also put the day or the month before the year.
-  if (DMS_CHANGES.test(baseName(key))) while (/^\d\d$/.test(folders[kept - 1] ?? '')) kept--;
+  if (byName('hasDayFirstFolders', baseName(key))) while (/^\d\d$/.test(folders[kept - 1] ?? '')) kept--;
   return folders.slice(0, kept);
 }
 
@@ -64,9 +65,9 @@ export function trailOf(config: Config, key: string, isSequence: (id: string) =>
     .map((part) => `${part}/`)
     .join('');
   const letters = COUNTER.exec(name)?.[1] ?? '';
-  const isCounted = (PADDED.test(name) && !DMS_LOAD.test(name)) || (letters !== '' && isSequence(folder + letters));
+  const isCounted = (PADDED.test(name) && !isLoad(name)) || (letters !== '' && isSequence(folder + letters));
   const order = settings.order === 'auto' ? (isCounted ? 'sequence' : 'name') : settings.order;
-  const stem = order === 'sequence' ? letters : ((KAFKA.exec(name) ?? AIVEN.exec(name))?.[1] ?? '');
+  const stem = order === 'sequence' ? letters : (byName('stem', name) ?? '');
   const id = settings.prefix.length > folder.length + stem.length && stem === '' ? settings.prefix : folder + stem;
   return { id, settings, order };
 }
@@ -87,11 +88,9 @@ export function withCounter(key: string, counter: number): string {
 export function rankOf(key: string, order: TrailName['order']): string {
   const name = baseName(key).replace(/\.gz$/, '');
   if (order === 'sequence') return rankNumbers(String(counterOf(key) ?? ''));
-  const load = DMS_LOAD.exec(name)?.[1];
-  if (load !== undefined) return `0${load.toUpperCase()}`;
-  // These names order the trail by themselves, and their date folders may not.
-  const isEnough = DMS_CHANGES.test(name) || KAFKA.test(name);
-  const dated = isEnough ? [] : key.split('/').slice(undatedFolders(key).length, -1);
+  const load = byName('loadRank', name);
+  if (load !== undefined) return `0${load}`;
+  const dated = byName('isOrdered', name) ? [] : key.split('/').slice(undatedFolders(key).length, -1);
   // The ending sorts last, so that `changes.json` comes before `changes-2.json`.
   return `1${rankNumbers([...dated, name.replace(/\.(?=[A-Za-z]\w*$)/, '\x01')].join('\x02'))}\x01${name}`;
 }

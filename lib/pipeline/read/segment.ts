@@ -4,11 +4,11 @@ import { SEGMENT } from '../../base/limits.ts';
 import type { ObjectInfo, ReadableObjects } from '../../base/ports.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
-import { joinHalves } from '../formats/debezium.ts';
 import { type Decoded, type Decoder, decoderFor, sniff } from '../formats/decode.ts';
 import type { Entry, Position } from '../formats/event.ts';
 import { type Frame, NEWLINE, tooLong } from '../formats/frame.ts';
 import { openText, skipBytes } from './bytes.ts';
+import { isOldHalf, joinHalves } from './halves.ts';
 
 export interface Segment {
   readonly objects: ReadableObjects;
@@ -85,7 +85,7 @@ class Cutter {
   #waiting: Buffer[] = [];
   #waitingBytes = 0;
   #wantedBytes: number;
-  /** A Debezium delete, until the next record shows whether it is half of a key change. */
+  /** A delete, until the next record shows whether it is half of a key change. */
   #held: Entry | undefined;
 
   constructor(segment: Segment, from: Position, joins: boolean) {
@@ -144,7 +144,7 @@ class Cutter {
     let frame = decoder.framer.next(bytes, 0, isLast);
     for (; frame; frame = decoder.framer.next(bytes, frame.end, isLast)) {
       const firstLine = lineAt(frame.start);
-      const { format, events, half } = this.#decode(decoder, frame, bytes);
+      const { format, events } = this.#decode(decoder, frame, bytes);
       this.#position = {
         offset: base + frame.end,
         line: lineAt(frame.end),
@@ -153,7 +153,7 @@ class Cutter {
         memo: decoder.memo(),
       };
       const end = this.#position;
-      this.#add({ line: firstLine, bytes: frame.end - frame.start, format, events, half, end }, entries);
+      this.#add({ line: firstLine, bytes: frame.end - frame.start, format, events, end }, entries);
     }
   }
 
@@ -180,7 +180,7 @@ class Cutter {
       this.#held = undefined;
     } else {
       this.#release(entries);
-      if (entry.half?.op === 'd' && this.#joins) this.#held = entry;
+      if (isOldHalf(entry) && this.#joins) this.#held = entry;
       else entries.push(entry);
     }
   }

@@ -4,6 +4,7 @@ import type { FormatName } from '../../config/formats.ts';
 import { findName, sameName } from '../../config/names.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
 import { DEFAULT_KEY, TRAIL_ATTRIBUTE } from '../../config/targets.ts';
+import { traitsOf } from '../formats/registry.ts';
 import { checkStorable, convert } from '../map/types.ts';
 import type { TableState } from './table-state.ts';
 
@@ -81,7 +82,7 @@ export class Columns {
     if (!image || this.#types.length === 0) return image;
     const typed = { ...image };
     for (const [column, type] of this.#types) {
-      if (Object.hasOwn(image, column)) typed[column] = convert(image[column] as Value, type, format, column);
+      if (Object.hasOwn(image, column)) typed[column] = convert(image[column] as Value, type, traitsOf(format), column);
     }
     return typed;
   }

@@ -1,5 +1,5 @@
 import type { ObjectInfo } from '../../../base/ports.ts';
-import { baseName, DMS_LOAD, DMS_TRANSACTIONS, type TrailName } from '../../../pipeline/read/order.ts';
+import { followsLoads, isLoad, type TrailName } from '../../../pipeline/read/order.ts';
 import type { TrailsView } from '../../../pipeline/read/trails.ts';
 import type { Gap } from '../../../state/notes.ts';
 import { listAll } from '../../../state/objects.ts';
@@ -83,7 +83,7 @@ export class Finder implements QueueContext {
     const [rank, at] = [cursor.rank(key), cursor.rank(reading?.key)];
     if (rank < at && !isChecked) this.#suspects.set(key, info);
     if (rank < at && !cursor.replay) return;
-    if (reading && key < reading.key && rank > at && !DMS_LOAD.test(baseName(reading.key))) this.noteUnsorted(name.id);
+    if (reading && key < reading.key && rank > at && !isLoad(reading.key)) this.noteUnsorted(name.id);
     this.#enlist(name, key).refresh(key);
   }
 
@@ -156,11 +156,11 @@ export class Finder implements QueueContext {
     return undefined;
   }
 
-  /** With PreserveTransactions, DMS writes the changes to another folder than the loads, which must still come first. */
+  /** Some tools write the changes to another folder than the loads, which must still come first. */
   #heldByLoad(key: string): Omit<Waiting, 'queue'> | undefined {
-    if (!DMS_TRANSACTIONS.test(baseName(key))) return undefined;
+    if (!followsLoads(key)) return undefined;
     const own = this.trails.trailOf(key)?.id;
-    const loads = this.behind.filter(({ name, hint }) => name.id !== own && DMS_LOAD.test(baseName(hint)));
+    const loads = this.behind.filter(({ name, hint }) => name.id !== own && isLoad(hint));
     this.#hasMoved ||= loads.some(({ name }) => this.#pending.has(name.id));
     return loads.length > 0 ? { isAfter: true } : undefined;
   }

@@ -1,14 +1,7 @@
 import { TrailError } from '../../../base/errors.ts';
 import type { ObjectInfo } from '../../../base/ports.ts';
 import type { CursorView } from '../../../pipeline/read/cursor.ts';
-import {
-  baseName,
-  compareText,
-  counterOf,
-  DMS_LOAD,
-  type TrailName,
-  withCounter,
-} from '../../../pipeline/read/order.ts';
+import { compareText, counterOf, isLoad, type TrailName, withCounter } from '../../../pipeline/read/order.ts';
 import type { TrailsView } from '../../../pipeline/read/trails.ts';
 import { readLedger } from '../../../state/ledger.ts';
 import { listAll } from '../../../state/objects.ts';
@@ -122,8 +115,7 @@ export class SegmentQueue {
     const { segments, runtime } = this.#context.engine;
     const { cursor } = this;
     const key = cursor.reading?.key;
-    const isSorted =
-      key && !this.#context.isUnsorted(cursor.trail) && cursor.segments >= SHORT_TRAIL && !DMS_LOAD.test(baseName(key));
+    const isSorted = key && !this.#context.isUnsorted(cursor.trail) && cursor.segments >= SHORT_TRAIL && !isLoad(key);
     this.#listedMs = runtime.nowMs();
     this.#isComplete = true;
     const current = isSorted ? await segments.head(key) : undefined;
@@ -136,7 +128,7 @@ export class SegmentQueue {
       if (isSorted) break;
     }
     const isUnsorted = found.some(
-      ({ info }, index) => info.key > (found[index - 1]?.info.key ?? info.key) && !DMS_LOAD.test(baseName(info.key)),
+      ({ info }, index) => info.key > (found[index - 1]?.info.key ?? info.key) && !isLoad(info.key),
     );
     if (isUnsorted) this.#context.noteUnsorted(cursor.trail);
     this.#upcoming = found;

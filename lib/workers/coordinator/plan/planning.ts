@@ -1,6 +1,7 @@
 import { TrailError } from '../../../base/errors.ts';
 import { entriesFor } from '../../../config/names.ts';
 import type { TrailSettings } from '../../../config/trail-settings.ts';
+import { traitsOf } from '../../../pipeline/formats/registry.ts';
 import { discardOf, Mapper, scanOf } from '../../../pipeline/map/mapper.ts';
 import { Mapping } from '../../../pipeline/map/mapping.ts';
 import { isRowOp } from '../../../pipeline/map/op.ts';
@@ -275,7 +276,7 @@ export class Planning {
 
   #warnOfNoTransactions({ change, format }: Logged): void {
     if (this.#engine.config.mode !== 'transactional' || this.#hasWarned) return;
-    if (format === 'native' || change.op === 'truncate') return;
+    if (traitsOf(format).commitsAlone || change.op === 'truncate') return;
     this.#hasWarned = true;
     this.#engine.telemetry.warn(`this ${format} trail marks no transactions, so each change commits by itself`);
   }

@@ -1,9 +1,9 @@
 import { isAbend } from '../../../base/errors.ts';
 import type { ObjectInfo } from '../../../base/ports.ts';
-import { joinHalves } from '../../../pipeline/formats/debezium.ts';
 import type { Entry } from '../../../pipeline/formats/event.ts';
 import type { Sink } from '../../../pipeline/read/assembler.ts';
 import type { Cursor, Reading, Replay, SavedCursor, Visit } from '../../../pipeline/read/cursor.ts';
+import { isOldHalf, joinHalves } from '../../../pipeline/read/halves.ts';
 import type { TrailName } from '../../../pipeline/read/order.ts';
 import { readSegment } from '../../../pipeline/read/segment.ts';
 import { cursorsFrom, Trails, type TrailsView } from '../../../pipeline/read/trails.ts';
@@ -145,7 +145,7 @@ export class Reader {
    */
   async #joinedAcross({ following, name }: OpenSegment, entries: Entry[]): Promise<Entry[]> {
     const last = entries.at(-1);
-    if (last?.half?.op !== 'd' || !following) return entries;
+    if (!last || !isOldHalf(last) || !following) return entries;
     try {
       for await (const batch of readSegment(segmentOf(this.#engine, following, name.settings))) {
         const first = batch.find(({ events }) => events.length > 0);

@@ -1,0 +1,27 @@
+/** How a format writes the values that JSON and CSV have no form for. `types` reads them by this. */
+export interface Encoding {
+  readonly binary: 'base64' | 'hex' | 'latin1';
+  /** True if a decimal is the base64 of its unscaled digits. */
+  readonly hasBase64Decimals: boolean;
+  /** True if every value is text. A count of days may then be a spreadsheet's, which starts in 1900. */
+  readonly isAllText: boolean;
+}
+
+/** What the rest of the code may know of a format. Nothing outside this folder tests a format's name. */
+export interface Traits extends Encoding {
+  /** The producer may deliver a change twice or, in an export, changes may overlap it. */
+  readonly mayRepeat: boolean;
+  /** A change with no XID is a whole transaction, and not one whose bounds were left out. */
+  readonly commitsAlone: boolean;
+}
+
+/** A format states only where it differs from these. */
+export const PLAIN: Traits = {
+  binary: 'base64',
+  hasBase64Decimals: false,
+  isAllText: false,
+  mayRepeat: true,
+  commitsAlone: false,
+};
+
+export const CSV_TRAITS: Traits = { ...PLAIN, binary: 'hex', isAllText: true };
