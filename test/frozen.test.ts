@@ -73,14 +73,14 @@ test("a stack's items and objects of format 1 open and finish", async () => {
 test('a newer local folder, state item or item is refused clearly', async () => {
   const site = localFolder();
   const database = new Database(site.path('.trailrunner/items.db'));
-  database.exec('PRAGMA user_version = 2');
+  database.exec('PRAGMA user_version = 3');
   database.close();
-  const newerState = stack((text) => text.replace(/("format": \{\s+"N": )"1"/g, '$1"2"'));
+  const newerState = stack((text) => text.replace(/("format": \{\s+"N": )"1"/g, '$1"3"'));
   const newerItems = stack((text) => text.replaceAll('{\\"v\\":1,', '{\\"v\\":2,'));
 
   await newerItems.run();
 
-  expect(await site.apply(1)).toContain('is in format 2');
+  expect(await site.apply(1)).toContain('is in format 3');
   await expect(newerState.run()).rejects.toMatchObject({ kind: 'newerFormat' });
   expect(newerItems.abends[0]).toMatchObject({ kind: 'newerFormat' });
 });

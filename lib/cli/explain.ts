@@ -58,13 +58,13 @@ export function explain(
 
 function stepJson({ thread, step, waits, reason, tasks }: ExplainedStep): string {
   const waitsFor = waits.map(([other, number]) => ({ thread: other, step: number }));
-  const changes = tasks.map(({ op, note }) => ({ segment: note.segment, line: op.line }));
+  const changes = tasks.map(({ effect, note }) => ({ segment: note.segment, line: effect.line }));
   return JSON.stringify({ thread, step, waitsFor, reason, changes });
 }
 
 function stepLine({ thread, step, waits, reason, tasks }: ExplainedStep, showsAll = false): string {
   const shown = showsAll ? tasks : tasks.slice(0, MOST_PLACES_SHOWN);
-  const places = shown.map(({ op: { line }, note: { segment } }, index) =>
+  const places = shown.map(({ effect: { line }, note: { segment } }, index) =>
     segment === shown[index - 1]?.note.segment ? line : describePlace({ segment, line }),
   );
   const where = places.length > 0 ? ` (${places.join(', ')}${shown.length < tasks.length ? ', ...' : ''})` : '';

@@ -1,7 +1,7 @@
 import type { Items } from '../base/ports.ts';
 import type { Row } from '../base/values/value.ts';
 import { DEFAULT_KEY } from '../config/targets.ts';
-import { rowsOf } from '../pipeline/fold/stamp.ts';
+import { rowsIn } from '../pipeline/fold/stamp.ts';
 
 const PAGE_ITEMS = 1000;
 
@@ -17,6 +17,11 @@ export async function* scanAll(items: Items, table: string): AsyncGenerator<Row[
 /** A target's rows without the bookkeeping, a page at a time. */
 export async function* dumpRows(items: Items, target: string): AsyncGenerator<Row[]> {
   for await (const page of scanAll(items, target)) {
-    yield page.flatMap((item) => [...rowsOf(item)].map(({ [DEFAULT_KEY]: _, ...row }) => row));
+    yield page.flatMap(rowsOf).map(({ [DEFAULT_KEY]: _, ...row }) => row);
   }
+}
+
+/** Each row that an item holds, duplicates as often as they occur. */
+export function rowsOf(item: Row): Row[] {
+  return rowsIn(item).flatMap(({ values, count }) => new Array<Row>(count).fill(values));
 }

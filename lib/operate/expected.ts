@@ -6,20 +6,19 @@ import { findName } from '../config/names.ts';
 import { PRESETS } from '../config/rules.ts';
 import type { Config } from '../config/schema.ts';
 import { trailSettings } from '../config/trail-settings.ts';
-import { WorkingItems } from '../pipeline/fold/item.ts';
-import { RowFold } from '../pipeline/fold/row-fold.ts';
+import { readItems, WorkingItems } from '../pipeline/fold/item.ts';
+import { foldRow } from '../pipeline/fold/row-fold.ts';
 import type { ItemRules } from '../pipeline/fold/rulebook.ts';
 import { stampOf } from '../pipeline/fold/stamp.ts';
 import { netWrites } from '../pipeline/fold/writes.ts';
 import type { Entry, RowChange } from '../pipeline/formats/event.ts';
 import { traitsOf } from '../pipeline/formats/registry.ts';
+import type { RowEffect } from '../pipeline/map/effect.ts';
 import { runChangeHook } from '../pipeline/map/hook.ts';
 import type { Mapping } from '../pipeline/map/mapping.ts';
-import type { RowOp } from '../pipeline/map/op.ts';
 import { mapRowChange } from '../pipeline/map/row-change.ts';
 import { type Table, Tables } from '../pipeline/map/tables.ts';
 import { readSegment, type Segment } from '../pipeline/read/segment.ts';
-import { readItems } from '../workers/applier/rows.ts';
 import type { Engine } from '../workers/engine.ts';
 import { scanAll } from './dump.ts';
 
@@ -51,9 +50,9 @@ export async function loadExpected(engine: Engine, known: Table, file: Export, s
   })) {
     const isCsv = entries.some(({ format }) => traitsOf(format).isAllText);
     table ??= new Tables(isCsv ? await withTargetTypes(engine, known) : engine.config, [known.state]).find(source);
-    const ops = opsOf(engine, table, entries, file.info.key, shown);
+    const effects = opsOf(engine, table, entries, file.info.key, shown);
     if (!isCsv) for (const column of table.state.columns) shown.add(column);
-    await store(engine, ops, scratch, file.info.key);
+    await store(engine, effects, scratch, file.info.key);
     rows += entries.filter(({ events }) => events.length > 0).length;
   }
   const { mappings, state } = table ?? known;
@@ -67,7 +66,7 @@ function opsOf(
   entries: readonly Entry[],
   segment: string,
   shown: Set<string>,
-): [RowOp, Mapping][] {
+): [RowEffect, Mapping][] {
   return entries.flatMap(({ events: [event], line, format }) => {
     try {
       if (event?.type === 'unreadable') throw event.error;
@@ -76,10 +75,10 @@ function opsOf(
       if (change?.op !== 'insert' || change.table !== read?.table) return [];
       const after = table.respell(change.after);
       for (const column in after) shown.add(column);
-      return table.mappings.flatMap((mapping): [RowOp, Mapping][] => {
+      return table.mappings.flatMap((mapping): [RowEffect, Mapping][] => {
         if (mapping.entry.ignore?.includes('insert')) return [];
         const mapped = mapRowChange(mapping, { ...change, after }, { segment, line, format });
-        return mapped ? [[mapped.op as RowOp, mapping]] : [];
+        return mapped ? [[mapped.effect as RowEffect, mapping]] : [];
       });
     } catch (error) {
       throw error instanceof TrailError ? error.at({ segment, line }) : error;
@@ -87,12 +86,17 @@ function opsOf(
   });
 }
 
-async function store({ hooks }: Engine, ops: [RowOp, Mapping][], scratch: Items, segment: string): Promise<void> {
-  const keys = ops.map(([op, { descriptor }]) => [descriptor, op.key] as const);
-  const cells = new WorkingItems(await readItems(scratch, keys));
-  for (const [op, { descriptor }] of ops) {
+async function store(
+  { hooks }: Engine,
+  effects: [RowEffect, Mapping][],
+  scratch: Items,
+  segment: string,
+): Promise<void> {
+  const keys = effects.map(([op, { descriptor }]) => [descriptor, op.key] as const);
+  const items = new WorkingItems(await readItems(scratch, keys));
+  for (const [op, { descriptor }] of effects) {
     try {
-      new RowFold(op, descriptor, STRICT, cells, hooks.row).run();
+      foldRow(op, { table: descriptor, rules: STRICT, items, hook: hooks.row });
     } catch (error) {
       if (!(error instanceof TrailError)) throw error;
       const twice = new TrailError('usage', 'the export has two rows with one key', {
@@ -101,7 +105,7 @@ async function store({ hooks }: Engine, ops: [RowOp, Mapping][], scratch: Items,
       throw (error.kind === 'insertExists' ? twice : error).at({ segment, line: op.line });
     }
   }
-  await scratch.commit(netWrites(cells.touched.values(), { id: 'export', hasSite: false }).writes);
+  await scratch.commit(netWrites(items.touched.values(), { id: 'export', hasSite: false }).writes);
 }
 
 /** CSV holds only text, so a column with no `types` entry takes the type that the target's rows show. */

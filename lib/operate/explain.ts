@@ -1,7 +1,8 @@
 import { itemBytes } from '../base/values/size.ts';
-import { type Task, tasksOf } from '../pipeline/fold/fold.ts';
+import type { Task } from '../pipeline/fold/task.ts';
+import { keysOf, tasksOf } from '../pipeline/fold/task.ts';
 import { transactionUnits } from '../pipeline/fold/writes.ts';
-import { isRowOp, itemId } from '../pipeline/map/op.ts';
+import { imagesOf, isItemEffect, itemId } from '../pipeline/map/effect.ts';
 import type { PlannedStep } from '../pipeline/plan/slice.ts';
 import { putCheckpoint } from '../state/checkpoint.ts';
 import { readHead } from '../state/head.ts';
@@ -18,7 +19,7 @@ const BOOKKEEPING_BYTES = 80;
 
 export interface ExplainedStep extends PlannedStep {
   readonly thread: number;
-  /** The changes of the trail, without the ops that the coordinator adds. */
+  /** The changes of the trail, without the effects that the coordinator adds. */
   readonly tasks: readonly Task[];
 }
 
@@ -35,7 +36,11 @@ export async function* plannedSteps(engine: Engine): AsyncGenerator<ExplainedSte
           const slice = await readSlice(engine.work, { ...progress.head, plans: [plan] }, thread, last);
           for (let number = slice?.firstStep ?? last; slice && number <= last; number++) {
             const step = slice.step(number);
-            yield { ...step, thread, tasks: tasksOf(step, slice.lookups).filter(({ op }) => op.op !== 'settle') };
+            yield {
+              ...step,
+              thread,
+              tasks: tasksOf(step, slice.lookups).filter(({ effect }) => effect.type !== 'collapse'),
+            };
           }
         }
       }
@@ -63,11 +68,13 @@ export class Survey {
     this.threads.set(thread, { steps: own.steps + 1, changes: own.changes + tasks.length });
     if (!this.#waits.get(thread)?.push(waits)) this.#waits.set(thread, [waits]);
     const sizes = new Map<string, number>();
-    for (const { op, table } of tasks) {
-      if (!isRowOp(op)) continue;
-      const bytes = Math.max(itemBytes(op.before), itemBytes(op.after)) + op.key.length + BOOKKEEPING_BYTES;
-      for (const key of op.to === undefined ? [op.key] : [op.key, op.to]) {
-        const id = itemId(table.target, key);
+    for (const task of tasks) {
+      const { effect } = task;
+      if (!isItemEffect(effect)) continue;
+      const { before, after } = imagesOf(effect);
+      const bytes = Math.max(itemBytes(before), itemBytes(after)) + effect.key.length + BOOKKEEPING_BYTES;
+      for (const [{ target }, key] of keysOf([task])) {
+        const id = itemId(target, key);
         sizes.set(id, Math.max(bytes, sizes.get(id) ?? 0));
         this.#keys.set(id, (this.#keys.get(id) ?? 0) + 1);
       }

@@ -1,13 +1,13 @@
 import { rejectedItem, TrailError } from '../base/errors.ts';
 import type { Items } from '../base/ports.ts';
 import { columnOf, overlay, type Row, sameValue, spellRow } from '../base/values/value.ts';
-import { type CountedRow, fill, WorkingItem } from '../pipeline/fold/item.ts';
-import { recompute } from '../pipeline/fold/row-fold.ts';
+import { readItems, WorkingItem } from '../pipeline/fold/item.ts';
+import type { ItemRow } from '../pipeline/fold/stamp.ts';
 import { stampOf } from '../pipeline/fold/stamp.ts';
 import { netWrites } from '../pipeline/fold/writes.ts';
-import { hasDefaultKey, itemKeyOf, keyTextOf } from '../pipeline/map/item-key.ts';
-import { itemId, type TableDescriptor } from '../pipeline/map/op.ts';
-import { readItems } from '../workers/applier/rows.ts';
+import type { TableDescriptor } from '../pipeline/map/descriptor.ts';
+import { itemId } from '../pipeline/map/effect.ts';
+import { hasDefaultKey, keyTextOf, recompute } from '../pipeline/map/item-key.ts';
 import type { Engine } from '../workers/engine.ts';
 import { scanAll } from './dump.ts';
 import type { Expected } from './expected.ts';
@@ -90,8 +90,8 @@ export class Comparison {
     return keys.map((key) => read.get(itemId(this.#table.target, key)));
   }
 
-  #cellOf(key: string, item: Row | undefined): WorkingItem {
-    return new WorkingItem(itemId(this.#table.target, key), this.#table, itemKeyOf(this.#table.keySchema, key), item);
+  #itemOf(key: string, item: Row | undefined): WorkingItem {
+    return new WorkingItem(this.#table, key, item);
   }
 
   #compare(key: string, expected: Row | undefined, actual: Row | undefined): Difference | undefined {
@@ -101,7 +101,7 @@ export class Comparison {
     const named = hasDefaultKey(keySchema) && rowKey.length > 0 ? rowKey : keySchema.map(({ name }) => name);
     const place = { target, key: Object.fromEntries(named.map((name) => [name, columnOf(item, name) ?? null])) };
     if (!expected || !actual) return { kind: expected ? 'missing' : 'extra', ...place };
-    const [wanted, held] = [this.#cellOf(key, expected).rows, this.#cellOf(key, actual).rows];
+    const [wanted, held] = [this.#itemOf(key, expected).rows, this.#itemOf(key, actual).rows];
     if (this.#spell(wanted) === this.#spell(held)) return undefined;
     const attributes = this.#attributes.filter((name) => !sameValue(columnOf(expected, name), columnOf(actual, name)));
     const surplus = countOf(held) - countOf(wanted);
@@ -109,9 +109,9 @@ export class Comparison {
     return { kind: surplus > 0 ? 'extra' : 'missing', ...place };
   }
 
-  #spell(rows: readonly CountedRow[]): string {
+  #spell(rows: readonly ItemRow[]): string {
     return rows
-      .map(([row, count]) => `${count}${spellRow(this.#imageOf(row))}`)
+      .map(({ values: row, count }) => `${count}${spellRow(this.#imageOf(row))}`)
       .sort()
       .join();
   }
@@ -122,19 +122,18 @@ export class Comparison {
 
   async #mend(key: string, expected: Row | undefined, first: Row | undefined): Promise<void> {
     const { items, runtime, config } = this.#engine;
-    const wanted = this.#cellOf(key, expected);
+    const wanted = this.#itemOf(key, expected);
     let actual = first;
     for (let tries = 0; tries < MOST_TRIES; tries++) {
-      const cell = this.#cellOf(key, actual);
-      const rows = wanted.rows.map(([row, count], index): CountedRow => {
-        const kept = index === 0 ? cell.rows[0]?.[0] : undefined;
-        const mended = kept ? { ...overlay(kept, this.#imageOf(row)), ...cell.key } : row;
-        recompute(this.#table, mended);
-        return [mended, count];
+      const working = this.#itemOf(key, actual);
+      const rows = wanted.rows.map(({ values: row, count }, index): ItemRow => {
+        const kept = index === 0 ? working.rows[0]?.values : undefined;
+        const mended = kept ? { ...overlay(kept, this.#imageOf(row)), ...working.key } : row;
+        return { values: recompute(this.#table, mended), count };
       });
-      fill(cell, rows);
-      Object.assign(cell, { duplicates: wanted.duplicates, source: this.#table.source, watched: 'all' });
-      const net = netWrites([cell], { id: runtime.freshName(), hasSite: config.site !== undefined });
+      working.fill(rows);
+      Object.assign(working, { duplicates: wanted.duplicates, source: this.#table.source, watched: 'all' });
+      const net = netWrites([working], { id: runtime.freshName(), hasSite: config.site !== undefined });
       if (net.refused) throw net.refused[1];
       const result = await items.commit(net.writes);
       if (result.outcome === 'rejected') throw rejectedItem(result.reason);
@@ -145,6 +144,6 @@ export class Comparison {
   }
 }
 
-function countOf(rows: readonly CountedRow[]): number {
-  return rows.reduce((sum, [, count]) => sum + count, 0);
+function countOf(rows: readonly ItemRow[]): number {
+  return rows.reduce((sum, { count }) => sum + count, 0);
 }

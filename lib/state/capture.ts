@@ -1,6 +1,7 @@
 import type { Fault } from '../base/errors.ts';
 import type { Items } from '../base/ports.ts';
-import { commitState, putVersioned, readRecords, type Versioned } from './record.ts';
+import { commitState, putVersioned, readVersioned, type Versioned } from './record.ts';
+import { CAPTURE_FORM } from './stored/records.ts';
 
 const CAPTURE = 'capture';
 
@@ -34,7 +35,7 @@ export interface CaptureState extends Versioned {
 }
 
 export async function readCapture(items: Items): Promise<CaptureState> {
-  const [state] = await readRecords<CaptureState>(items, [CAPTURE]);
+  const [state] = await readVersioned<CaptureState>(items, CAPTURE_FORM, [CAPTURE]);
   return state ?? { version: 0, segment: 0 };
 }
 

@@ -1,7 +1,8 @@
 import type { Items, Write } from '../base/ports.ts';
 import type { Row } from '../base/values/value.ts';
 import type { Abend, SourcePoint } from './head.ts';
-import { putVersioned, readRecords, type Versioned } from './record.ts';
+import { putVersioned, readVersioned, type Versioned } from './record.ts';
+import { CHECKPOINT_FORM } from './stored/records.ts';
 
 export const NO_COUNTS = { changes: 0, rowsWritten: 0, writeUnits: 0, conflicts: 0, discards: 0 };
 
@@ -10,7 +11,7 @@ export type ThreadCounts = typeof NO_COUNTS;
 /** How far one thread has come. It commits with the rows, which is what makes each change count once. */
 export interface Checkpoint extends Versioned, SourcePoint {
   readonly thread: number;
-  /** The last step that is done, and how many ops of the next one are. */
+  /** The last step that is done, and how many effects of the next one are. */
   readonly step: number;
   readonly offset: number;
   /** If the next step is a scan that has begun, the last item that it has dealt with. */
@@ -30,7 +31,7 @@ function idOf(thread: number): string {
 }
 
 export async function readCheckpoints(items: Items, threads: readonly number[]): Promise<Checkpoint[]> {
-  const found = await readRecords<Checkpoint>(items, threads.map(idOf));
+  const found = await readVersioned<Checkpoint>(items, CHECKPOINT_FORM, threads.map(idOf));
   return threads.map(
     (thread, index) => found[index] ?? { thread, version: 0, step: 0, offset: 0, counts: NO_COUNTS, doubled: 0 },
   );

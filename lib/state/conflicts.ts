@@ -2,7 +2,8 @@ import type { Objects, Ports } from '../base/ports.ts';
 import type { ConflictRecord } from '../pipeline/fold/record.ts';
 import type { Checkpoint } from './checkpoint.ts';
 import { readBytes } from './objects.ts';
-import { parseVersioned, versionedLine } from './plans.ts';
+import { decodeLine, versionedLine } from './stored/codec.ts';
+import { CONFLICTS_FORM } from './stored/records.ts';
 
 /** The records of one commit. They count only once a checkpoint leads to them, so each is recorded once. */
 export interface ConflictBatch {
@@ -27,7 +28,7 @@ export async function* readConflicts(work: Objects, { conflicts }: Checkpoint): 
   for (let name = conflicts; name !== undefined; ) {
     const bytes = await readBytes(work, name);
     if (!bytes) return;
-    const batch = parseVersioned<ConflictBatch>(bytes, name);
+    const batch: ConflictBatch = decodeLine(CONFLICTS_FORM, bytes, name).content;
     yield batch;
     name = batch.previous;
   }

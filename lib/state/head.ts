@@ -3,7 +3,8 @@ import type { Items, Write } from '../base/ports.ts';
 import type { Config } from '../config/schema.ts';
 import type { Orders } from '../pipeline/fold/rulebook.ts';
 import type { StepId } from '../pipeline/plan/steps.ts';
-import { commitState, putVersioned, readRecords, type Versioned } from './record.ts';
+import { commitState, putVersioned, readVersioned, type Versioned } from './record.ts';
+import { HEAD_FORM } from './stored/records.ts';
 
 const HEAD = 'head';
 
@@ -23,6 +24,7 @@ export interface Abend extends Fault {
 export interface PlanObject {
   readonly number: number;
   readonly name: string;
+  /** The length of the lookups, under the name that format 1 gave it. */
   readonly legendBytes: number;
   readonly stateBytes: number;
 }
@@ -73,7 +75,7 @@ export interface Head extends Versioned {
 }
 
 export async function readHead({ items, config }: { items: Items; config: Config }): Promise<Head> {
-  const [head] = await readRecords<Head>(items, [HEAD]);
+  const [head] = await readVersioned<Head>(items, HEAD_FORM, [HEAD]);
   const control = config.startStopped ? 'stopped' : 'running';
   return head ?? { version: 0, control, plans: [], through: {}, lastSteps: [], isLevel: true, skips: [] };
 }
@@ -87,4 +89,16 @@ export async function commitHead(
 ): Promise<Head | undefined> {
   const next = { ...head, ...changes, version: head.version + 1 };
   return (await commitState(items, [putVersioned(HEAD, next), ...others])) ? next : undefined;
+}
+
+/**
+ * The head, for a worker. One of an older format is first written in this one, so that older functions which are still
+ * running fail on it, and are tried again, before they can meet anything else that is new.
+ */
+export async function claimHead(ports: { items: Items; config: Config }): Promise<Head> {
+  for (;;) {
+    const head = await readHead(ports);
+    const claimed = head.olderFormat === undefined ? head : await commitHead(ports, head, { olderFormat: undefined });
+    if (claimed) return claimed;
+  }
 }

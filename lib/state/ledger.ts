@@ -1,5 +1,6 @@
 import type { Items, Write } from '../base/ports.ts';
 import { putRecord, readRecords } from './record.ts';
+import { LEDGER_FORM } from './stored/records.ts';
 
 /** A segment that has been read to its end. */
 export interface LedgerEntry {
@@ -15,7 +16,7 @@ export function ledgerIdOf(key: string): string {
 
 export async function readLedger(items: Items, keys: readonly string[]): Promise<(LedgerEntry | undefined)[]> {
   const ids = [...new Set(keys.map(ledgerIdOf))];
-  const entries = await readRecords<LedgerEntry>(items, ids);
+  const entries = await readRecords<LedgerEntry>(items, LEDGER_FORM, ids);
   const byId = new Map(ids.map((id, index) => [id, entries[index]]));
   return keys.map((key) => byId.get(ledgerIdOf(key)));
 }

@@ -1,5 +1,6 @@
 import type { Items } from '../base/ports.ts';
 import { commitState, putRecord, readRecords } from './record.ts';
+import { NOTES_FORM } from './stored/records.ts';
 
 const NOTES = 'notes';
 const MOST_BYTES = 120_000;
@@ -30,7 +31,7 @@ export interface Notes {
 }
 
 export async function readNotes(items: Items): Promise<Notes> {
-  const [notes] = await readRecords<Notes>(items, [NOTES]);
+  const [notes] = await readRecords<Notes>(items, NOTES_FORM, [NOTES]);
   return notes ?? { keys: [], gaps: [], audit: { prefix: 0, probe: 0 } };
 }
 

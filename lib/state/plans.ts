@@ -1,10 +1,12 @@
 import type { Objects, Ports } from '../base/ports.ts';
-import { checkFormat, FORMAT_VERSION } from '../base/version.ts';
-import { encodeSlice, type PlanLookups, Slice } from '../pipeline/plan/slice.ts';
+import { encodeSlice, type PlanLookups } from '../pipeline/plan/slice.ts';
 import type { Step } from '../pipeline/plan/steps.ts';
 import type { Head, PlanObject, PlanRef } from './head.ts';
 import { readWork, workName } from './objects.ts';
 import { newState, type SavedState } from './saved.ts';
+import { Slice } from './slice.ts';
+import { damaged, decodeLine, versionedLine } from './stored/codec.ts';
+import { STATE_FORM } from './stored/state.ts';
 
 /** Writes a plan's object: a line for its lookups, one for the state after it, and each thread's steps in turn. */
 export async function writePlan(
@@ -26,20 +28,10 @@ export async function writePlan(
   return { number, name, legendBytes: lookups.length, stateBytes: state.length, slices };
 }
 
-export function versionedLine(content: object): Buffer {
-  return Buffer.from(`${JSON.stringify({ format: FORMAT_VERSION, ...content })}\n`);
-}
-
-export function parseVersioned<Content>(bytes: Buffer, what: string): Content {
-  const { format, ...content } = JSON.parse(bytes.toString());
-  checkFormat(format, what);
-  return content as Content;
-}
-
 export async function readState(work: Objects, { latest }: Head): Promise<SavedState> {
   if (!latest) return newState();
   const { name, legendBytes, stateBytes } = latest;
-  return parseVersioned(await readWork(work, name, legendBytes, legendBytes + stateBytes), name);
+  return decodeLine(STATE_FORM, await readWork(work, name, legendBytes, legendBytes + stateBytes), name).content;
 }
 
 /** The slice that holds the thread's step. Undefined if that step has not been planned. */
@@ -51,7 +43,9 @@ export async function readSlice(work: Objects, head: Head, thread: number, step:
       readWork(work, name, 0, legendBytes),
       readWork(work, name, start, end),
     ]);
-    return new Slice(parseVersioned(lookups, name), bytes, lastStep);
+    const slice = new Slice(name, lookups, bytes, lastStep);
+    if (!slice.has(step)) throw damaged(name, `it lacks step ${step} of thread ${thread}`);
+    return slice;
   }
   return undefined;
 }

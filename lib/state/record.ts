@@ -1,37 +1,63 @@
 import { type ItemRef, type Items, STATE_TABLE, type Write } from '../base/ports.ts';
 import type { Row } from '../base/values/value.ts';
-import { checkFormat, FORMAT_VERSION } from '../base/version.ts';
+import { FORMAT_VERSION } from '../base/version.ts';
+import { damaged, decode, type StoredForm } from './stored/codec.ts';
 
 /** An item of the state table whose writes are fenced. Version 0 is an item that is not there yet. */
 export interface Versioned {
   readonly version: number;
+  /**
+   * Set if it was read in an older format, in which it is written back until a worker clears this. An operator whose
+   * command is newer than the deployed functions then cannot lock those out.
+   */
+  readonly olderFormat?: number;
 }
 
 function refOf(id: string): ItemRef {
   return { table: STATE_TABLE, key: { id } };
 }
 
-function decodeRecord<Body>(item: Row | undefined): Body | undefined {
-  if (!item) return undefined;
-  checkFormat(item.format, `the state item ${item.id}`);
-  return JSON.parse(item.body as string) as Body;
+function bodyOf<Body>(form: StoredForm<Body>, item: Row): Body {
+  return decode(form, String(item.body), item.format, `the state item ${item.id}`);
 }
 
-export async function readRecords<Body>(items: Items, ids: readonly string[]): Promise<(Body | undefined)[]> {
-  return ids.length === 0 ? [] : (await items.get(ids.map(refOf))).map(decodeRecord<Body>);
+async function readAll(items: Items, ids: readonly string[]): Promise<(Row | undefined)[]> {
+  return ids.length === 0 ? [] : items.get(ids.map(refOf));
+}
+
+export async function readRecords<Body>(
+  items: Items,
+  form: StoredForm<Body>,
+  ids: readonly string[],
+): Promise<(Body | undefined)[]> {
+  return (await readAll(items, ids)).map((item) => item && bodyOf(form, item));
+}
+
+export async function readVersioned<Body extends Versioned>(
+  items: Items,
+  form: StoredForm<Body>,
+  ids: readonly string[],
+): Promise<(Body | undefined)[]> {
+  return (await readAll(items, ids)).map((item) => {
+    if (!item) return undefined;
+    const body = bodyOf(form, item);
+    // No write could ever meet its condition, and each would be tried again for ever.
+    if (body.version !== item.version) throw damaged(`the state item ${item.id}`, 'it holds two different versions');
+    return item.format === FORMAT_VERSION ? body : { ...body, olderFormat: item.format };
+  });
 }
 
 export function putRecord(id: string, body: object): Write {
   return { ...refOf(id), action: 'put', item: { id, format: FORMAT_VERSION, body: JSON.stringify(body) } };
 }
 
-/** Writes `next` on condition that the item is at the version before it. */
-export function putVersioned(id: string, next: Versioned): Write {
-  const { version } = next;
+/** Writes the record on condition that the item is at the version before it. */
+export function putVersioned(id: string, { olderFormat, ...body }: Versioned): Write {
+  const { version } = body;
   return {
     ...refOf(id),
     action: 'put',
-    item: { id, format: FORMAT_VERSION, version, body: JSON.stringify(next) },
+    item: { id, format: olderFormat ?? FORMAT_VERSION, version, body: JSON.stringify(body) },
     condition: version === 1 ? { exists: false } : { exists: true, equal: { version: version - 1 } },
   };
 }

@@ -1,7 +1,8 @@
 import type { Objects, Ports } from '../base/ports.ts';
 import type { Changes, Logged, Spilled, SpillRef } from '../pipeline/read/transaction.ts';
 import { readBytes, readWork, workName } from './objects.ts';
-import { parseVersioned, versionedLine } from './plans.ts';
+import { decodeLine, versionedLine } from './stored/codec.ts';
+import { SPILL_FORM } from './stored/state.ts';
 
 const READS_BEFORE_WHOLE = 3;
 
@@ -35,6 +36,6 @@ export class SpillReader {
     this.#last = last;
     if (++last.reads === READS_BEFORE_WHOLE) last.whole = await readBytes(this.#work, name);
     const bytes = last.whole?.subarray(start, end) ?? (await readWork(this.#work, name, start, end));
-    return parseVersioned<{ changes: Logged[] }>(bytes, name).changes;
+    return decodeLine(SPILL_FORM, bytes, name).content.changes;
   }
 }

@@ -2,8 +2,9 @@
 import assert from 'node:assert/strict';
 import { STATE_TABLE } from '../../lib/base/ports.ts';
 import { listConflicts } from '../../lib/operate/conflicts.ts';
+import { rowsOf } from '../../lib/operate/dump.ts';
 import { readStatus } from '../../lib/operate/status.ts';
-import { rowsOf, stampOf } from '../../lib/pipeline/fold/stamp.ts';
+import { stampOf } from '../../lib/pipeline/fold/stamp.ts';
 import type { Changed } from '../kit/memory.ts';
 import type { SimulatedStack } from '../kit/simulator/stack.ts';
 import { ACCOUNTS, OPENING_BALANCE, spellRows, TABLES } from './source.ts';

@@ -7,6 +7,7 @@ import { systemRuntime } from '../../base/runtime.ts';
 import { tuningFor } from '../../base/tuning.ts';
 import { targetsOf } from '../../config/targets.ts';
 import { commitState, putRecord, readRecords } from '../../state/record.ts';
+import { SETTINGS_FORM } from '../../state/stored/records.ts';
 import type { Engine } from '../../workers/engine.ts';
 import { CLIENT_OPTIONS } from './clients.ts';
 import { DynamoItems } from './dynamodb.ts';
@@ -56,6 +57,6 @@ export async function publish(items: Items, bundled: Bundled): Promise<void> {
 }
 
 export async function readPublished(items: Items): Promise<Bundled | undefined> {
-  const [record] = await readRecords<{ gzip: string }>(items, [SETTINGS]);
+  const [record] = await readRecords(items, SETTINGS_FORM, [SETTINGS]);
   return record && JSON.parse(gunzipSync(Buffer.from(record.gzip, 'base64')).toString());
 }

@@ -8,11 +8,11 @@ import { systemRuntime } from '../../base/runtime.ts';
 import { tuningFor } from '../../base/tuning.ts';
 import { loadHooks, type Settings } from '../../config/load.ts';
 import { parseConfig } from '../../config/parse.ts';
-import type { Config } from '../../config/schema.ts';
 import { targetsOf } from '../../config/targets.ts';
 import type { Deployment } from '../../operate/deployment.ts';
 import { readHead } from '../../state/head.ts';
 import { commitState, putRecord, readRecords } from '../../state/record.ts';
+import { LOCAL_FORM } from '../../state/stored/records.ts';
 import type { Engine } from '../../workers/engine.ts';
 import { FolderObjects } from './folder.ts';
 import { LocalQueue, runUntilQuiet } from './runner.ts';
@@ -27,7 +27,7 @@ const DAY_MS = 24 * 3600 * 1000;
 
 /** What a local folder was last run with. Paths count from the folder, so that it can be moved with its trails. */
 interface Remembered {
-  readonly config: Config;
+  readonly config: unknown;
   readonly hooksFile?: string;
   /** The current one first. */
   readonly roots: readonly string[];
@@ -51,7 +51,7 @@ export async function openLocal(options: LocalOptions): Promise<Deployment> {
   if (typeof source === 'object') sourceOf(source.path);
   const folder = prepareFolder(options);
   const items = new SqliteItems(join(folder, DATABASE));
-  const [remembered] = await readRecords<Remembered>(items, [RECORD]);
+  const [remembered] = await readRecords<Remembered>(items, LOCAL_FORM, [RECORD]);
   const { config, hooksFile, file } = options.settings ?? settingsOf(remembered, folder);
   const roots = (remembered?.roots ?? []).map((root) => resolve(folder, root));
   const known = (await readHead({ items, config })).latest ? roots : [];
@@ -63,6 +63,7 @@ export async function openLocal(options: LocalOptions): Promise<Deployment> {
   if (!onlyReads) {
     const paths = [...new Set([root, ...known])].map((path) => relative(folder, path));
     const next: Remembered = { config, hooksFile: hooksFile && relative(folder, hooksFile), roots: paths, view };
+    items.upgrade();
     await commitState(items, [putRecord(RECORD, next)]);
   }
   items.useTargets(targetsOf(config));

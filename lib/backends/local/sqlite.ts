@@ -85,6 +85,11 @@ export class SqliteItems implements Items {
     return this.#tables.get(table) ?? table;
   }
 
+  /** Keeps older releases out of the file, before anything is written in this one's format. */
+  upgrade(): void {
+    this.#run(`PRAGMA user_version = ${FORMAT_VERSION}`);
+  }
+
   flush(): void {
     this.#run('PRAGMA wal_checkpoint(FULL)');
   }

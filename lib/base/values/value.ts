@@ -20,6 +20,23 @@ export type Value =
 /** Values by name. In a change's image `null` is NULL, and a column left out is unknown. An item holds no `null`. */
 export type Row = { [name: string]: Value };
 
+/** True for JSON that is a value in one of its forms. */
+export function isValue(json: unknown): json is Value {
+  if (typeof json !== 'object')
+    return typeof json === 'string' || typeof json === 'number' || typeof json === 'boolean';
+  if (json === null) return true;
+  const { N, B, L, M, SS, NS, BS, NULL } = json as Record<string, unknown>;
+  const set = SS ?? NS ?? BS;
+  if (Array.isArray(set)) return set.every((member) => typeof member === 'string');
+  return Array.isArray(L) ? L.every(isValue) : typeof (N ?? B) === 'string' || NULL === true || isRow(M);
+}
+
+export function isRow(json: unknown): json is Row {
+  if (typeof json !== 'object' || json === null || Array.isArray(json)) return false;
+  for (const name in json) if (!isValue((json as Record<string, unknown>)[name])) return false;
+  return true;
+}
+
 /** A column's value. Unlike `row[name]`, it finds nothing under a name such as `constructor`. */
 export function columnOf(row: Row | undefined, name: string): Value | undefined {
   const value = row?.[name];

@@ -1,57 +1,40 @@
 import { TrailError } from '../../base/errors.ts';
 import type { Hooks } from '../../base/hooks.ts';
-import { columnOf, type Row } from '../../base/values/value.ts';
-import { itemKeyOf } from '../map/item-key.ts';
-import { isRowOp, type Op, type RowOp, type TableDescriptor } from '../map/op.ts';
-import type { PlanLookups, PlannedPart, PlannedStep, SegmentNote } from '../plan/slice.ts';
-import { fill, type WorkingItems } from './item.ts';
-import { collapse } from './multiset.ts';
+import type { ItemEffect } from '../map/effect.ts';
+import { isItemEffect, isRowEffect } from '../map/effect.ts';
+import { foldCaptured } from './captured-fold.ts';
+import type { FoldContext } from './context.ts';
+import type { WorkingItems } from './item.ts';
 import type { ConflictRecord, Finding } from './record.ts';
-import { RowFold } from './row-fold.ts';
-import type { ItemRules, Rulebook } from './rulebook.ts';
-
-/** An op with all that it refers to. */
-export interface Task<Kind extends Op = Op> {
-  readonly op: Kind;
-  readonly part: PlannedPart;
-  readonly table: TableDescriptor;
-  readonly note: SegmentNote;
-}
+import { foldLeftOut, foldRow } from './row-fold.ts';
+import { keepingTheRow, type Rulebook } from './rulebook.ts';
+import { foldSequence } from './sequence-fold.ts';
+import { placeOf, recordOf, type Task } from './task.ts';
 
 export interface Folded {
   readonly records: ConflictRecord[];
-  /** The ops that took effect, or were resolved by a rule. */
+  /** The effects that were applied, or resolved by a rule. */
   readonly changes: number;
-  /** The first op that abends. The cells then hold half of its transaction, and must not be written. */
+  /** The first effect that abends. The items then hold half of its transaction, and must not be written. */
   readonly failure?: { readonly index: number; readonly error: TrailError };
 }
 
-export function tasksOf({ parts }: PlannedStep, { tables, segments }: PlanLookups): Task[] {
-  const tasks: Task[] = [];
-  for (const part of parts) {
-    for (const op of part.ops) {
-      tasks.push({ op, part, table: tables[op.table] as TableDescriptor, note: segments[op.segment] as SegmentNote });
-    }
-  }
-  return tasks;
-}
-
-/** Applies the tasks to the cells, in order. It reads nothing else, so the same rows give the same outcome. */
-export function fold(tasks: readonly Task[], cells: WorkingItems, rulebook: Rulebook, hooks: Hooks): Folded {
+/** Applies the tasks to the items, in order. It reads nothing else, so the same rows give the same outcome. */
+export function fold(tasks: readonly Task[], items: WorkingItems, rulebook: Rulebook, hooks: Hooks): Folded {
   const records: ConflictRecord[] = [];
   let changes = 0;
   for (const [index, task] of tasks.entries()) {
-    const { op, part, table, note } = task;
-    if (op.op === 'discard') {
-      const { kind, message, source, text } = op;
+    const { effect, part, table, note } = task;
+    if (effect.type === 'discard') {
+      const { kind, message, source, text } = effect;
       const resolution = kind === 'skipped' ? 'skip' : 'discard';
       records.push({ kind, resolution, message, table: source, ...placeOf(task), text });
     }
-    if (!isRowOp(op)) continue;
-    const rules = rulebook.of(table, note.preset, part);
+    if (!isItemEffect(effect)) continue;
+    const context = { table, rules: rulebook.of(table, note.preset, part), items, hook: hooks.row };
     try {
       const isSkipped = rulebook.isSkipped(part);
-      const findings = isSkipped ? skip(op, table, rules, cells) : attempt(op, table, rules, cells, hooks);
+      const findings = isSkipped ? skip(effect, context) : attempt(effect, context);
       for (const finding of findings) records.push(recordOf(task, finding));
       if (!isSkipped && findings[0]?.resolution !== 'discard') changes++;
     } catch (error) {
@@ -62,52 +45,31 @@ export function fold(tasks: readonly Task[], cells: WorkingItems, rulebook: Rule
   return { records, changes };
 }
 
-function attempt(op: RowOp, table: TableDescriptor, rules: ItemRules, cells: WorkingItems, hooks: Hooks): Finding[] {
+function foldEffect(effect: ItemEffect, context: FoldContext): Finding[] {
+  switch (effect.type) {
+    case 'captured':
+      return foldCaptured(effect, context);
+    case 'sequence':
+      return foldSequence(effect, context);
+    default:
+      return foldRow(effect, context);
+  }
+}
+
+function attempt(effect: ItemEffect, context: FoldContext): Finding[] {
   try {
-    const rowFold = new RowFold(op, table, rules, cells, hooks.row);
-    rowFold.run();
-    return rowFold.findings;
+    return foldEffect(effect, context);
   } catch (error) {
-    if (!(error instanceof TrailError) || error.handling !== 'discardable' || rules.onError === 'abend') throw error;
-    return [{ kind: error.kind, resolution: 'discard', message: error.message }, ...undouble(op, table, rules, cells)];
+    const isDiscardable = error instanceof TrailError && error.handling === 'discardable';
+    if (!isDiscardable || context.rules.onError === 'abend') throw error;
+    return leaveOut({ kind: error.kind, resolution: 'discard', message: error.message }, effect, context);
   }
 }
 
-function skip(op: RowOp, table: TableDescriptor, rules: ItemRules, cells: WorkingItems): Finding[] {
-  return [{ kind: 'skipped', resolution: 'skip' }, ...undouble(op, table, keepingTheRow(rules), cells)];
+function skip(effect: ItemEffect, context: FoldContext): Finding[] {
+  return leaveOut({ kind: 'skipped', resolution: 'skip' }, effect, { ...context, rules: keepingTheRow(context.rules) });
 }
 
-/** A row that was to make room for another stays, so the key has to be collapsed without it. */
-function undouble(op: RowOp, table: TableDescriptor, rules: ItemRules, cells: WorkingItems): Finding[] {
-  const findings: Finding[] = [];
-  const cell = op.settles ? cells.at(table, op.key) : undefined;
-  if (cell && !cell.duplicates && cell.rows.length > 1) {
-    cell.watched = 'all';
-    fill(cell, collapse(table, rules, cell.rows, findings));
-  }
-  return findings;
-}
-
-export function keepingTheRow(rules: ItemRules): ItemRules {
-  return { ...rules, insertExists: 'ignore', latest: undefined };
-}
-
-export function placeOf({ op, part, note }: Task): Pick<ConflictRecord, 'trail' | 'segment' | 'line' | 'xid' | 'csn'> {
-  return { trail: note.trail, segment: note.segment, line: op.line, xid: part.xid, csn: part.csn };
-}
-
-export function recordOf(task: Task, finding: Finding): ConflictRecord {
-  const { op, table } = task;
-  const row = isRowOp(op) ? op : undefined;
-  const image = row ? (row.before ?? row.after) : finding.found;
-  const hasRowKey = table.rowKey.length > 0 && !row?.whole;
-  const rowKey: Row = Object.fromEntries(table.rowKey.map((name) => [name, columnOf(image, name) ?? null]));
-  return {
-    ...finding,
-    table: table.source,
-    target: table.target,
-    key: hasRowKey && image ? rowKey : row && itemKeyOf(table.keySchema, row.key),
-    ...placeOf(task),
-    change: { op: op.op, before: row?.before, after: row?.after },
-  };
+function leaveOut(why: Finding, effect: ItemEffect, context: FoldContext): Finding[] {
+  return [why, ...(isRowEffect(effect) ? foldLeftOut(effect, context) : [])];
 }

@@ -1,18 +1,30 @@
 import { TrailError } from '../../base/errors.ts';
 import { DYNAMODB } from '../../base/limits.ts';
+import type { ItemRef, Items } from '../../base/ports.ts';
 import { itemBytes } from '../../base/values/size.ts';
 import type { Row } from '../../base/values/value.ts';
+import type { TableDescriptor } from '../map/descriptor.ts';
+import { itemId } from '../map/effect.ts';
 import { itemKeyOf } from '../map/item-key.ts';
-import { itemId, type TableDescriptor } from '../map/op.ts';
-import { type Stamp, stampOf, withoutStamp } from './stamp.ts';
+import { type ItemRow, rowsIn, type Stamp, stampOf } from './stamp.ts';
 
 /** Room for `_trail`, but for its source table and its other rows. */
 const STAMP_BYTES = 100;
 
-export type CountedRow = readonly [row: Row, count: number];
-
 /** Items as they were read, by `itemId`. Undefined is an item that is not there. */
 export type ItemsRead = ReadonlyMap<string, Row | undefined>;
+
+export type ItemKey = readonly [table: TableDescriptor, key: string];
+
+export async function readItems(items: Items, keys: Iterable<ItemKey>): Promise<ItemsRead> {
+  const refs = new Map<string, ItemRef>();
+  for (const [{ target, keySchema }, key] of keys) {
+    const id = itemId(target, key);
+    if (!refs.has(id)) refs.set(id, { table: target, key: itemKeyOf(keySchema, key) });
+  }
+  const found = refs.size > 0 ? await items.get([...refs.values()]) : [];
+  return new Map([...refs.keys()].map((id, index) => [id, found[index]]));
+}
 
 /** One item during a fold: as it was read, and the rows that it now holds, oldest first. Each row has the item's key. */
 export class WorkingItem {
@@ -21,8 +33,8 @@ export class WorkingItem {
   readonly key: Row;
   readonly stored: Row | undefined;
   readonly stamp: Stamp | undefined;
-  readonly storedRows: readonly CountedRow[];
-  rows: readonly CountedRow[];
+  readonly storedRows: readonly ItemRow[];
+  rows: readonly ItemRow[];
   /** True if it may keep several rows for good. */
   duplicates: boolean;
   source: string;
@@ -31,13 +43,13 @@ export class WorkingItem {
   /** The attributes on which the outcome depends, beside those that it writes. */
   watched: Set<string> | 'all' = new Set();
 
-  constructor(id: string, table: TableDescriptor, key: Row, stored: Row | undefined) {
-    this.id = id;
+  constructor(table: TableDescriptor, key: string, stored: Row | undefined) {
+    this.id = itemId(table.target, key);
     this.table = table;
-    this.key = key;
+    this.key = itemKeyOf(table.keySchema, key);
     this.stored = stored;
     this.stamp = stampOf(stored);
-    this.storedRows = stored ? [[withoutStamp(stored), this.stamp?.n ?? 1], ...(this.stamp?.more ?? [])] : [];
+    this.storedRows = stored ? rowsIn(stored, this.stamp) : [];
     this.rows = this.storedRows;
     this.duplicates = this.stamp?.dup === 1;
     this.source = this.stamp?.src ?? table.source;
@@ -54,16 +66,22 @@ export class WorkingItem {
   }
 
   /** The size that the item would have. Throws if DynamoDB could not hold it. */
-  measure(rows: readonly CountedRow[]): number {
+  measure(rows: readonly ItemRow[]): number {
     const others = rows.length > 1 ? Buffer.byteLength(JSON.stringify(rows.slice(1))) : 0;
-    const bytes = itemBytes(rows[0]?.[0]) + others + STAMP_BYTES + this.table.source.length * 3;
+    const bytes = itemBytes(rows[0]?.values) + others + STAMP_BYTES + this.table.source.length * 3;
     if (bytes <= DYNAMODB.itemBytes) return bytes;
     const what = `an item of ${this.table.source} would be ${Math.ceil(bytes / 1024)} KB`;
     throw new TrailError('itemTooLarge', `${what}, and DynamoDB holds at most 400 KB`);
   }
+
+  /** Gives it these rows, unless it would be too large. */
+  fill(rows: readonly ItemRow[]): void {
+    this.bytes = this.measure(rows);
+    this.rows = rows;
+  }
 }
 
-/** The cells that a fold has touched. */
+/** The items that a fold has touched. */
 export class WorkingItems {
   readonly touched = new Map<string, WorkingItem>();
   readonly #read: ItemsRead;
@@ -77,26 +95,14 @@ export class WorkingItems {
 
   at(table: TableDescriptor, key: string): WorkingItem {
     const id = itemId(table.target, key);
-    let cell = this.touched.get(id);
-    if (!cell) {
+    let item = this.touched.get(id);
+    if (!item) {
       const refusal = this.#refused.get(id);
       if (refusal) throw new TrailError(refusal.kind, refusal.message);
       if (!this.#read.has(id)) throw new Error('a fold reached an item that was not read');
-      cell = new WorkingItem(id, table, itemKeyOf(table.keySchema, key), this.#read.get(id));
-      this.touched.set(id, cell);
+      item = new WorkingItem(table, key, this.#read.get(id));
+      this.touched.set(id, item);
     }
-    return cell;
+    return item;
   }
-}
-
-/** Gives the cell these rows, unless the item would be too large. */
-export function fill(cell: WorkingItem, rows: readonly CountedRow[]): void {
-  cell.bytes = cell.measure(rows);
-  cell.rows = rows;
-}
-
-export function without(rows: readonly CountedRow[], index: number): CountedRow[] {
-  return rows.flatMap(([row, count], own): CountedRow[] =>
-    own !== index ? [[row, count]] : count > 1 ? [[row, count - 1]] : [],
-  );
 }

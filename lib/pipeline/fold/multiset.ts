@@ -1,10 +1,11 @@
 import { TrailError } from '../../base/errors.ts';
 import { columnOf, type Row, sameValue } from '../../base/values/value.ts';
-import type { TableDescriptor } from '../map/op.ts';
-import type { CountedRow, WorkingItem } from './item.ts';
+import type { TableDescriptor } from '../map/descriptor.ts';
+import type { FoldContext } from './context.ts';
+import type { WorkingItem } from './item.ts';
 import type { Finding } from './record.ts';
 import { byLatest, changeWins } from './resolve.ts';
-import type { ItemRules } from './rulebook.ts';
+import type { ItemRow } from './stamp.ts';
 
 /** The row's values where the image disagrees with it, or undefined if it nowhere does. */
 export function disagreement(
@@ -27,7 +28,7 @@ export function disagreement(
 /** Which of an item's rows a change means: the one that matches its before image, and on a tie the oldest. */
 export function pickRow({ rows, duplicates, table }: WorkingItem, differences: (row: Row) => Row | undefined): number {
   if (rows.length === 1) return 0;
-  const matching = rows.flatMap(([row], index) => (differences(row) ? [] : [index]));
+  const matching = rows.flatMap(({ values }, index) => (differences(values) ? [] : [index]));
   // Rows that share a key for good have no order at the source, so the oldest would be a guess.
   if (duplicates && matching.length !== 1) {
     throw new TrailError(
@@ -38,36 +39,41 @@ export function pickRow({ rows, duplicates, table }: WorkingItem, differences: (
   return matching[0] ?? 0;
 }
 
+/** The rows with one copy of that at `index` taken out. */
+export function without(rows: readonly ItemRow[], index: number): ItemRow[] {
+  const row = rows[index] as ItemRow;
+  return row.count > 1 ? rows.with(index, { ...row, count: row.count - 1 }) : rows.toSpliced(index, 1);
+}
+
 /** Rows that agree in every column are one row with a count, whatever the application keeps on the item. */
-export function addDuplicate(table: TableDescriptor, rows: readonly CountedRow[], row: Row, count = 1): CountedRow[] {
+export function addDuplicate(table: TableDescriptor, rows: readonly ItemRow[], row: ItemRow): ItemRow[] {
   const columns = Object.values(table.attributes);
-  const index = rows.findIndex(([own]) => columns.every((name) => sameValue(columnOf(own, name), columnOf(row, name))));
+  const index = rows.findIndex(({ values }) =>
+    columns.every((name) => sameValue(columnOf(values, name), columnOf(row.values, name))),
+  );
   const same = rows[index];
-  return same ? rows.with(index, [same[0], same[1] + count]) : [...rows, [row, count]];
+  return same ? rows.with(index, { ...same, count: same.count + row.count }) : [...rows, row];
 }
 
 /** The incoming row in place of the existing one, with the attributes that the application keeps there. */
-export function mergeOver(table: TableDescriptor, existing: Row, incoming: Row): Row {
+export function mergeOver(table: TableDescriptor, existing: ItemRow, incoming: ItemRow): ItemRow {
   const ours = new Set([...Object.values(table.attributes), ...table.computed.map(({ name }) => name)]);
-  return { ...Object.fromEntries(Object.entries(existing).filter(([name]) => !ours.has(name))), ...incoming };
+  const theirs = Object.entries(existing.values).filter(([name]) => !ours.has(name));
+  return { ...incoming, values: { ...Object.fromEntries(theirs), ...incoming.values } };
 }
 
 /** Brings a key that is still doubled at its commit back to one row. Each row too many is an `insertExists`. */
-export function collapse(
-  table: TableDescriptor,
-  rules: ItemRules,
-  rows: readonly CountedRow[],
-  findings: Finding[],
-): CountedRow[] {
-  const [first, ...others] = rows.map(([row]) => row);
+export function collapse({ table, rules }: FoldContext, rows: readonly ItemRow[], findings: Finding[]): ItemRow[] {
+  const [first, ...others] = rows;
   if (!first) return [];
   let kept = first;
-  for (const change of others) {
-    const found = disagreement(kept, change, {}, [], false) ?? {};
-    const finding = byLatest('insertExists', rules, table, { row: kept, change, found, isWhole: false });
+  for (const other of others) {
+    const [row, change] = [kept.values, other.values];
+    const found = disagreement(row, change, {}, [], false) ?? {};
+    const finding = byLatest('insertExists', rules, table, { row, change, found, isWhole: false });
     // The row that loses is in no change as a whole, so the record holds it.
-    findings.push({ ...finding, found: changeWins(finding) ? kept : change });
-    if (changeWins(finding)) kept = mergeOver(table, kept, change);
+    findings.push({ ...finding, found: changeWins(finding) ? row : change });
+    if (changeWins(finding)) kept = mergeOver(table, kept, other);
   }
-  return [[kept, 1]];
+  return [{ ...kept, count: 1 }];
 }

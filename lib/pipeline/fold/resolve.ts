@@ -11,7 +11,7 @@ import {
 import { plainText } from '../../base/values/print.ts';
 import { parseMoment } from '../../base/values/time.ts';
 import { columnOf, type Row, spellValue, type Value } from '../../base/values/value.ts';
-import type { TableDescriptor } from '../map/op.ts';
+import type { TableDescriptor } from '../map/descriptor.ts';
 import { checkStorable } from '../map/types.ts';
 import { compareText } from '../read/order.ts';
 import type { Finding } from './record.ts';

@@ -1,196 +1,209 @@
 import { TrailError } from '../../base/errors.ts';
-import type { Hooks } from '../../base/hooks.ts';
-import { compareNumbers, isNumeric, type Numeric } from '../../base/values/number.ts';
 import { columnOf, overlay, type Row, sameValue, type Value } from '../../base/values/value.ts';
+import {
+  type Arrival,
+  type DeleteEffect,
+  imagesOf,
+  type RowEffect,
+  secondKeyOf,
+  type UpdateEffect,
+} from '../map/effect.ts';
 import { runRowHook } from '../map/hook.ts';
-import { compute, hasDefaultKey } from '../map/item-key.ts';
-import type { RowOp, TableDescriptor } from '../map/op.ts';
+import { hasDefaultKey, recompute } from '../map/item-key.ts';
 import { checkStorable } from '../map/types.ts';
-import { type CountedRow, fill, type WorkingItem, type WorkingItems, without } from './item.ts';
-import { addDuplicate, collapse, disagreement, mergeOver, pickRow } from './multiset.ts';
+import type { FoldContext } from './context.ts';
+import type { WorkingItem } from './item.ts';
+import { addDuplicate, collapse, disagreement, mergeOver, pickRow, without } from './multiset.ts';
 import type { Finding } from './record.ts';
 import { byLatest, byRule, changeWins, deltasOf } from './resolve.ts';
-import type { ItemRules } from './rulebook.ts';
-import { withoutStamp } from './stamp.ts';
+import { type ItemRow, withoutStamp } from './stamp.ts';
 
-/** One change of one row. It takes effect on the cells whole or, if it throws, not at all. */
-export class RowFold {
-  readonly findings: Finding[] = [];
-  readonly #op: RowOp;
-  readonly #table: TableDescriptor;
-  readonly #rules: ItemRules;
-  readonly #hook: Hooks['row'];
-  readonly #cell: WorkingItem;
+export function foldRow(effect: RowEffect, context: FoldContext): Finding[] {
+  return new RowFold(effect, context).run();
+}
+
+/** For a change that is left out: if its row was to make room for another, the key is collapsed without that. */
+export function foldLeftOut(effect: RowEffect, context: FoldContext): Finding[] {
+  const findings: Finding[] = [];
+  const item = endsShift(effect) ? context.items.at(context.table, effect.key) : undefined;
+  if (item && !item.duplicates && item.rows.length > 1) {
+    item.watched = 'all';
+    item.fill(collapse(context, item.rows, findings));
+  }
+  return findings;
+}
+
+function endsShift(effect: RowEffect): boolean {
+  return effect.type !== 'insert' && effect.departure === 'last';
+}
+
+class RowFold {
+  readonly #findings: Finding[] = [];
+  readonly #effect: RowEffect;
+  readonly #context: FoldContext;
+  readonly #arrival: Arrival | undefined;
+  readonly #item: WorkingItem;
   /** Where the row ends. */
   readonly #destination: WorkingItem;
 
-  constructor(op: RowOp, table: TableDescriptor, rules: ItemRules, cells: WorkingItems, hook: Hooks['row']) {
-    this.#op = op;
-    this.#table = table;
-    this.#rules = rules;
-    this.#hook = op.whole ? undefined : hook;
-    this.#cell = cells.at(table, op.key);
-    this.#destination = op.to === undefined ? this.#cell : cells.at(table, op.to);
+  constructor(effect: RowEffect, context: FoldContext) {
+    const { items, table } = context;
+    const to = secondKeyOf(effect);
+    this.#effect = effect;
+    this.#context = context;
+    this.#arrival = effect.type === 'delete' ? undefined : effect.arrival;
+    this.#item = items.at(table, effect.key);
+    this.#destination = to === undefined ? this.#item : items.at(table, to);
   }
 
-  run(): void {
-    const { op, before, after = {}, whole, to } = this.#op;
-    const cell = this.#cell;
-    if (op !== 'update' || to !== undefined || whole || this.#hook || this.#table.computed.length > 0) {
-      cell.watched = 'all';
+  run(): Finding[] {
+    const effect = this.#effect;
+    const item = this.#item;
+    const { hook, table } = this.#context;
+    if (effect.type === 'update' && item === this.#destination && !hook && table.computed.length === 0) {
+      item.watch(effect.before);
+      item.watch(effect.after);
+    } else {
+      item.watched = 'all';
       this.#destination.watched = 'all';
     }
-    cell.watch(before);
-    cell.watch(after);
-    if (op === 'sequence') this.#advance(after);
-    else if (op === 'insert') this.#place(this.#arrive(this.#shape(after, undefined)));
-    else if (cell.rows.length === 0) this.#missing();
-    else this.#existing();
+    if (effect.type === 'insert') this.#place(this.#arrive(this.#shape(effect.after, undefined)));
+    else if (item.rows.length === 0) this.#missing(effect);
+    else this.#existing(effect);
+    return this.#findings;
   }
 
-  #advance(after: Row): void {
-    const row = this.#cell.rows[0]?.[0];
-    const order = isNumeric(row?.value) ? compareNumbers(after.value as Numeric, row.value) : undefined;
-    const isAhead = order === undefined || (this.#op.falls ? order < 0 : order > 0);
-    if (isAhead) this.#place([[this.#finish(overlay(row, after)), 1]]);
-  }
-
-  #missing(): void {
-    const { op, before, after = {}, ifMissing } = this.#op;
+  #missing(effect: UpdateEffect | DeleteEffect): void {
+    const { rules, table } = this.#context;
+    const { ifMissing } = effect;
     if (ifMissing === 'ignore') return;
     if (ifMissing !== 'insert') {
-      const kind = op === 'delete' ? 'deleteMissing' : 'updateMissing';
-      const finding: Finding = ifMissing ? { kind, resolution: 'insert' } : byRule(kind, this.#rules, this.#table);
-      this.findings.push(finding);
+      const kind = effect.type === 'delete' ? 'deleteMissing' : 'updateMissing';
+      const finding: Finding = ifMissing ? { kind, resolution: 'insert' } : byRule(kind, rules, table);
+      this.#findings.push(finding);
       if (!changeWins(finding)) return;
     }
-    const image = this.#op.whole ? after : { ...before, ...after };
-    const [moved, ...others] = this.#op.duplicates ? [] : this.#destination.rows;
+    if (effect.type === 'delete') return;
+    const image = { ...effect.before, ...effect.after };
+    const [moved, ...others] = this.#arrival === 'duplicate' ? [] : this.#destination.rows;
     // A key change that is delivered twice finds the row already at its new key, with the columns that it lacks.
-    if (moved) this.#place([[this.#shape(overlay(moved[0], image), moved[0]), 1], ...others]);
+    if (moved) this.#place([this.#shape(overlay(moved.values, image), moved), ...others]);
     else this.#place(this.#arrive(this.#shape(image, undefined)));
   }
 
-  #existing(): void {
-    const { op, before, after = {}, whole = false } = this.#op;
-    const cell = this.#cell;
-    const differences = (row: Row): Row | undefined => disagreement(row, before, cell.key, this.#rules.delta, whole);
-    const index = pickRow(cell, differences);
-    const [row] = cell.rows[index] as CountedRow;
-    this.#checkRowKey(row, before);
-    const found = differences(row);
-    const wins = !found || this.#resolveMismatch(row, found);
-    if (op === 'delete') {
-      if (wins || this.#op.settles) this.#leave(wins ? without(cell.rows, index) : cell.rows);
+  #existing(effect: UpdateEffect | DeleteEffect): void {
+    const { rules, table } = this.#context;
+    const { before } = effect;
+    const item = this.#item;
+    const differences = (values: Row): Row | undefined => disagreement(values, before, item.key, rules.delta, false);
+    const index = pickRow(item, differences);
+    const row = item.rows[index] as ItemRow;
+    this.#checkRowKey(row.values, before);
+    const found = differences(row.values);
+    const wins = !found || this.#resolveMismatch(effect, row.values, found);
+    if (effect.type === 'delete') {
+      if (wins || endsShift(effect)) this.#leave(wins ? without(item.rows, index) : item.rows);
       return;
     }
-    const deltas = this.#rules.delta.length > 0 ? deltasOf(this.#rules, row, before ?? {}, after, whole) : undefined;
-    const changed = wins ? overlay(whole ? undefined : row, after) : row;
-    const next = deltas ? overlay(changed, deltas) : changed;
-    if (wins && this.#destination !== cell) {
+    const changed = wins ? overlay(row.values, effect.after) : row.values;
+    const hasDeltas = rules.delta.length > 0;
+    const next = hasDeltas ? overlay(changed, deltasOf(rules, row.values, before, effect.after, false)) : changed;
+    if (wins && this.#destination !== item) {
       const arrived = this.#arrive(this.#shape(next, row));
       this.#destination.measure(arrived);
-      this.#leave(without(cell.rows, index));
+      this.#leave(without(item.rows, index));
       this.#place(arrived);
     } else {
-      const kept = wins ? this.#shape(next, row) : this.#finish(next, cell);
-      const rest = cell.duplicates && addDuplicate(this.#table, without(cell.rows, index), kept);
-      this.#leave(rest || cell.rows.with(index, [kept, 1]));
+      const kept = wins ? this.#shape(next, row) : { ...row, values: this.#finish(next, item), count: 1 };
+      this.#leave(item.duplicates ? addDuplicate(table, without(item.rows, index), kept) : item.rows.with(index, kept));
     }
   }
 
-  #resolveMismatch(row: Row, found: Row): boolean {
-    const { op, before = {}, after, whole: isWhole = false } = this.#op;
-    const { latest } = this.#rules;
-    if (latest !== undefined) this.#cell.watch({ [latest]: null });
-    const kept = latest !== undefined && !isWhole && latest in before ? { [latest]: before[latest] as Value } : {};
-    const change = after ? { ...kept, ...after } : before;
-    const kind = op === 'delete' ? 'deleteMismatch' : 'updateMismatch';
-    const finding = byLatest(kind, this.#rules, this.#table, { row, change, found, isWhole });
-    this.findings.push(finding);
+  #resolveMismatch(effect: UpdateEffect | DeleteEffect, row: Row, found: Row): boolean {
+    const { rules, table } = this.#context;
+    const { latest } = rules;
+    const { before } = effect;
+    if (latest !== undefined) this.#item.watch({ [latest]: null });
+    const kept = latest !== undefined && Object.hasOwn(before, latest) ? { [latest]: before[latest] as Value } : {};
+    const change = effect.type === 'update' ? { ...kept, ...effect.after } : before;
+    const kind = effect.type === 'delete' ? 'deleteMismatch' : 'updateMismatch';
+    const finding = byLatest(kind, rules, table, { row, change, found, isWhole: false });
+    this.#findings.push(finding);
     return changeWins(finding);
   }
 
   /** The destination's rows once this one has come to it. */
-  #arrive(row: Row): CountedRow[] {
-    const { op, after = {}, duplicates, whole = false } = this.#op;
+  #arrive(row: ItemRow): ItemRow[] {
+    const { rules, table } = this.#context;
     const { rows, key } = this.#destination;
     const [first, ...others] = rows;
-    if (!first) return [[row, 1]];
-    this.#checkRowKey(first[0], row);
-    if (duplicates) return addDuplicate(this.#table, rows, row);
-    const found = disagreement(first[0], row, key, [], whole);
-    if (this.#mayShare(found)) return [...rows, [row, 1]];
-    const sides = { row: first[0], change: { ...after, ...row }, found: found ?? {}, isWhole: whole };
-    const finding = byLatest('insertExists', this.#rules, this.#table, sides);
-    this.findings.push(finding);
-    const winner = !changeWins(finding) ? first[0] : whole ? row : mergeOver(this.#table, first[0], row);
-    const deltas = op === 'insert' ? deltasOf(this.#rules, first[0], undefined, after, whole) : {};
-    return [[this.#finish(overlay(winner, deltas)), 1], ...others];
+    if (!first) return [row];
+    this.#checkRowKey(first.values, row.values);
+    if (this.#arrival === 'duplicate') return addDuplicate(table, rows, row);
+    const found = disagreement(first.values, row.values, key, [], false);
+    if (this.#mayShare(found)) return [...rows, row];
+    const { after = {} } = imagesOf(this.#effect);
+    const sides = { row: first.values, change: { ...after, ...row.values }, found: found ?? {}, isWhole: false };
+    const finding = byLatest('insertExists', rules, table, sides);
+    this.#findings.push(finding);
+    const winner = changeWins(finding) ? mergeOver(table, first, row) : first;
+    const deltas = this.#effect.type === 'insert' ? deltasOf(rules, first.values, undefined, after, false) : {};
+    return [{ ...winner, values: this.#finish(overlay(winner.values, deltas)), count: 1 }, ...others];
   }
 
   /** Where inserts may be delivered twice, one that finds its key taken is more likely that than half of a shift. */
   #mayShare(found: Row | undefined): boolean {
-    const { op, shares } = this.#op;
-    if (shares === undefined) return false;
-    if (op !== 'insert' || (this.#rules.insertExists === 'abend' && this.#rules.latest === undefined)) return true;
-    return shares === 'later' && found !== undefined;
+    const { insertExists, latest } = this.#context.rules;
+    if (this.#arrival === undefined) return false;
+    if (this.#effect.type !== 'insert' || (insertExists === 'abend' && latest === undefined)) return true;
+    return this.#arrival === 'shift' && found !== undefined;
   }
 
-  #leave(rows: readonly CountedRow[]): void {
-    const cell = this.#cell;
-    const mustCollapse = this.#op.settles && !cell.duplicates;
-    fill(cell, mustCollapse ? collapse(this.#table, this.#rules, rows, this.findings) : rows);
+  #leave(rows: readonly ItemRow[]): void {
+    const item = this.#item;
+    item.fill(endsShift(this.#effect) && !item.duplicates ? collapse(this.#context, rows, this.#findings) : rows);
   }
 
-  #place(rows: readonly CountedRow[]): void {
-    const cell = this.#destination;
-    const wasEmpty = cell.rows.length === 0;
-    fill(cell, rows);
-    cell.duplicates = this.#op.duplicates === true;
-    if (wasEmpty || !this.#op.whole) cell.source = this.#table.source;
+  #place(rows: readonly ItemRow[]): void {
+    const item = this.#destination;
+    item.fill(rows);
+    item.duplicates = this.#arrival === 'duplicate';
+    item.source = this.#context.table.source;
   }
 
-  /** The row as it is stored, after the user's hook. */
-  #shape(proposed: Row, current: Row | undefined): Row {
-    if (!this.#hook) return this.#finish(proposed);
-    const { op, before, after } = this.#op;
-    const { source: table, target } = this.#table;
-    const change = { op: op === 'insert' ? op : ('update' as const), table, before, after };
-    const input = {
-      change,
-      target,
-      current: current ?? this.#destination.rows[0]?.[0],
+  /** The row as it is stored, after the user's hook. `current` is the row that it was, if it was one. */
+  #shape(proposed: Row, current: ItemRow | undefined): ItemRow {
+    return { values: this.#finish(this.#afterHook(proposed, current)), count: 1 };
+  }
+
+  #afterHook(proposed: Row, current: ItemRow | undefined): Row {
+    const { hook, table } = this.#context;
+    if (!hook) return proposed;
+    const op = this.#effect.type === 'insert' ? 'insert' : 'update';
+    const result = runRowHook(hook, {
+      change: { op, table: table.source, ...imagesOf(this.#effect) },
+      target: table.target,
+      current: (current ?? this.#destination.rows[0])?.values,
       proposed: overlay({}, proposed),
-    };
-    const row = withoutStamp(runRowHook(this.#hook, input));
+    });
+    const row = withoutStamp(result);
     for (const name in row) checkStorable(row[name] as Value, name);
-    return this.#finish(row);
+    return row;
   }
 
   #finish(image: Row, { key } = this.#destination): Row {
-    const row = overlay(undefined, image);
-    if (!this.#op.whole) recompute(this.#table, row);
-    return Object.assign(row, key);
+    return Object.assign(recompute(this.#context.table, overlay(undefined, image)), key);
   }
 
   /** Templates can give two rows one key, as `{A}#{B}` does for `x#`, `y` and `x`, `#y`. */
-  #checkRowKey(row: Row, image: Row | undefined): void {
-    const { keySchema, rowKey, isKeyless, source } = this.#table;
-    if (hasDefaultKey(keySchema) || isKeyless || this.#op.whole) return;
+  #checkRowKey(row: Row, image: Row): void {
+    const { keySchema, rowKey, isKeyless, source } = this.#context.table;
+    if (hasDefaultKey(keySchema) || isKeyless) return;
     for (const name of rowKey) {
       const [own, other] = [columnOf(row, name), columnOf(image, name)];
-      if (own === undefined || other === undefined || name in this.#cell.key || sameValue(own, other)) continue;
+      const isKey = Object.hasOwn(this.#item.key, name);
+      if (own === undefined || other === undefined || isKey || sameValue(own, other)) continue;
       throw new TrailError('badItemKey', `two rows of ${source} that differ in ${name} get the same item keys`);
     }
-  }
-}
-
-/** Sets the row's index keys and TTL from its columns. */
-export function recompute({ computed }: TableDescriptor, row: Row): void {
-  for (const attribute of computed) {
-    const value = compute(attribute, row);
-    if (value === undefined) delete row[attribute.name];
-    else row[attribute.name] = value;
   }
 }

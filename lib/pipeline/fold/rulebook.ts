@@ -1,10 +1,10 @@
 import { entriesFor, findName, sameName } from '../../config/names.ts';
 import { PRESETS, type Rules, rulesOf } from '../../config/rules.ts';
 import type { Config } from '../../config/schema.ts';
-import type { TableDescriptor } from '../map/op.ts';
+import type { TableDescriptor } from '../map/descriptor.ts';
 import type { SegmentNote, TransactionHeader } from '../plan/slice.ts';
 
-/** The rules for one op, as the configuration now has them. Here `delta` and `latest` name attributes. */
+/** The rules for one effect, as the configuration now has them. Here `delta` and `latest` name attributes. */
 export interface ItemRules extends Rules {
   /** False for a `latest` that is set for every table, and that this one lacks. */
   readonly needsLatest: boolean;
@@ -66,4 +66,9 @@ export class Rulebook {
       needsLatest: isOwn || findName(Object.keys(attributes), rules.latest ?? '') !== undefined,
     };
   }
+}
+
+/** The rules for a transaction that is skipped, whose rows must lose to those that are there. */
+export function keepingTheRow(rules: ItemRules): ItemRules {
+  return { ...rules, insertExists: 'ignore', latest: undefined };
 }

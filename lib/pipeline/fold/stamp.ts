@@ -3,6 +3,15 @@ import { columnOf, difference, type Row, spellValue } from '../../base/values/va
 import { checkFormat } from '../../base/version.ts';
 import { TRAIL_ATTRIBUTE } from '../../config/targets.ts';
 
+/** Users have deployed an `isReplicated` that throws on any other version, so `_trail` only ever gains fields. */
+export const STAMP_VERSION = 1;
+
+/** One of the rows that an item holds, and how many times it does. */
+export interface ItemRow {
+  readonly values: Row;
+  readonly count: number;
+}
+
 /** What `_trail` holds, as JSON. Its names are short because every item pays for them. */
 export interface Stamp {
   /** The format version. */
@@ -32,7 +41,7 @@ export function stampOf(item: Row | undefined): Stamp | undefined {
   } catch {
     return undefined;
   }
-  checkFormat(stamp.v, `the ${TRAIL_ATTRIBUTE} of an item`);
+  checkFormat(stamp.v, `the ${TRAIL_ATTRIBUTE} of an item`, STAMP_VERSION);
   return stamp;
 }
 
@@ -55,10 +64,7 @@ export function hashOfDelete(row: Row | undefined): number {
   return hashOfWrite(row, difference(row, undefined));
 }
 
-/** Each row that an item holds, duplicates as often as they occur. */
-export function* rowsOf(item: Row): Generator<Row> {
-  const stamp = stampOf(item);
-  for (const [row, count] of [[withoutStamp(item), stamp?.n ?? 1] as const, ...(stamp?.more ?? [])]) {
-    for (let copy = 0; copy < count; copy++) yield row;
-  }
+export function rowsIn(item: Row, stamp = stampOf(item)): ItemRow[] {
+  const more = (stamp?.more ?? []).map(([values, count]) => ({ values, count }));
+  return [{ values: withoutStamp(item), count: stamp?.n ?? 1 }, ...more];
 }

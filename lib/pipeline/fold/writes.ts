@@ -3,10 +3,9 @@ import { DYNAMODB } from '../../base/limits.ts';
 import type { Condition, Write } from '../../base/ports.ts';
 import { itemBytes } from '../../base/values/size.ts';
 import { columnOf, difference, type Row } from '../../base/values/value.ts';
-import { FORMAT_VERSION } from '../../base/version.ts';
 import { TRAIL_ATTRIBUTE } from '../../config/targets.ts';
 import type { WorkingItem } from './item.ts';
-import { hashOfDelete, hashOfWrite, type Stamp } from './stamp.ts';
+import { hashOfDelete, hashOfWrite, STAMP_VERSION, type Stamp } from './stamp.ts';
 
 /** The most that one attribute adds to a condition, present or absent, and what the rest of it takes. */
 const CLAUSE_BYTES = { present: 12, absent: 30, rest: 80 };
@@ -39,24 +38,24 @@ export interface WriteContext {
   readonly onlyChecks?: boolean;
 }
 
-export function netWrites(cells: Iterable<WorkingItem>, context: WriteContext): NetWrites {
-  const all = [...cells];
+export function netWrites(items: Iterable<WorkingItem>, context: WriteContext): NetWrites {
+  const all = [...items];
   const unmarked = context.hasSite && !context.onlyChecks ? all.filter(needsMark) : [];
   const onlyMarks = unmarked.length > 0;
   const net = { writes: [] as Write[], ids: [] as string[], rowsWritten: 0, writeUnits: 0, doubled: 0, onlyMarks };
   let refused: NetWrites['refused'];
   let bytes = 0;
-  for (const cell of onlyMarks ? unmarked : all) {
-    const { write, isExact } = onlyMarks ? markOf(cell, context) : writeOf(cell, context);
-    if (!isExact && context.hasSite && !context.onlyChecks) refused ??= [cell.id, tooWide(cell)];
-    const size = Math.max(itemBytes(cell.stored), write.action === 'put' ? itemBytes(write.item) : cell.bytes, 1);
+  for (const working of onlyMarks ? unmarked : all) {
+    const { write, isExact } = onlyMarks ? markOf(working, context) : writeOf(working, context);
+    if (!isExact && context.hasSite && !context.onlyChecks) refused ??= [working.id, tooWide(working)];
+    const size = Math.max(itemBytes(working.stored), write.action === 'put' ? itemBytes(write.item) : working.bytes, 1);
     bytes += size + itemBytes(write.condition?.equal);
     net.writes.push(write);
-    net.ids.push(cell.id);
+    net.ids.push(working.id);
     net.writeUnits += transactionUnits(size);
     if (write.action === 'check' || onlyMarks) continue;
     net.rowsWritten++;
-    net.doubled += cell.doubled;
+    net.doubled += working.doubled;
   }
   return { ...net, refused, isTooLarge: bytes > DYNAMODB.transactionBytes - RESERVED_BYTES };
 }
@@ -65,23 +64,23 @@ export function transactionUnits(bytes: number): number {
   return 2 * Math.ceil(bytes / DYNAMODB.writeUnitBytes);
 }
 
-function writeOf(cell: WorkingItem, context: WriteContext): { write: Write; isExact: boolean } {
-  const { key, stored, storedRows, rows } = cell;
-  const table = cell.table.target;
-  const [old, next] = [storedRows[0]?.[0], rows[0]?.[0]];
+function writeOf(working: WorkingItem, context: WriteContext): { write: Write; isExact: boolean } {
+  const { key, stored, storedRows, rows } = working;
+  const table = working.table.target;
+  const [old, next] = [storedRows[0]?.values, rows[0]?.values];
   if (!stored) {
     const condition = { exists: false };
     if (!next || context.onlyChecks) return { write: { table, key, condition, action: 'check' }, isExact: true };
-    const item = { ...next, [TRAIL_ATTRIBUTE]: stampText(cell, context, hashOfWrite(undefined, next)) };
+    const item = { ...next, [TRAIL_ATTRIBUTE]: stampText(working, context, hashOfWrite(undefined, next)) };
     return { write: { table, key, condition, action: 'put', item }, isExact: true };
   }
   const changed = rows === storedRows || !next ? {} : difference(old, next);
-  const { condition, isExact } = conditionOf(cell, stored, changed);
+  const { condition, isExact } = conditionOf(working, stored, changed);
   if (context.onlyChecks) return { write: { table, key, condition, action: 'check' }, isExact };
   if (!next) return { write: { table, key, condition, action: 'delete' }, isExact };
-  if (Object.keys(changed).length === 0 && !needsStamp(cell))
+  if (Object.keys(changed).length === 0 && !needsStamp(working))
     return { write: { table, key, condition, action: 'check' }, isExact };
-  const stamp = stampText(cell, context, hashOfWrite(old, changed));
+  const stamp = stampText(working, context, hashOfWrite(old, changed));
   if (isExact) {
     changed[TRAIL_ATTRIBUTE] = stamp;
     return { write: { table, key, condition, action: 'update', set: changed }, isExact };
@@ -94,18 +93,18 @@ function writeOf(cell: WorkingItem, context: WriteContext): { write: Write; isEx
 function needsStamp({ stamp, rows, storedRows, source }: WorkingItem): boolean {
   if (stamp?.gone !== undefined) return true;
   if (rows === storedRows) return false;
-  return stamp?.src !== source || rows.length > 1 || storedRows.length > 1 || rows[0]?.[1] !== storedRows[0]?.[1];
+  return stamp?.src !== source || rows.length > 1 || storedRows.length > 1 || rows[0]?.count !== storedRows[0]?.count;
 }
 
-function conditionOf(cell: WorkingItem, stored: Row, changed: Row): { condition: Condition; isExact: boolean } {
+function conditionOf(working: WorkingItem, stored: Row, changed: Row): { condition: Condition; isExact: boolean } {
   const stamp = { [TRAIL_ATTRIBUTE]: stored[TRAIL_ATTRIBUTE] ?? null };
   const equal: Row = { ...stamp };
   const watched =
-    cell.watched === 'all' ? [...Object.keys(stored), ...Object.values(cell.table.attributes)] : cell.watched;
+    working.watched === 'all' ? [...Object.keys(stored), ...Object.values(working.table.attributes)] : working.watched;
   let bytes = CLAUSE_BYTES.rest;
   for (const names of [watched, Object.keys(changed)]) {
     for (const name of names) {
-      if (Object.hasOwn(equal, name) || Object.hasOwn(cell.key, name)) continue;
+      if (Object.hasOwn(equal, name) || Object.hasOwn(working.key, name)) continue;
       equal[name] = columnOf(stored, name) ?? null;
       bytes += equal[name] === null ? CLAUSE_BYTES.absent : CLAUSE_BYTES.present;
     }
@@ -115,30 +114,37 @@ function conditionOf(cell: WorkingItem, stored: Row, changed: Row): { condition:
 }
 
 function stampText({ rows, duplicates, source }: WorkingItem, { id }: WriteContext, h: number): string {
-  const count = rows[0]?.[1] ?? 1;
+  const count = rows[0]?.count ?? 1;
   const stamp: Stamp = {
-    v: FORMAT_VERSION,
+    v: STAMP_VERSION,
     id,
     src: source,
     h,
     dup: duplicates ? 1 : undefined,
     n: count > 1 ? count : undefined,
-    more: rows.length > 1 ? rows.slice(1) : undefined,
+    more: rows.length > 1 ? rows.slice(1).map((row) => [row.values, row.count]) : undefined,
   };
   return JSON.stringify(stamp);
 }
 
 function needsMark({ stored, rows, storedRows, stamp }: WorkingItem): boolean {
-  return stored !== undefined && rows.length === 0 && stamp?.gone !== hashOfDelete(storedRows[0]?.[0]);
+  return stored !== undefined && rows.length === 0 && stamp?.gone !== hashOfDelete(storedRows[0]?.values);
 }
 
 /** A stream's REMOVE shows only the old item, so that has to say that an applier is deleting it. */
-function markOf(cell: WorkingItem, { id }: WriteContext): { write: Write; isExact: boolean } {
-  const gone = hashOfDelete(cell.storedRows[0]?.[0]);
-  const stamp: Stamp = { v: FORMAT_VERSION, src: cell.source, ...cell.stamp, id, h: hashOfWrite(undefined, {}), gone };
-  const { condition, isExact } = conditionOf(cell, cell.stored ?? {}, {});
+function markOf(working: WorkingItem, { id }: WriteContext): { write: Write; isExact: boolean } {
+  const gone = hashOfDelete(working.storedRows[0]?.values);
+  const stamp: Stamp = {
+    v: STAMP_VERSION,
+    src: working.source,
+    ...working.stamp,
+    id,
+    h: hashOfWrite(undefined, {}),
+    gone,
+  };
+  const { condition, isExact } = conditionOf(working, working.stored ?? {}, {});
   const set = { [TRAIL_ATTRIBUTE]: JSON.stringify(stamp) };
-  return { write: { table: cell.table.target, key: cell.key, condition, action: 'update', set }, isExact };
+  return { write: { table: working.table.target, key: working.key, condition, action: 'update', set }, isExact };
 }
 
 function tooWide({ table }: WorkingItem): TrailError {

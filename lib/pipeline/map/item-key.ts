@@ -8,7 +8,7 @@ import { parseMoment } from '../../base/values/time.ts';
 import { columnOf, type Row, spellRow, spellValue, type Value } from '../../base/values/value.ts';
 import { DEFAULT_KEY, type KeySchema } from '../../config/targets.ts';
 import type { Placeholder } from '../../config/template.ts';
-import type { Computed } from './op.ts';
+import type { Computed, TableDescriptor } from './descriptor.ts';
 
 /** A keyless row is all in its key, and a hash keeps the item from being twice its size. */
 const KEYLESS_KEY_BYTES = 128;
@@ -97,4 +97,14 @@ function secondsOf(value: Value, column: string): number {
   throw new TrailError('badValue', `the column ${column} is used as a time, and does not hold one`, {
     remedy: 'If it counts from 1970, give its unit in `types`, such as timestamp(ms).',
   });
+}
+
+/** Sets the row's index keys and TTL from its columns, and returns it. */
+export function recompute({ computed }: TableDescriptor, row: Row): Row {
+  for (const attribute of computed) {
+    const value = compute(attribute, row);
+    if (value === undefined) delete row[attribute.name];
+    else row[attribute.name] = value;
+  }
+  return row;
 }

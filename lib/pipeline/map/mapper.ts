@@ -12,6 +12,7 @@ import type { Change, Ddl, RowChange } from '../formats/event.ts';
 import { traitsOf } from '../formats/registry.ts';
 import type { Logged, Origin } from '../read/transaction.ts';
 import { withDdl, withPrimaryKey } from '../schema/table-state.ts';
+import type { ScanEffect } from './effect.ts';
 import { runChangeHook } from './hook.ts';
 import { defaultKey, templateKey } from './item-key.ts';
 import type { Mapping } from './mapping.ts';
@@ -21,7 +22,7 @@ import { checkStorable } from './types.ts';
 
 /** What the changes of one transaction come to. */
 export interface MappedChanges {
-  readonly ops: Mapped[];
+  readonly effects: Mapped[];
   /** How many were of tables that are not mapped. */
   unmapped: number;
 }
@@ -33,7 +34,7 @@ export interface MapperContext {
   readonly isCaptured?: boolean;
 }
 
-/** Turns source changes into ops on the targets. */
+/** Turns source changes into effects on the targets. */
 export class Mapper {
   readonly #config: Config;
   readonly #hooks: Hooks;
@@ -53,18 +54,18 @@ export class Mapper {
 
   /** Maps the changes of every table, or of the one named. Throws what `onError` does not discard. */
   map(changes: readonly Logged[], trail: TrailSettings, only?: string): MappedChanges {
-    const result: MappedChanges = { ops: [], unmapped: 0 };
+    const result: MappedChanges = { effects: [], unmapped: 0 };
     for (const logged of changes) this.#mapOne(logged, trail, result, only);
     return result;
   }
 
   skip(changes: readonly Logged[]): MappedChanges {
-    const ops = changes.map((logged) => this.#discard(logged, 'skipped', 'an operator skipped its transaction'));
-    return { ops, unmapped: 0 };
+    const effects = changes.map((logged) => this.#discard(logged, 'skipped', 'an operator skipped its transaction'));
+    return { effects, unmapped: 0 };
   }
 
   #mapOne(logged: Logged, trail: TrailSettings, result: MappedChanges, only?: string): void {
-    const { ops } = result;
+    const { effects } = result;
     let table: Table | undefined;
     try {
       const change = this.#afterHook(logged.change);
@@ -72,10 +73,10 @@ export class Mapper {
       table = this.#tableOf(change);
       if (only !== undefined && table !== this.#tables.find(only)) return;
       if (table.entries.length === 0) this.#skipUnmapped(table, result);
-      else this.#mapTable(table, change, logged, trail, ops);
+      else this.#mapTable(table, change, logged, trail, effects);
     } catch (error) {
       const [entry] = (table ?? this.#tables.find(logged.change.table)).entries;
-      ops.push(this.#discardOrThrow(error, entry?.onError, logged));
+      effects.push(this.#discardOrThrow(error, entry?.onError, logged));
     }
   }
 
@@ -115,7 +116,7 @@ export class Mapper {
     result.unmapped++;
   }
 
-  #mapTable(table: Table, change: Change, logged: Logged, trail: TrailSettings, ops: Mapped[]): void {
+  #mapTable(table: Table, change: Change, logged: Logged, trail: TrailSettings, effects: Mapped[]): void {
     const earlier = change.op === 'ddl' ? table.mappings : [];
     const learnt = this.#learn(table, change);
     for (const [index, mapping] of table.mappings.entries()) {
@@ -132,9 +133,9 @@ export class Mapper {
           if (change.op === 'insert' && !this.#warned.has(table)) this.#warnOfUnknownNames(table, mapping);
           table.fill(mapping);
         }
-        ops.push(mapped);
+        effects.push(mapped);
       } catch (error) {
-        ops.push(this.#discardOrThrow(error, entry.onError, logged));
+        effects.push(this.#discardOrThrow(error, entry.onError, logged));
       }
     }
   }
@@ -180,12 +181,12 @@ export function discardOf(
   { segment, line, format }: Origin,
   what: { kind: ErrorKind | 'skipped'; message: string; source?: string; text: string },
 ): Mapped {
-  return { op: { op: 'discard', table: 0, segment: 0, line, ...what }, segment, format };
+  return { effect: { type: 'discard', table: 0, segment: 0, line, ...what }, segment, format };
 }
 
-export function scanOf(mapping: Mapping, op: 'truncate' | 'ddl' | 'settle', origin: Origin, ddl?: Ddl): Mapped {
+export function scanOf(mapping: Mapping, type: ScanEffect['type'], origin: Origin, ddl?: Ddl): Mapped {
   const { segment, line, format } = origin;
-  return { op: { op, table: 0, segment: 0, line, ddl }, segment, format, mapping };
+  return { effect: { type, table: 0, segment: 0, line, ddl }, segment, format, mapping };
 }
 
 function isRowChange(change: Change): change is RowChange {
@@ -197,7 +198,7 @@ function mapWith(mapping: Mapping, earlier: Mapping | undefined, change: Change,
     case 'truncate':
       return scanOf(mapping, 'truncate', origin);
     case 'ddl':
-      return scanOf(mapping, 'ddl', origin, ddlOnAttributes(change.ddl, earlier ?? mapping, mapping, origin));
+      return scanOf(mapping, 'alter', origin, ddlOnAttributes(change.ddl, earlier ?? mapping, mapping, origin));
     case 'sequence':
       return mapSequence(mapping, change, origin);
     default:
@@ -228,6 +229,12 @@ function mapSequence(mapping: Mapping, change: Change & { op: 'sequence' }, { se
   const after = { name: mapping.state.source, value };
   const { itemKeys, speltSource } = mapping;
   const key = itemKeys.length > 0 ? templateKey(itemKeys, after) : defaultKey(speltSource, [], after);
-  const falls = compareNumbers(change.increment, 0) < 0 || undefined;
-  return { op: { op: 'sequence', table: 0, segment: 0, line, key, after, falls }, segment, format, mapping, after };
+  const direction = compareNumbers(change.increment, 0) < 0 ? 'down' : 'up';
+  return {
+    effect: { type: 'sequence', table: 0, segment: 0, line, key, after, direction },
+    segment,
+    format,
+    mapping,
+    after,
+  };
 }

@@ -6,7 +6,7 @@ import { parseTemplate, placeholdersOf } from '../../config/template.ts';
 import { compareText } from '../read/order.ts';
 import { Columns } from '../schema/columns.ts';
 import { type Filling, rowKeyOf, type TableState } from '../schema/table-state.ts';
-import type { Computed, TableDescriptor } from './op.ts';
+import type { Computed, TableDescriptor } from './descriptor.ts';
 import { Filter } from './where.ts';
 
 /** One entry of `tables`, worked out for one source table as it is now known. */

@@ -4,17 +4,17 @@ import { columnOf, type Row, type Value } from '../../base/values/value.ts';
 import type { FormatName } from '../../config/formats.ts';
 import type { RowChange } from '../formats/event.ts';
 import type { Origin } from '../read/transaction.ts';
+import type { Effect, RowEffect } from './effect.ts';
 import { defaultKey, keylessKey, keyTextOf, templateKey } from './item-key.ts';
 import type { Mapping } from './mapping.ts';
-import type { Op, RowOp } from './op.ts';
 import type { Filtered } from './where.ts';
 
-/** An op, and what the planner needs to route it. */
+/** An effect, and what the planner needs to route it. */
 export interface Mapped {
-  readonly op: Op;
+  readonly effect: Effect;
   readonly segment: string;
   readonly format: FormatName;
-  /** Absent for an op that touches no item. */
+  /** Absent for an effect that touches no item. */
   readonly mapping?: Mapping;
   /** The images on source columns, dropped ones too. */
   readonly before?: Row;
@@ -44,8 +44,8 @@ export function mapRowChange(mapping: Mapping, change: RowChange, origin: Origin
   const mayMove = before && after && touchesKey(mapping, before, after);
   const last = mayMove ? { ...before, ...after } : (before ?? after ?? {});
   const to = mayMove ? keyOf(mapping, last, { ...oldRow, ...newRow }, 'insert') : key;
-  const op: RowOp = {
-    op: filtered.op,
+  const effect = {
+    type: filtered.op,
     table: 0,
     segment: 0,
     line: origin.line,
@@ -53,10 +53,10 @@ export function mapRowChange(mapping: Mapping, change: RowChange, origin: Origin
     to: to === key ? undefined : to,
     before: oldRow,
     after: newRow,
-    duplicates: mapping.isKeyless || mapping.sortedKey.some((column) => last[column] === null) || undefined,
+    arrival: after && mayHaveDuplicates({ mapping, before, after }) ? 'duplicate' : undefined,
     ifMissing: filtered.ifMissing,
-  };
-  return { op, segment: origin.segment, format: origin.format, mapping, before, after };
+  } as RowEffect;
+  return { effect, segment: origin.segment, format: origin.format, mapping, before, after };
 }
 
 /** Maps a write that was captured at another site. Its images are items already, and its key is its own. */
@@ -65,13 +65,13 @@ export function mapCaptured(mapping: Mapping, change: RowChange, itemKey: Row, o
   if (Object.keys(itemKey).length !== keySchema.length || keySchema.some(({ name }) => !(name in itemKey))) {
     throw new TrailError('badItemKey', `the other site's ${target} has other keys than this one`);
   }
-  const { op, before, after } = change;
+  const { before, after } = change;
   const key = keyTextOf(keySchema, itemKey);
   const { rename = {} } = mapping.entry;
   const asColumns = (item: Row | undefined): Row | undefined =>
     item && { ...item, ...Object.fromEntries(Object.entries(rename).map(([name, to]) => [name, item[to] ?? null])) };
   return {
-    op: { op, table: 0, segment: 0, line: origin.line, key, before, after, whole: true },
+    effect: { type: 'captured', table: 0, segment: 0, line: origin.line, key, before, after },
     segment: origin.segment,
     format: origin.format,
     mapping,
@@ -125,4 +125,13 @@ function keyOf(mapping: Mapping, image: Row, attributes: Row, op: RowChange['op'
 
 function lacks(op: string, source: string, what: string): TrailError {
   return new TrailError('missingColumn', `the ${op} of ${source} lacks ${what}`);
+}
+
+/** True if the table is keyless, or the row's key has a NULL once the change is made. */
+export function mayHaveDuplicates({ mapping, before, after }: Pick<Mapped, 'mapping' | 'before' | 'after'>): boolean {
+  const isNull = (column: string): boolean => {
+    const value = columnOf(after, column);
+    return (value === undefined ? columnOf(before, column) : value) === null;
+  };
+  return mapping !== undefined && (mapping.isKeyless || mapping.sortedKey.some(isNull));
 }

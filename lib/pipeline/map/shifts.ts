@@ -1,26 +1,36 @@
-import { isRowOp, itemId, type RowOp } from './op.ts';
+import { type DeleteEffect, type Effect, itemId, type UpdateEffect } from './effect.ts';
 import type { Mapped } from './row-change.ts';
+
+type Leaving = UpdateEffect | DeleteEffect;
 
 /**
  * Marks where a key may hold two rows for a while, as in `UPDATE t SET id = id + 1`: on each row that comes to a key
  * which another leaves later, and on the last such leaving. In a chunk of a larger transaction, any row may yet leave.
  */
-export function markShifts(ops: readonly Mapped[], isChunk: boolean): void {
-  if (!isChunk && !ops.some(({ op }, index) => index > 0 && isRowOp(op) && leaves(op))) return;
-  const lastLeaving = new Map<string, RowOp>();
-  for (const { op, mapping } of ops.toReversed()) {
-    if (!mapping || !isRowOp(op)) continue;
-    const { target } = mapping.entry;
-    const arrival = op.op === 'insert' ? op.key : op.to;
-    if (arrival !== undefined && !op.duplicates) {
-      const leaving = lastLeaving.get(itemId(target, arrival));
-      if (leaving || isChunk) op.shares = leaving ? 'later' : 'perhaps';
-      if (leaving && !isChunk) leaving.settles = true;
+export function markShifts(effects: readonly Mapped[], isChunk: boolean): void {
+  if (!isChunk && !effects.some(({ effect }, index) => index > 0 && leaves(effect))) return;
+  const lastLeaving = new Map<string, Leaving>();
+  for (const { effect, mapping } of effects.toReversed()) {
+    const target = mapping?.entry.target ?? '';
+    if (effect.type === 'insert' || effect.type === 'update') {
+      const destination = effect.type === 'insert' ? effect.key : effect.to;
+      if (destination !== undefined && effect.arrival !== 'duplicate') {
+        const leaving = lastLeaving.get(itemId(target, destination));
+        if (leaving || isChunk) effect.arrival = leaving ? 'shift' : 'maybeShift';
+        if (leaving && !isChunk) leaving.departure = 'last';
+      }
     }
-    if (leaves(op) && !lastLeaving.has(itemId(target, op.key))) lastLeaving.set(itemId(target, op.key), op);
+    if (leaves(effect) && !lastLeaving.has(itemId(target, effect.key))) {
+      lastLeaving.set(itemId(target, effect.key), effect);
+    }
   }
 }
 
-function leaves(op: RowOp): boolean {
-  return op.op === 'delete' || op.to !== undefined;
+/** True if the effect may leave its key with two rows. */
+export function mayDouble(effect: Effect): boolean {
+  return 'arrival' in effect && (effect.arrival === 'shift' || effect.arrival === 'maybeShift');
+}
+
+function leaves(effect: Effect): effect is Leaving {
+  return effect.type === 'delete' || (effect.type === 'update' && effect.to !== undefined);
 }

@@ -5,14 +5,14 @@ import { columnOf, type Row, sameValue, type Value } from '../../base/values/val
 import type { TableSettings } from '../../config/table-settings.ts';
 import type { RowChange } from '../formats/event.ts';
 import type { Columns } from '../schema/columns.ts';
-import type { RowOp } from './op.ts';
+import type { IfMissing } from './effect.ts';
 
 /** A change, with its types applied, as the target should see it. */
 export interface Filtered {
   readonly op: RowChange['op'];
   readonly before?: Row;
   readonly after?: Row;
-  readonly ifMissing?: RowOp['ifMissing'];
+  readonly ifMissing?: IfMissing;
 }
 
 /** A table's `where`: a row that an update moves in is inserted, and one that it moves out is deleted. */

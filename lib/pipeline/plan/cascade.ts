@@ -1,4 +1,4 @@
-import { isRowOp } from '../map/op.ts';
+import { mayHaveDuplicates } from '../map/row-change.ts';
 import type { MappedWork } from './planner.ts';
 import type { Slot } from './slots.ts';
 
@@ -6,16 +6,17 @@ import type { Slot } from './slots.ts';
  * A source logs a parent's delete before those that it cascaded to. Where a transaction takes several steps, this puts
  * each parent after its children, so that no step shows an orphan. Nothing passes a row that arrives at a key.
  */
-export function childrenFirst(ops: readonly MappedWork[], slotsOf: (op: MappedWork) => Slot[]): MappedWork[] {
+export function childrenFirst(effects: readonly MappedWork[], slotsOf: (effect: MappedWork) => Slot[]): MappedWork[] {
   const ordered: MappedWork[] = [];
   let run: MappedWork[] = [];
   const flush = (): void => {
-    for (const op of byDepth(run, slotsOf)) ordered.push(op);
+    for (const effect of byDepth(run, slotsOf)) ordered.push(effect);
     run = [];
   };
-  for (const work of ops) {
-    const { op } = work.mapped;
-    if (isRowOp(op) && !op.duplicates && (op.op === 'delete' || (op.op === 'update' && op.to === undefined))) {
+  for (const work of effects) {
+    const { effect } = work.mapped;
+    const staysOrGoes = effect.type === 'delete' || (effect.type === 'update' && effect.to === undefined);
+    if (staysOrGoes && !mayHaveDuplicates(work.mapped)) {
       run.push(work);
     } else {
       flush();
@@ -26,13 +27,13 @@ export function childrenFirst(ops: readonly MappedWork[], slotsOf: (op: MappedWo
   return ordered;
 }
 
-function byDepth(run: readonly MappedWork[], slotsOf: (op: MappedWork) => Slot[]): MappedWork[] {
+function byDepth(run: readonly MappedWork[], slotsOf: (effect: MappedWork) => Slot[]): MappedWork[] {
   const childDepths = new Map<string, number>();
   const laterItems = new Set<string | undefined>();
   const depths = run.toReversed().map((work) => {
     const slots = slotsOf(work);
     let depth = 0;
-    if (work.mapped.op.op === 'delete' && !laterItems.has(work.item)) {
+    if (work.mapped.effect.type === 'delete' && !laterItems.has(work.item)) {
       for (const { name, side } of slots) {
         if (side === 'parent') depth = Math.max(depth, (childDepths.get(name) ?? -1) + 1);
       }

@@ -20,23 +20,25 @@ export class CoordinatedPlanner implements Planner {
   }
 
   consider(transaction: Transaction): Placement {
-    const { ops, opening } = transaction;
-    const routes = ops.map(({ mapped }) => this.#router.route(mapped));
+    const { effects, opening } = transaction;
+    const routes = effects.map(({ mapped }) => this.#router.route(mapped));
     const first = routes[0]?.from ?? 1;
     const barrier = barrierCauseOf(transaction) ?? (routes.includes(undefined) ? 'routingValue' : undefined);
     if (barrier) return this.#barrier(first, transaction, barrier);
     const known = routes as Route[];
-    const touched = this.#threadsOfMove(ops, known);
+    const touched = this.#threadsOfMove(effects, known);
     if (touched) {
-      return { isSplit: this.#steps.isTooLarge(ops), place: () => this.#move(first, touched, transaction, known) };
+      return { isSplit: this.#steps.isTooLarge(effects), place: () => this.#move(first, touched, transaction, known) };
     }
-    const parts = known.every(({ from }) => from === first) ? [[first, ops] as const] : partsByThread(ops, known);
+    const parts = known.every(({ from }) => from === first)
+      ? [[first, effects] as const]
+      : partsByThread(effects, known);
     return {
       isSplit: parts.some(([, own]) => this.#steps.isTooLarge(own)),
       place: () => {
         for (const [thread, own] of parts)
-          this.#steps.append(thread, { opening, ops: own }, this.#collect(thread), 'move');
-        this.#rehome(ops, known);
+          this.#steps.append(thread, { opening, effects: own }, this.#collect(thread), 'move');
+        this.#rehome(effects, known);
       },
     };
   }
@@ -58,17 +60,17 @@ export class CoordinatedPlanner implements Planner {
       this.#steps.append(thread, transaction);
       this.fence(barrier);
     };
-    return { isSplit: this.#steps.isTooLarge(transaction.ops), barrier, place };
+    return { isSplit: this.#steps.isTooLarge(transaction.effects), barrier, place };
   }
 
   /** Every thread that the transaction touches, if it takes an item from one thread to another. */
-  #threadsOfMove(ops: readonly MappedWork[], routes: readonly Route[]): Set<number> | undefined {
+  #threadsOfMove(effects: readonly MappedWork[], routes: readonly Route[]): Set<number> | undefined {
     let moves = routes.some(({ from, to }) => from !== to);
     const former: number[] = [];
     const homes = this.#homes;
     if (homes) {
       const own = new Map<string, number>();
-      for (const [item, thread] of itemThreads(ops, routes)) {
+      for (const [item, thread] of itemThreads(effects, routes)) {
         const home = own.get(item) ?? homes.get(item) ?? thread;
         if (home !== thread) former.push(home);
         own.set(item, thread);
@@ -82,7 +84,7 @@ export class CoordinatedPlanner implements Planner {
     const waits = [...touched].flatMap((other) => [this.#steps.last(other), ...this.#collect(other)]);
     this.#steps.append(thread, transaction, waits, 'move');
     for (const other of touched) if (other !== thread) this.#owed.set(other, this.#steps.last(thread));
-    this.#rehome(transaction.ops, routes);
+    this.#rehome(transaction.effects, routes);
   }
 
   #collect(thread: number): StepId[] {
@@ -91,13 +93,16 @@ export class CoordinatedPlanner implements Planner {
     return owed ? [owed] : [];
   }
 
-  #rehome(ops: readonly MappedWork[], routes: readonly Route[]): void {
-    if (this.#homes) for (const [item, thread] of itemThreads(ops, routes)) this.#homes.set(item, thread);
+  #rehome(effects: readonly MappedWork[], routes: readonly Route[]): void {
+    if (this.#homes) for (const [item, thread] of itemThreads(effects, routes)) this.#homes.set(item, thread);
   }
 }
 
-function* itemThreads(ops: readonly MappedWork[], routes: readonly Route[]): Generator<[item: string, thread: number]> {
-  for (const [index, { item, toItem }] of ops.entries()) {
+function* itemThreads(
+  effects: readonly MappedWork[],
+  routes: readonly Route[],
+): Generator<[item: string, thread: number]> {
+  for (const [index, { item, toItem }] of effects.entries()) {
     if (item === undefined) continue;
     const { from, to } = routes[index] as Route;
     yield [item, from];
@@ -105,13 +110,13 @@ function* itemThreads(ops: readonly MappedWork[], routes: readonly Route[]): Gen
   }
 }
 
-function partsByThread(ops: readonly MappedWork[], routes: readonly Route[]): [number, readonly MappedWork[]][] {
+function partsByThread(effects: readonly MappedWork[], routes: readonly Route[]): [number, readonly MappedWork[]][] {
   const parts = new Map<number, MappedWork[]>();
-  for (const [index, op] of ops.entries()) {
+  for (const [index, effect] of effects.entries()) {
     const { from } = routes[index] as Route;
     const part = parts.get(from);
-    if (part) part.push(op);
-    else parts.set(from, [op]);
+    if (part) part.push(effect);
+    else parts.set(from, [effect]);
   }
   return [...parts];
 }

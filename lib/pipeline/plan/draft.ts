@@ -3,7 +3,8 @@ import type { BarrierCause } from '../../base/metrics.ts';
 import type { Tuning } from '../../base/tuning.ts';
 import type { Config } from '../../config/schema.ts';
 import { traitsOf } from '../formats/registry.ts';
-import { isRowOp, isScanOp, itemId, type TableDescriptor } from '../map/op.ts';
+import type { TableDescriptor } from '../map/descriptor.ts';
+import { isItemEffect, isScanEffect, itemId, secondKeyOf } from '../map/effect.ts';
 import type { Mapped } from '../map/row-change.ts';
 import type { Tables } from '../map/tables.ts';
 import { CoordinatedPlanner } from './coordinated.ts';
@@ -52,14 +53,18 @@ export class Draft {
   }
 
   /** Plans a transaction, or the `first` or a `later` chunk of one. Throws, having planned nothing, if it is refused. */
-  add(header: TransactionHeader, trail: string, ops: readonly Mapped[], chunk?: 'first' | 'later'): void {
-    const [first] = ops;
+  add(header: TransactionHeader, trail: string, effects: readonly Mapped[], chunk?: 'first' | 'later'): void {
+    const [first] = effects;
     if (!first) return;
-    const work = ops.map((mapped) => this.#workOf(mapped, trail));
-    const placement = this.#planner.consider({ opening: openingOf(header), ops: work, isChunk: chunk !== undefined });
-    const isSplit = placement.isSplit || (chunk !== undefined && ops.some(({ op }) => isRowOp(op)));
+    const work = effects.map((mapped) => this.#workOf(mapped, trail));
+    const placement = this.#planner.consider({
+      opening: openingOf(header),
+      effects: work,
+      isChunk: chunk !== undefined,
+    });
+    const isSplit = placement.isSplit || (chunk !== undefined && effects.some(({ effect }) => isItemEffect(effect)));
     if (isSplit && this.#config.largeTransactions === 'abend') {
-      const place = { segment: first.segment, line: first.op.line };
+      const place = { segment: first.segment, line: first.effect.line };
       throw new TrailError('largeTransaction', 'the transaction is too large for one DynamoDB transaction', { place });
     }
     placement.place();
@@ -78,10 +83,10 @@ export class Draft {
 
   /** Gives each thread a step that does nothing but bring its checkpoint to this transaction. */
   level(header: TransactionHeader, threads: number): void {
-    const json = JSON.stringify({ op: 'mark', table: 0, segment: 0, line: 0 });
+    const json = JSON.stringify({ type: 'mark', table: 0, segment: 0, line: 0 });
     this.#planner.fence('operator');
     for (let thread = 1; thread <= threads; thread++) {
-      this.steps.append(thread, { opening: openingOf(header), ops: [{ json }] });
+      this.steps.append(thread, { opening: openingOf(header), effects: [{ json }] });
     }
   }
 
@@ -94,19 +99,20 @@ export class Draft {
   }
 
   #workOf(mapped: Mapped, trail: string): MappedWork {
-    const { op, mapping, segment, format } = mapped;
+    const { effect, mapping, segment, format } = mapped;
     const preset = traitsOf(format).mayRepeat ? 'upsert' : 'standard';
-    op.segment = placeIn(this.#segmentPlaces[preset], segment, this.#segments.length);
-    if (op.segment === this.#segments.length) this.#segments.push({ segment, trail, preset });
-    if (mapping) op.table = placeIn(this.#tables, mapping.descriptor, this.#tables.size);
+    effect.segment = placeIn(this.#segmentPlaces[preset], segment, this.#segments.length);
+    if (effect.segment === this.#segments.length) this.#segments.push({ segment, trail, preset });
+    if (mapping) effect.table = placeIn(this.#tables, mapping.descriptor, this.#tables.size);
     const target = mapping?.entry.target ?? '';
-    const row = isRowOp(op) ? op : undefined;
+    const row = isItemEffect(effect) ? effect : undefined;
+    const second = row && secondKeyOf(row);
     return {
       mapped,
-      json: JSON.stringify(op),
+      json: JSON.stringify(effect),
       item: row && itemId(target, row.key),
-      toItem: row?.to === undefined ? undefined : itemId(target, row.to),
-      isScan: isScanOp(op),
+      toItem: second === undefined ? undefined : itemId(target, second),
+      isScan: isScanEffect(effect),
     };
   }
 }

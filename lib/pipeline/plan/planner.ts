@@ -1,4 +1,5 @@
 import type { BarrierCause } from '../../base/metrics.ts';
+import { isScanEffect } from '../map/effect.ts';
 import type { Mapped } from '../map/row-change.ts';
 import type { Part, Reason, Work } from './steps.ts';
 
@@ -13,7 +14,7 @@ export interface Transaction extends Part<MappedWork> {
 
 /** What a mode makes of one transaction. */
 export interface Placement {
-  /** True if the mode would commit some ops together, and they are too many. */
+  /** True if the mode would commit some effects together, and they are too many. */
   readonly isSplit: boolean;
   readonly barrier?: BarrierCause;
   /** Nothing is planned until this is called, so a transaction can still be refused. */
@@ -28,10 +29,12 @@ export interface Planner {
   finish(): void;
 }
 
+const SCAN_CAUSES = { truncate: 'truncate', alter: 'ddl', collapse: 'largeTransaction' } as const;
+
 /** The causes that make a barrier in every mode with threads. */
-export function barrierCauseOf({ ops }: Transaction): BarrierCause | undefined {
-  for (const { mapped, isScan } of ops) {
-    if (isScan) return mapped.op.op === 'truncate' || mapped.op.op === 'ddl' ? mapped.op.op : 'largeTransaction';
+export function barrierCauseOf({ effects }: Transaction): BarrierCause | undefined {
+  for (const { mapped } of effects) {
+    if (isScanEffect(mapped.effect)) return SCAN_CAUSES[mapped.effect.type];
     if (mapped.mapping?.entry.barrier) return 'table';
   }
   return undefined;

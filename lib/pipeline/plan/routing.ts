@@ -2,8 +2,8 @@ import { plainText } from '../../base/values/print.ts';
 import { columnOf, type Row } from '../../base/values/value.ts';
 import { threadRange } from '../../config/entry.ts';
 import type { Config } from '../../config/schema.ts';
+import { isItemEffect, secondKeyOf } from '../map/effect.ts';
 import type { Mapping } from '../map/mapping.ts';
-import { isRowOp } from '../map/op.ts';
 import type { Mapped } from '../map/row-change.ts';
 
 /** The thread of a row before and after a change. */
@@ -28,12 +28,12 @@ export class Router {
   }
 
   /** Undefined if an image lacks a routing value. */
-  route({ op, mapping, before, after }: Mapped): Route | undefined {
-    if (!mapping || !isRowOp(op)) return { from: 1, to: 1 };
+  route({ effect, mapping, before, after }: Mapped): Route | undefined {
+    if (!mapping || !isItemEffect(effect)) return { from: 1, to: 1 };
     const rule = this.#ruleOf(mapping);
     if (rule.count === 1) return { from: rule.first, to: rule.first };
-    const from = rule.by ? valuesOf(rule.by, before ?? after) : op.key;
-    const to = rule.by ? valuesOf(rule.by, after, before) : (op.to ?? from);
+    const from = rule.by ? valuesOf(rule.by, before ?? after) : effect.key;
+    const to = rule.by ? valuesOf(rule.by, after, before) : (secondKeyOf(effect) ?? from);
     if (from === undefined || to === undefined) return undefined;
     const thread = rule.first + (hash(from) % rule.count);
     return { from: thread, to: to === from ? thread : rule.first + (hash(to) % rule.count) };

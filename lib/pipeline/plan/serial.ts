@@ -10,7 +10,7 @@ export class SerialPlanner implements Planner {
   }
 
   consider(transaction: Transaction): Placement {
-    return { isSplit: this.#steps.isTooLarge(transaction.ops), place: () => this.#steps.append(1, transaction) };
+    return { isSplit: this.#steps.isTooLarge(transaction.effects), place: () => this.#steps.append(1, transaction) };
   }
 
   fence(reason: Reason): void {

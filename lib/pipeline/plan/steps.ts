@@ -6,7 +6,7 @@ export type StepId = readonly [thread: number, step: number];
 /** Why a step waits, for `explain`. */
 export type Reason = BarrierCause | 'move' | 'dependency' | 'plan' | 'after' | 'constraints' | 'operator';
 
-/** An op that is ready for a step. */
+/** An effect that is ready for a step. */
 export interface Work {
   readonly json: string;
   /** The items that it may write. */
@@ -16,10 +16,10 @@ export interface Work {
   readonly isScan?: boolean;
 }
 
-/** Some or all of one transaction's ops. `opening` is its JSON up to the first of them. */
-export interface Part<Op extends Work = Work> {
+/** Some or all of one transaction's effects. `opening` is its JSON up to the first of them. */
+export interface Part<Own extends Work = Work> {
   readonly opening: string;
-  readonly ops: readonly Op[];
+  readonly effects: readonly Own[];
 }
 
 /** Where the threads' steps stand between two plans. Index 0 is thread 1. */
@@ -99,25 +99,25 @@ export class Steps {
 
   /** Adds the part to the thread, after `waits`, in one step unless it has too many items for one. */
   append(thread: number, part: Part, waits: readonly StepId[] = [], reason?: Reason): void {
-    const { opening, ops } = part;
+    const { opening, effects } = part;
     const open = this.byThread.get(thread)?.at(-1);
-    const isWhole = !ops.some(({ isScan }) => isScan) && !this.isTooLarge(ops);
-    let step = open && this.#fits(open, isWhole ? ops : ops.slice(0, 1)) ? open : this.#open(thread);
+    const isWhole = !effects.some(({ isScan }) => isScan) && !this.isTooLarge(effects);
+    let step = open && this.#fits(open, isWhole ? effects : effects.slice(0, 1)) ? open : this.#open(thread);
     for (const awaited of waits) this.#wait(step, awaited, reason);
     if (isWhole) {
-      for (const op of ops) this.#take(step, op);
+      for (const effect of effects) this.#take(step, effect);
       step.parts.push(jsonOf(part));
       step.bytes += opening.length;
       return;
     }
     let taken: string[] = [];
-    for (const op of ops) {
-      if (taken.length > 0 && !this.#fits(step, [op])) {
+    for (const effect of effects) {
+      if (taken.length > 0 && !this.#fits(step, [effect])) {
         step.parts.push(`${opening}${taken.join()}]}`);
         taken = [];
         step = this.#open(thread);
       }
-      taken.push(this.#take(step, op));
+      taken.push(this.#take(step, effect));
     }
     step.parts.push(`${opening}${taken.join()}]}`);
   }
@@ -130,18 +130,18 @@ export class Steps {
     step.close();
   }
 
-  /** True if the ops write more items than one DynamoDB transaction can. */
-  isTooLarge(ops: readonly Work[]): boolean {
+  /** True if the effects write more items than one DynamoDB transaction can. */
+  isTooLarge(effects: readonly Work[]): boolean {
     const most = this.#tuning.stepItems;
-    return ops.length * 2 > most && countNew(new Set(), ops) > most;
+    return effects.length * 2 > most && countNew(new Set(), effects) > most;
   }
 
-  #fits({ items, bytes }: Step, ops: readonly Work[]): boolean {
-    if (!items || ops[0]?.isScan) return false;
+  #fits({ items, bytes }: Step, effects: readonly Work[]): boolean {
+    if (!items || effects[0]?.isScan) return false;
     let total = bytes;
-    for (const { json } of ops) total += json.length;
+    for (const { json } of effects) total += json.length;
     const room = this.#tuning.stepItems - items.size;
-    return total <= this.#tuning.stepBytes && (ops.length * 2 <= room || countNew(items, ops) <= room);
+    return total <= this.#tuning.stepBytes && (effects.length * 2 <= room || countNew(items, effects) <= room);
   }
 
   #take(step: Step, { json, item, toItem, isScan }: Work): string {
@@ -184,17 +184,17 @@ export class Steps {
 }
 
 /** Joined and not concatenated, which leaves one flat string for the collector to keep until the plan is written. */
-export function jsonOf({ opening, ops }: Part): string {
+export function jsonOf({ opening, effects }: Part): string {
   const pieces = [opening];
-  for (const { json } of ops) pieces.push(json, ',');
+  for (const { json } of effects) pieces.push(json, ',');
   pieces[pieces.length - 1] = ']}';
   return pieces.join('');
 }
 
-/** How many of the ops' items are not among `items`. */
-function countNew(items: ReadonlySet<string>, ops: readonly Work[]): number {
+/** How many of the effects' items are not among `items`. */
+function countNew(items: ReadonlySet<string>, effects: readonly Work[]): number {
   const added = new Set<string>();
-  for (const { item, toItem } of ops) {
+  for (const { item, toItem } of effects) {
     if (item !== undefined && !items.has(item)) added.add(item);
     if (toItem !== undefined && !items.has(toItem)) added.add(toItem);
   }

@@ -33,19 +33,21 @@ export class TransactionalPlanner implements Planner {
   }
 
   consider(transaction: Transaction): Placement {
-    const isSplit = this.#steps.isTooLarge(transaction.ops);
+    const isSplit = this.#steps.isTooLarge(transaction.effects);
     const barrier = barrierCauseOf(transaction) ?? (transaction.isChunk ? 'largeTransaction' : undefined);
     const place = (): void => {
       const { opening } = transaction;
-      const ops = isSplit ? childrenFirst(transaction.ops, ({ mapped }) => this.#slots.of(mapped)) : transaction.ops;
+      const effects = isSplit
+        ? childrenFirst(transaction.effects, ({ mapped }) => this.#slots.of(mapped))
+        : transaction.effects;
       if (barrier) {
         this.fence(barrier);
-        this.#steps.append(1, { opening, ops });
+        this.#steps.append(1, { opening, effects });
         this.#steps.fence(barrier);
       } else {
         const slots: Slot[] = [];
-        for (const { mapped } of ops) this.#slots.of(mapped, slots);
-        this.#waves.add({ opening, ops }, slots);
+        for (const { mapped } of effects) this.#slots.of(mapped, slots);
+        this.#waves.add({ opening, effects }, slots);
       }
     };
     return { isSplit, barrier, place };

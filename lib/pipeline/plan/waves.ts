@@ -76,8 +76,9 @@ export class Waves {
     const held = this.#hold(slots);
     const group = this.#groupFor(items.size, json?.length ?? Number.POSITIVE_INFINITY, writers, held);
     group.takesMore = json !== undefined;
-    const ops = json === undefined ? part.ops.map(({ json: own, item, toItem }) => ({ json: own, item, toItem })) : [];
-    group.parts.push(this.parts.push(json ?? { opening: part.opening, ops }) - 1);
+    const effects =
+      json === undefined ? part.effects.map(({ json: own, item, toItem }) => ({ json: own, item, toItem })) : [];
+    group.parts.push(this.parts.push(json ?? { opening: part.opening, effects }) - 1);
     for (const item of items) this.#writers.set(item, group);
     for (const { current } of held) if (current.at(-1) !== group) current.push(group);
   }
@@ -136,9 +137,9 @@ export class Waves {
   }
 }
 
-function itemsOf({ ops }: Part): Set<string> {
+function itemsOf({ effects }: Part): Set<string> {
   const items = new Set<string>();
-  for (const { item, toItem } of ops) {
+  for (const { item, toItem } of effects) {
     if (item !== undefined) items.add(item);
     if (toItem !== undefined) items.add(toItem);
   }

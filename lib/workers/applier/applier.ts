@@ -1,7 +1,7 @@
 import type { Invocation } from '../../base/ports.ts';
-import type { Slice } from '../../pipeline/plan/slice.ts';
 import type { Head } from '../../state/head.ts';
 import { readSlice } from '../../state/plans.ts';
+import type { Slice } from '../../state/slice.ts';
 import type { Engine } from '../engine.ts';
 import { ThreadRun } from './run.ts';
 

@@ -1,32 +1,15 @@
 import { rejectedItem, TrailError } from '../../base/errors.ts';
-import type { CommitResult, ItemRef, Items } from '../../base/ports.ts';
+import type { CommitResult } from '../../base/ports.ts';
 import { overlay, type Row } from '../../base/values/value.ts';
-import { type Folded, fold, type Task } from '../../pipeline/fold/fold.ts';
+import { type Folded, fold } from '../../pipeline/fold/fold.ts';
 import { type ItemsRead, WorkingItems } from '../../pipeline/fold/item.ts';
 import type { Rulebook } from '../../pipeline/fold/rulebook.ts';
+import type { Task } from '../../pipeline/fold/task.ts';
+import { keysOf } from '../../pipeline/fold/task.ts';
 import { type NetWrites, netWrites } from '../../pipeline/fold/writes.ts';
-import { itemKeyOf } from '../../pipeline/map/item-key.ts';
-import { isRowOp, itemId, type TableDescriptor } from '../../pipeline/map/op.ts';
+import { isItemEffect, itemId } from '../../pipeline/map/effect.ts';
 import type { Engine } from '../engine.ts';
 import type { Thread } from './thread.ts';
-
-export async function readItems(items: Items, keys: Iterable<readonly [TableDescriptor, string]>): Promise<ItemsRead> {
-  const refs = new Map<string, ItemRef>();
-  for (const [{ target, keySchema }, key] of keys) {
-    const id = itemId(target, key);
-    if (!refs.has(id)) refs.set(id, { table: target, key: itemKeyOf(keySchema, key) });
-  }
-  const found = refs.size > 0 ? await items.get([...refs.values()]) : [];
-  return new Map([...refs.keys()].map((id, index) => [id, found[index]]));
-}
-
-export function* keysOf(tasks: readonly Task[]): Generator<[TableDescriptor, string]> {
-  for (const { op, table } of tasks) {
-    if (!isRowOp(op)) continue;
-    yield [table, op.key];
-    if (op.to !== undefined) yield [table, op.to];
-  }
-}
 
 /** Items that were read while these writes were on their way, as they are now that the writes have committed. */
 export function afterWrites(read: ItemsRead, { writes, ids }: NetWrites): ItemsRead {
@@ -71,24 +54,24 @@ export class RowCommit {
 
   async run(): Promise<Outcome> {
     for (;;) {
-      const cells = new WorkingItems(this.#read, this.#refused);
-      const folded = fold(this.#tasks, cells, this.#rulebook, this.#engine.hooks);
-      const outcome = await (folded.failure ? this.#fail(folded.failure, cells) : this.#write(folded, cells));
+      const items = new WorkingItems(this.#read, this.#refused);
+      const folded = fold(this.#tasks, items, this.#rulebook, this.#engine.hooks);
+      const outcome = await (folded.failure ? this.#fail(folded.failure, items) : this.#write(folded, items));
       if (outcome !== AGAIN) return outcome;
     }
   }
 
   /** The transactions before the one that fails commit first. */
-  async #fail({ index, error }: NonNullable<Folded['failure']>, cells: WorkingItems): Promise<Outcome | typeof AGAIN> {
+  async #fail({ index, error }: NonNullable<Folded['failure']>, items: WorkingItems): Promise<Outcome | typeof AGAIN> {
     const { part } = this.#tasks[index] as Task;
     const start = this.#tasks.findIndex((task) => task.part === part);
     if (start > 0) return this.#keep(start);
     const context = { ...this.#thread.writeContext, onlyChecks: true };
-    const all = netWrites(cells.touched.values(), context);
+    const all = netWrites(items.touched.values(), context);
     const own = [...keysOf(this.#tasks.slice(index, index + 1))].map(([{ target }, key]) => itemId(target, key));
     const checks = all.isTooLarge
       ? netWrites(
-          own.flatMap((id) => cells.touched.get(id) ?? []),
+          own.flatMap((id) => items.touched.get(id) ?? []),
           context,
         )
       : all;
@@ -96,15 +79,15 @@ export class RowCommit {
     return { result: result.outcome === 'rejected' ? await this.#thread.abend(error, part) : result };
   }
 
-  async #write({ changes, records }: Folded, cells: WorkingItems): Promise<Outcome | typeof AGAIN> {
-    const net = netWrites(cells.touched.values(), this.#thread.writeContext);
-    const { part, op, note } = this.#tasks.at(-1) as Task;
+  async #write({ changes, records }: Folded, items: WorkingItems): Promise<Outcome | typeof AGAIN> {
+    const net = netWrites(items.touched.values(), this.#thread.writeContext);
+    const { part, effect, note } = this.#tasks.at(-1) as Task;
     if (net.refused) return this.#refuse([net.refused[0]], net.refused[1]);
     if (net.isTooLarge && !this.#isOneTransaction()) return this.#halve();
     if (net.isTooLarge && this.#engine.config.largeTransactions === 'split') return this.#split();
     if (net.isTooLarge) {
       const error = new TrailError('largeTransaction', 'the items of the transaction are over 4 MB together');
-      return this.#fail({ index: 0, error: error.at({ segment: note.segment, line: op.line }) }, cells);
+      return this.#fail({ index: 0, error: error.at({ segment: note.segment, line: effect.line }) }, items);
     }
     const { step, offset } = this.#thread.checkpoint;
     const isAll = this.#tasks.length === this.#rest.length;
@@ -121,7 +104,8 @@ export class RowCommit {
     if (!this.#isOneTransaction()) return this.#halve();
     const culprit = index === undefined ? undefined : ids[index];
     const discards = this.#tasks.some(
-      ({ op, table, note, part }) => isRowOp(op) && this.#rulebook.of(table, note.preset, part).onError === 'discard',
+      ({ effect, table, note, part }) =>
+        isItemEffect(effect) && this.#rulebook.of(table, note.preset, part).onError === 'discard',
     );
     if (discards && this.#tasks.length > 1) return this.#split();
     const error = rejectedItem(reason);

@@ -1,16 +1,19 @@
 import { isAbend } from '../../base/errors.ts';
 import type { CommitResult, Invocation } from '../../base/ports.ts';
-import { type Task, tasksOf } from '../../pipeline/fold/fold.ts';
 import type { ItemsRead } from '../../pipeline/fold/item.ts';
+import { readItems } from '../../pipeline/fold/item.ts';
 import { Rulebook } from '../../pipeline/fold/rulebook.ts';
-import { isScanOp, type ScanOp } from '../../pipeline/map/op.ts';
-import type { PlannedStep, Slice } from '../../pipeline/plan/slice.ts';
+import type { Task } from '../../pipeline/fold/task.ts';
+import { keysOf, tasksOf } from '../../pipeline/fold/task.ts';
+import { isScanEffect, type ScanEffect } from '../../pipeline/map/effect.ts';
+import type { PlannedStep } from '../../pipeline/plan/slice.ts';
 import type { StepId } from '../../pipeline/plan/steps.ts';
 import { readCheckpoint, readCheckpoints } from '../../state/checkpoint.ts';
-import { type Head, readHead } from '../../state/head.ts';
+import { claimHead, type Head } from '../../state/head.ts';
 import { lost, Overtaken } from '../../state/objects.ts';
+import type { Slice } from '../../state/slice.ts';
 import type { Engine } from '../engine.ts';
-import { afterWrites, keysOf, RowCommit, readItems } from './rows.ts';
+import { afterWrites, RowCommit } from './rows.ts';
 import { Scan } from './scan.ts';
 import { Thread } from './thread.ts';
 
@@ -71,7 +74,7 @@ export class ThreadRun {
     const checkpoint = await readCheckpoint(this.#engine.items, this.#number);
     this.#announce(checkpoint.step);
     if (checkpoint.abend || checkpoint.isHalted) return 'end';
-    const head = await readHead(this.#engine);
+    const head = await claimHead(this.#engine);
     if (head.control === 'halted') return 'end';
     const thread = new Thread(this.#engine, checkpoint);
     try {
@@ -116,8 +119,8 @@ export class ThreadRun {
     const { items } = this.#engine;
     const rest = prepared.tasks.slice(thread.checkpoint.offset);
     const [first] = rest;
-    if (first && isScanOp(first.op)) {
-      const scan = new Scan(this.#engine, thread, rulebook, first as Task<ScanOp>);
+    if (first && isScanEffect(first.effect)) {
+      const scan = new Scan(this.#engine, thread, rulebook, first as Task<ScanEffect>);
       return { result: await scan.run(head.lastSteps.length, this.#invocation) };
     }
     const read = prepared.read ?? (await readItems(items, keysOf(rest)));

@@ -1,17 +1,18 @@
 import { rejectedItem, TrailError } from '../../base/errors.ts';
 import type { CommitResult, Invocation } from '../../base/ports.ts';
 import type { Row } from '../../base/values/value.ts';
-import { keepingTheRow, placeOf, recordOf, type Task } from '../../pipeline/fold/fold.ts';
-import { WorkingItems } from '../../pipeline/fold/item.ts';
+import { readItems, WorkingItems } from '../../pipeline/fold/item.ts';
 import type { ConflictRecord } from '../../pipeline/fold/record.ts';
 import type { ItemRules, Rulebook } from '../../pipeline/fold/rulebook.ts';
-import { concerns, destinationOf, foldItem } from '../../pipeline/fold/scan-fold.ts';
+import { keepingTheRow } from '../../pipeline/fold/rulebook.ts';
+import { concerns, destinationOf, foldScanned } from '../../pipeline/fold/scan-fold.ts';
+import type { Task } from '../../pipeline/fold/task.ts';
+import { placeOf, recordOf } from '../../pipeline/fold/task.ts';
 import { netWrites } from '../../pipeline/fold/writes.ts';
+import { itemId, type ScanEffect } from '../../pipeline/map/effect.ts';
 import { keyTextOf } from '../../pipeline/map/item-key.ts';
-import { itemId, type ScanOp } from '../../pipeline/map/op.ts';
 import { readCheckpoints, threadsUpTo } from '../../state/checkpoint.ts';
 import type { Engine } from '../engine.ts';
-import { readItems } from './rows.ts';
 import type { Advance, Thread } from './thread.ts';
 
 /** A page is several commits' worth, since in a shared target few of its items may be this source's. */
@@ -21,11 +22,11 @@ const PAGE_COMMITS = 10;
 export class Scan {
   readonly #engine: Engine;
   readonly #thread: Thread;
-  readonly #task: Task<ScanOp>;
+  readonly #task: Task<ScanEffect>;
   readonly #isSkipped: boolean;
   readonly #rules: ItemRules;
 
-  constructor(engine: Engine, thread: Thread, rulebook: Rulebook, task: Task<ScanOp>) {
+  constructor(engine: Engine, thread: Thread, rulebook: Rulebook, task: Task<ScanEffect>) {
     this.#engine = engine;
     this.#thread = thread;
     this.#task = task;
@@ -36,17 +37,17 @@ export class Scan {
 
   /** Goes on until the step is done, a commit fails or the invocation is ending. */
   async run(threads: number, invocation: Invocation): Promise<CommitResult> {
-    const { op, table } = this.#task;
+    const { effect, table } = this.#task;
     const { items, tuning } = this.#engine;
-    if (op.op !== 'settle' && this.#isSkipped) {
+    if (effect.type !== 'collapse' && this.#isSkipped) {
       return this.#finish([recordOf(this.#task, { kind: 'skipped', resolution: 'skip' })]);
     }
-    if (op.op === 'ddl' && !op.ddl) return this.#finish([]);
-    if (op.op === 'settle' && !(await this.#isAnyDoubled(threads))) return this.#finish([]);
+    if (effect.type === 'alter' && !effect.ddl) return this.#finish([]);
+    if (effect.type === 'collapse' && !(await this.#isAnyDoubled(threads))) return this.#finish([]);
     const page = await items.scan(table.target, tuning.stepItems * PAGE_COMMITS, this.#thread.checkpoint.scanned);
     // An item that moves takes two actions.
-    const most = table.isKeyless && op.ddl ? tuning.stepItems >> 1 : tuning.stepItems;
-    let wanted = page.items.filter((item) => concerns(op, table, item));
+    const most = table.isKeyless && effect.type === 'alter' ? tuning.stepItems >> 1 : tuning.stepItems;
+    let wanted = page.items.filter((item) => concerns(effect, table, item));
     while (wanted.length > 0) {
       const { result, done, isFresh } = await this.#commit(wanted.slice(0, most));
       if (result.outcome !== 'committed' || !isFresh || invocation.isEnding()) return result;
@@ -63,25 +64,28 @@ export class Scan {
 
   /** `isFresh` if the rest of the page is still as it was read. */
   async #commit(batch: readonly Row[]): Promise<{ result: CommitResult; done: number; isFresh: boolean }> {
-    const { op, table, part } = this.#task;
+    const { effect, table, part } = this.#task;
     const read = new Map(batch.map((item) => [itemId(table.target, keyTextOf(table.keySchema, item)), item]));
-    const cells = new WorkingItems(new Map([...(await this.#readDestinations(batch, read)), ...read]));
+    const working = new WorkingItems(new Map([...(await this.#readDestinations(batch, read)), ...read]));
     const records: ConflictRecord[] = [];
     let failure: TrailError | undefined;
     try {
       for (const item of batch) {
-        for (const finding of foldItem(op, table, this.#rules, cells, item))
+        for (const finding of foldScanned(effect, { table, rules: this.#rules, items: working }, item))
           records.push(recordOf(this.#task, finding));
       }
     } catch (error) {
       if (!(error instanceof TrailError)) throw error;
       failure = error;
     }
-    const net = netWrites(cells.touched.values(), { ...this.#thread.writeContext, onlyChecks: failure !== undefined });
+    const net = netWrites(working.touched.values(), {
+      ...this.#thread.writeContext,
+      onlyChecks: failure !== undefined,
+    });
     failure ??= net.refused?.[1];
     if ((failure || net.isTooLarge) && batch.length > 1) return this.#commit(batch.slice(0, batch.length >> 1));
     if (failure) {
-      const checks = netWrites(cells.touched.values(), { ...this.#thread.writeContext, onlyChecks: true });
+      const checks = netWrites(working.touched.values(), { ...this.#thread.writeContext, onlyChecks: true });
       return {
         result: await this.#thread.abend(failure.at(placeOf(this.#task)), part, checks),
         done: 0,
@@ -93,17 +97,17 @@ export class Scan {
     const place = { step: this.#thread.checkpoint.step, offset: 0, scanned };
     const result = await this.#thread.advance(net, { place, header: part, changes: 0, records });
     if (result.outcome !== 'rejected') {
-      return { result, done: batch.length, isFresh: !net.onlyMarks && cells.touched.size === batch.length };
+      return { result, done: batch.length, isFresh: !net.onlyMarks && working.touched.size === batch.length };
     }
     const error = rejectedItem(result.reason);
     return { result: await this.#thread.abend(error.at(placeOf(this.#task)), part), done: 0, isFresh: false };
   }
 
   async #readDestinations(batch: readonly Row[], read: ReadonlyMap<string, Row>): ReturnType<typeof readItems> {
-    const { op, table } = this.#task;
+    const { effect, table } = this.#task;
     const keys = batch.flatMap((item) => {
       try {
-        return [destinationOf(op, table, item)];
+        return [destinationOf(effect, table, item)];
       } catch {
         // The fold meets the same error, and abends on it.
         return [];
@@ -121,7 +125,7 @@ export class Scan {
   }
 
   #finish(records: readonly ConflictRecord[]): Promise<CommitResult> {
-    const changes = this.#task.op.op === 'settle' || this.#isSkipped ? 0 : 1;
+    const changes = this.#task.effect.type === 'collapse' || this.#isSkipped ? 0 : 1;
     return this.#advance({ step: this.#thread.checkpoint.step + 1, offset: 0 }, changes, records);
   }
 

@@ -73,6 +73,7 @@ export class Thread {
       ...this.checkpoint,
       ...changes,
       version: this.checkpoint.version + 1,
+      olderFormat: undefined,
       progressMs: runtime.nowMs(),
     };
     const units = (net?.writeUnits ?? 0) + transactionUnits(JSON.stringify(changed).length + CHECKPOINT_EXTRA_BYTES);

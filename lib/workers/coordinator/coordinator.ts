@@ -1,6 +1,6 @@
 import { isAbend, type TrailError } from '../../base/errors.ts';
 import type { Invocation } from '../../base/ports.ts';
-import { commitHead, type Head, readHead } from '../../state/head.ts';
+import { claimHead, commitHead, type Head } from '../../state/head.ts';
 import { type Notes, readNotes, writeNotes } from '../../state/notes.ts';
 import { lost, Overtaken } from '../../state/objects.ts';
 import { readState } from '../../state/plans.ts';
@@ -49,7 +49,7 @@ export class Coordinator {
   }
 
   async run(wake: Wake, invocation: Invocation): Promise<void> {
-    for (let head = await readHead(this.#engine); ; ) {
+    for (let head = await claimHead(this.#engine); ; ) {
       try {
         await this.#work(await this.#load(head), wake, invocation);
         return;
@@ -58,7 +58,7 @@ export class Coordinator {
         const tried = this.#loaded?.head ?? head;
         await this.close();
         if (!(error instanceof Overtaken) && !isAbend(error)) throw error;
-        head = await readHead(this.#engine);
+        head = await claimHead(this.#engine);
         if (head.version !== tried.version) continue;
         await this.#abend(head, wake, error instanceof Overtaken ? lost(error) : error);
         return;

@@ -53,7 +53,11 @@ export async function capture(ports: CapturePorts, invocation: Invocation): Prom
 
 /** Cursors that are behind the last segment can look expired when they are not. */
 async function abend(ports: CapturePorts, state: CaptureState, error: TrailError): Promise<CaptureState | undefined> {
-  const next = await commitCapture(ports.items, state, (await adopt(ports, state)) ?? { abend: error.toFault() });
+  const next = await commitCapture(
+    ports.items,
+    state,
+    (await adopt(ports, state)) ?? { abend: error.toFault(), olderFormat: undefined },
+  );
   if (next?.abend) ports.telemetry.abend(next.abend);
   return next;
 }

@@ -4,7 +4,8 @@ import { printTime } from '../../base/values/time.ts';
 import { difference, type Row } from '../../base/values/value.ts';
 import { withoutStamp } from '../../pipeline/fold/stamp.ts';
 import type { StreamCursors } from '../../state/capture.ts';
-import { parseVersioned, versionedLine } from '../../state/plans.ts';
+import { decodeLine, versionedLine } from '../../state/stored/codec.ts';
+import { CURSORS_FORM } from '../../state/stored/records.ts';
 import { isEcho } from './echo.ts';
 
 /** The folder of the other site's bucket that holds this site's writes. */
@@ -34,5 +35,5 @@ export function encodeSegment(cursors: StreamCursors, lines: readonly Buffer[]):
 }
 
 export function cursorsOf(segment: Buffer, key: string): StreamCursors {
-  return parseVersioned<{ cursors: StreamCursors }>(segment.subarray(0, segment.indexOf('\n')), key).cursors;
+  return decodeLine(CURSORS_FORM, segment.subarray(0, segment.indexOf('\n')), key).content.cursors;
 }

@@ -4,9 +4,8 @@ import type { TrailSettings } from '../../../config/trail-settings.ts';
 import { traitsOf } from '../../../pipeline/formats/registry.ts';
 import { discardOf, Mapper, scanOf } from '../../../pipeline/map/mapper.ts';
 import { Mapping } from '../../../pipeline/map/mapping.ts';
-import { isRowOp } from '../../../pipeline/map/op.ts';
 import type { Mapped } from '../../../pipeline/map/row-change.ts';
-import { markShifts } from '../../../pipeline/map/shifts.ts';
+import { markShifts, mayDouble } from '../../../pipeline/map/shifts.ts';
 import { type Table, Tables } from '../../../pipeline/map/tables.ts';
 import { Draft } from '../../../pipeline/plan/draft.ts';
 import { routingOf } from '../../../pipeline/plan/routing.ts';
@@ -135,16 +134,16 @@ export class Planning {
     const chunk = isLarge ? (draining.chunks === 0 ? 'first' : 'later') : undefined;
     const mayShift = isLarge && (transaction.mayShift || this.#engine.hooks.change !== undefined);
     const logged = [...changes, isLast ? transaction.held : []].flat();
-    const ops = this.#plan(logged, { ...draining, settings, name: () => draining.name }, chunk, mayShift);
-    const sharing = ops.flatMap(({ op, mapping }) => (mayShift && isRowOp(op) && op.shares && mapping) || []);
+    const effects = this.#plan(logged, { ...draining, settings, name: () => draining.name }, chunk, mayShift);
+    const sharing = effects.flatMap(({ effect, mapping }) => (mayShift && mayDouble(effect) && mapping) || []);
     const shifted = [...new Set([...draining.shifted, ...sharing.map(({ state }) => state.source)])];
     if (isLast) {
       const mappings = shifted.flatMap((source) => this.#tables.find(source).mappings);
-      const scans = mappings.map((mapping) => scanOf(mapping, 'settle', commit));
+      const scans = mappings.map((mapping) => scanOf(mapping, 'collapse', commit));
       this.#draft.add(header, trail, scans, 'later');
     }
     const rest = { ...transaction, spills: transaction.spills.slice(spills.length) };
-    const chunks = draining.chunks + Number(ops.length > 0);
+    const chunks = draining.chunks + Number(effects.length > 0);
     this.#draining = isLast ? undefined : { ...draining, transaction: rest, shifted, chunks };
   }
 
@@ -220,11 +219,13 @@ export class Planning {
     const isSkipped = this.#skips.length > 0 && this.#skips.includes(due.name());
     try {
       return this.#tables.atomically(() => {
-        const { ops, unmapped } = isSkipped ? this.#mapper.skip(changes) : this.#mapper.map(changes, settings, table);
-        markShifts(ops, mayShift);
-        this.#draft.add(header, trail, ops, chunk);
+        const { effects, unmapped } = isSkipped
+          ? this.#mapper.skip(changes)
+          : this.#mapper.map(changes, settings, table);
+        markShifts(effects, mayShift);
+        this.#draft.add(header, trail, effects, chunk);
         this.#tally.add('unmappedChanges', unmapped);
-        return ops;
+        return effects;
       });
     } catch (error) {
       throw error instanceof TrailError ? error.skippableAs(due.name()) : error;
@@ -268,9 +269,9 @@ export class Planning {
   }
 
   /** Plans a transaction that the source never made. */
-  #addOwn(trail: string, ops: readonly Mapped[], replay?: true): void {
+  #addOwn(trail: string, effects: readonly Mapped[], replay?: true): void {
     const id = (this.#last?.id ?? 0) + 1;
-    this.#draft.add({ id, replay }, trail, ops);
+    this.#draft.add({ id, replay }, trail, effects);
     this.#last = { ...this.#last, id };
   }
 

@@ -1,0 +1,12 @@
+import type { Hooks } from '../../base/hooks.ts';
+import type { TableDescriptor } from '../map/descriptor.ts';
+import type { WorkingItems } from './item.ts';
+import type { ItemRules } from './rulebook.ts';
+
+/** All that the fold of one effect may use. Each fold takes effect on the items whole or, if it throws, not at all. */
+export interface FoldContext {
+  readonly table: TableDescriptor;
+  readonly rules: ItemRules;
+  readonly items: WorkingItems;
+  readonly hook?: Hooks['row'];
+}

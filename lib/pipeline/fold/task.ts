@@ -1,0 +1,69 @@
+import { columnOf, type Row } from '../../base/values/value.ts';
+import type { TableDescriptor } from '../map/descriptor.ts';
+import type { Effect } from '../map/effect.ts';
+import { imagesOf, isItemEffect, secondKeyOf } from '../map/effect.ts';
+import { itemKeyOf } from '../map/item-key.ts';
+import type { PlanLookups, PlannedPart, PlannedStep, SegmentNote } from '../plan/slice.ts';
+import type { ItemKey } from './item.ts';
+import type { ConflictRecord, Finding } from './record.ts';
+
+/** An effect with all that it refers to. */
+export interface Task<Kind extends Effect = Effect> {
+  readonly effect: Kind;
+  readonly part: PlannedPart;
+  readonly table: TableDescriptor;
+  readonly note: SegmentNote;
+}
+
+export function tasksOf({ parts }: PlannedStep, { tables, segments }: PlanLookups): Task[] {
+  const tasks: Task[] = [];
+  for (const part of parts) {
+    for (const effect of part.effects) {
+      const [table, note] = [tables[effect.table] as TableDescriptor, segments[effect.segment] as SegmentNote];
+      tasks.push({ effect, part, table, note });
+    }
+  }
+  return tasks;
+}
+
+/** The items that the tasks read and write. */
+export function* keysOf(tasks: readonly Task[]): Generator<ItemKey> {
+  for (const { effect, table } of tasks) {
+    if (!isItemEffect(effect)) continue;
+    yield [table, effect.key];
+    const second = secondKeyOf(effect);
+    if (second !== undefined) yield [table, second];
+  }
+}
+
+export function placeOf({
+  effect,
+  part,
+  note,
+}: Task): Pick<ConflictRecord, 'trail' | 'segment' | 'line' | 'xid' | 'csn'> {
+  return { trail: note.trail, segment: note.segment, line: effect.line, xid: part.xid, csn: part.csn };
+}
+
+export function recordOf(task: Task, finding: Finding): ConflictRecord {
+  const { effect, table } = task;
+  const { before, after } = imagesOf(effect);
+  const image = before ?? after ?? finding.found;
+  const hasRowKey = table.rowKey.length > 0 && effect.type !== 'captured';
+  const rowKey: Row = Object.fromEntries(table.rowKey.map((name) => [name, columnOf(image, name) ?? null]));
+  const itemKey = isItemEffect(effect) ? itemKeyOf(table.keySchema, effect.key) : undefined;
+  return {
+    ...finding,
+    table: table.source,
+    target: table.target,
+    key: hasRowKey && image ? rowKey : itemKey,
+    ...placeOf(task),
+    change: { op: recordedOpOf(effect), before, after },
+  };
+}
+
+/** Programs read these words in `conflicts --json`, so they stay as they are whatever the effects are called. */
+function recordedOpOf(effect: Effect): string {
+  if (effect.type === 'captured') return effect.before ? (effect.after ? 'update' : 'delete') : 'insert';
+  if (effect.type === 'alter') return 'ddl';
+  return effect.type === 'collapse' ? 'settle' : effect.type;
+}

@@ -1,0 +1,49 @@
+import { isItemEffect, isScanEffect } from '../pipeline/map/effect.ts';
+import type { PlanLookups, PlannedStep } from '../pipeline/plan/slice.ts';
+import { damaged, decode, decodeLine } from './stored/codec.ts';
+import { LOOKUPS_FORM, STEP_FORM } from './stored/plan.ts';
+
+/** One thread's steps in one plan. Each is parsed only when it is asked for. */
+export class Slice {
+  readonly lookups: PlanLookups;
+  readonly firstStep: number;
+  readonly lastStep: number;
+  readonly bytes: number;
+  readonly #plan: string;
+  readonly #format: number;
+  readonly #lines: Buffer[] = [];
+
+  constructor(plan: string, lookups: Buffer, steps: Buffer, lastStep: number) {
+    for (let start = 0; start < steps.length; ) {
+      const end = steps.indexOf('\n', start) + 1 || steps.length;
+      this.#lines.push(steps.subarray(start, end));
+      start = end;
+    }
+    const { content, format } = decodeLine(LOOKUPS_FORM, lookups, plan);
+    this.lookups = content;
+    this.#format = format;
+    this.#plan = plan;
+    this.firstStep = lastStep - this.#lines.length + 1;
+    this.lastStep = lastStep;
+    this.bytes = steps.length;
+  }
+
+  has(step: number): boolean {
+    return step >= this.firstStep && step <= this.lastStep;
+  }
+
+  step(number: number): PlannedStep {
+    const step = decode(STEP_FORM, String(this.#lines[number - this.firstStep]), this.#format, this.#plan);
+    if (step.step !== number) throw damaged(this.#plan, `it holds step ${step.step} in the place of step ${number}`);
+    const { tables, segments } = this.lookups;
+    for (const { effects } of step.parts) {
+      for (const effect of effects) {
+        const lacksTable = (isItemEffect(effect) || isScanEffect(effect)) && effect.table >= tables.length;
+        if (lacksTable || (effect.type !== 'mark' && effect.segment >= segments.length)) {
+          throw damaged(this.#plan, `step ${number} names a table or a segment that the plan lacks`);
+        }
+      }
+    }
+    return step;
+  }
+}

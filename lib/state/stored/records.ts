@@ -1,0 +1,124 @@
+// The items of the state table, and the objects that they name but for plans and spills.
+import { z } from 'zod';
+import type { Fault } from '../../base/errors.ts';
+import { count, errorKind, flag, recordKind, row, sourcePoint, stepId, text, texts, timeMs } from './parts.ts';
+
+const fault = { kind: errorKind, message: text, remedy: text, segment: text.optional(), line: count.optional() };
+const abend = z.object({ ...fault, transaction: text.optional() }).optional();
+const point = z.object(sourcePoint);
+const planObject = { number: count, name: text, legendBytes: count, stateBytes: count };
+
+/**
+ * While a deploy replaces the functions, one of format 1 may meet what a new one wrote, and abend on it. That abend was
+ * never about the data, so it is dropped. If the format is too new for this release as well, it is met again.
+ */
+function withoutUpgradeAbend(record: { readonly abend?: Fault }): unknown {
+  return record.abend?.kind === 'newerFormat' ? { ...record, abend: undefined } : record;
+}
+
+export const HEAD_FORM = {
+  fromFormat1: withoutUpgradeAbend,
+  schema: z.object({
+    version: count,
+    control: z.enum(['running', 'stopped', 'halted']),
+    latest: z.object(planObject).optional(),
+    plans: z.array(
+      z.object({
+        ...planObject,
+        slices: z.array(z.tuple([count, count, count, count])),
+        gate: z.array(stepId),
+        gated: z.array(count),
+        plannedMs: timeMs,
+        sinceMs: timeMs.optional(),
+        through: point,
+      }),
+    ),
+    through: point,
+    lastSteps: z.array(count),
+    isLevel: z.boolean(),
+    abend,
+    skips: texts,
+    reposition: z
+      .object({ segment: text.optional(), sinceMs: timeMs.optional(), table: text.optional(), isEnd: flag })
+      .optional(),
+    lenient: z.object({ throughId: count, table: text.optional(), discards: z.boolean() }).optional(),
+  }),
+};
+
+export const CHECKPOINT_FORM = {
+  fromFormat1: withoutUpgradeAbend,
+  schema: z.object({
+    version: count,
+    thread: count,
+    step: count,
+    offset: count,
+    ...sourcePoint,
+    scanned: row.optional(),
+    counts: z.object({ changes: count, rowsWritten: count, writeUnits: count, conflicts: count, discards: count }),
+    doubled: z.int(),
+    conflicts: text.optional(),
+    progressMs: timeMs.optional(),
+    abend,
+    isHalted: flag,
+  }),
+};
+
+export const LEDGER_FORM = { schema: z.object({ etag: text, records: count, digest: count }) };
+
+export const NOTES_FORM = {
+  schema: z.object({
+    keys: texts,
+    gaps: z.array(z.object({ trail: text, missing: text })),
+    audit: z.object({
+      prefix: count,
+      after: text.optional(),
+      startedMs: timeMs.optional(),
+      passedMs: timeMs.optional(),
+      probe: count,
+    }),
+  }),
+};
+
+const shardCursor = z.object({ shard: text, after: text.optional(), isDone: flag });
+const cursors = z.object({
+  timeMs,
+  targets: z.array(z.object({ target: text, stream: text, shards: z.array(shardCursor) })),
+});
+
+export const CAPTURE_FORM = {
+  fromFormat1: withoutUpgradeAbend,
+  schema: z.object({ version: count, segment: count, cursors: cursors.optional(), abend, skipsLost: flag }),
+};
+
+/** The first line of a segment that is sent to the other site. */
+export const CURSORS_FORM = { schema: z.object({ cursors }) };
+
+/** The deployed configuration. */
+export const SETTINGS_FORM = { schema: z.object({ gzip: z.base64() }) };
+
+/** What a local folder was last run with. The configuration is checked as any other is. */
+export const LOCAL_FORM = {
+  schema: z.object({ config: z.unknown(), hooksFile: text.optional(), roots: texts, view: text }),
+};
+
+const conflictRecord = z.object({
+  kind: recordKind,
+  resolution: z.enum(['overwrite', 'insert', 'ignore', 'latest', 'discard', 'skip']),
+  winner: z.enum(['change', 'row']).optional(),
+  message: text.optional(),
+  table: text.optional(),
+  target: text.optional(),
+  key: row.optional(),
+  trail: text,
+  segment: text,
+  line: count,
+  xid: text.optional(),
+  csn: text.optional(),
+  change: z.object({ op: text, before: row.optional(), after: row.optional() }).optional(),
+  text: text.optional(),
+  found: row.optional(),
+});
+
+export const CONFLICTS_FORM = {
+  schema: z.object({ previous: text.optional(), timeMs, records: z.array(conflictRecord) }),
+};
