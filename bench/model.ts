@@ -139,6 +139,6 @@ export async function idleMonthDollars(): Promise<Record<string, number>> {
     Lambda: monthly((effect) => (LATENCY_MS[effect] / 1000) * 3 * PRICE.gbSecond) + MONTH_MINUTES * PRICE.invocation,
     // Lambda keeps five pollers on each queue, and each asks every 20 seconds.
     'SQS polling': MONTH_MINUTES * (2 * 5 * 3 + 3) * PRICE.sqs,
-    '7 gauges, 7 alarms and a dashboard': 7 * 0.3 + 7 * 0.1 + 3,
+    '8 gauges, 8 alarms and a dashboard': 8 * 0.3 + 8 * 0.1 + 3,
   };
 }

@@ -72,6 +72,7 @@ export const ERRORS = {
     handling: 'abend',
     remedy: 'Undo the change, or fill the table again with `trailrunner reposition --to start --table NAME`.',
   },
+  schemaChange: { handling: 'abend', remedy: 'Say what the source did with `trailrunner alter`.' },
   targetMissing: { handling: 'abend', remedy: 'Put the target back in the configuration, or restore its table.' },
   targetReplaced: {
     handling: 'abend',
@@ -123,26 +124,38 @@ export interface Place {
   readonly line?: number;
 }
 
+/** What a `schemaChange` asks of the operator. */
+export interface Question {
+  readonly table: string;
+  /** What `alter` can answer it with. With `nothing`, the configuration has to change. */
+  readonly takes: 'columns' | 'accept' | 'nothing';
+  readonly appeared: readonly string[];
+  readonly vanished: readonly string[];
+}
+
 /** An error as it is stored and shown. Its message names tables and columns, and never a row's values. */
 export interface Fault extends Partial<Place> {
   readonly kind: ErrorKind;
   readonly message: string;
   readonly remedy: string;
+  readonly question?: Question;
 }
 
 /** An error that is expected and explained. Any other exception is a failed call or a bug, and is retried. */
 export class TrailError extends Error {
   readonly kind: ErrorKind;
   readonly remedy: string;
+  readonly question: Question | undefined;
   place: Place | undefined;
   /** The name by which `start --skip-transaction` can leave out what caused it. */
   transaction: string | undefined;
 
-  constructor(kind: ErrorKind, message: string, details: { place?: Place; remedy?: string } = {}) {
+  constructor(kind: ErrorKind, message: string, details: { place?: Place; remedy?: string; question?: Question } = {}) {
     super(message);
     this.name = 'TrailError';
     this.kind = kind;
     this.place = details.place;
+    this.question = details.question;
     this.remedy = details.remedy ?? ERRORS[kind].remedy;
   }
 
@@ -166,6 +179,7 @@ export class TrailError extends Error {
       kind: this.kind,
       message: this.message.slice(0, MOST_MESSAGE_CHARACTERS),
       remedy: this.remedy,
+      ...(this.question && { question: this.question }),
       ...this.place,
     };
   }

@@ -16,6 +16,7 @@ export type Gauge =
   | 'Abended'
   | 'Stopped'
   | 'WaitingAtGap'
+  | 'SchemaChanges'
   | 'LagSeconds'
   | 'PendingSteps'
   | 'StalledSeconds'

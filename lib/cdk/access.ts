@@ -49,7 +49,8 @@ export function grantApplier(worker: Worker, resources: Resources): void {
   worker.allow(['s3:ListBucket'], [workBucket.bucketArn]);
   worker.allow(['s3:GetObject'], [workBucket.arnForObjects('plans/*')]);
   worker.allow(['s3:PutObject'], [workBucket.arnForObjects('conflicts/*')]);
-  worker.allow([READ, WRITE], [stateTable.tableArn]);
+  // Beside the checkpoints, the state table holds the shelves, which are written as rows are.
+  worker.allow([READ, WRITE, ...changes], [stateTable.tableArn]);
   worker.allow([READ, WRITE, 'dynamodb:Scan', ...changes], targetArns(worker, resources));
   worker.allow(['sqs:SendMessage'], [controlQueue.queueArn, applyQueue.queueArn]);
   grantTableKeys(worker, Object.values(resources.tables));

@@ -82,6 +82,13 @@ export function createAlarms(
       periods: 1,
       advice: `Changes were left out, so the target differs from the source. ${run('conflicts --kind discard')}, mend the cause, then \`repair\` the table.`,
     },
+    SchemaChange: {
+      metric: metric('SchemaChanges'),
+      threshold: 1,
+      periods: 1,
+      treatMissingData: TreatMissingData.IGNORE,
+      advice: `The source has changed a table in a way that its older items may not show. ${run('status')} to see what changed, and answer it with \`alter\`.`,
+    },
     Silent: {
       metric: metric('Abended', { statistic: 'SampleCount' }),
       threshold: 1,

@@ -47,7 +47,7 @@ export function createDashboard(
     const base = metric(name);
     return [new MathExpression({ expression, label, usingMetrics: { sum: base }, period: base.period })];
   };
-  const state = [metric('Abended'), metric('Stopped'), metric('WaitingAtGap')];
+  const state = [metric('Abended'), metric('Stopped'), metric('WaitingAtGap'), metric('SchemaChanges')];
   const shown = alarms.map((alarm) =>
     Alarm.fromAlarmName(alarm, 'ByName', (alarm.node.defaultChild as CfnAlarm).alarmName ?? ''),
   );

@@ -72,7 +72,7 @@ async function summarise(
     [gained('discards'), 'Changes left out (see `trailrunner conflicts`)'],
     [gained('replaysDropped'), 'Transactions that the producer sent again, dropped'],
     [gained('unmappedChanges'), 'Changes of tables that are not mapped, skipped'],
-    [gained('skippedDdl'), 'DDL statements in SQL text, skipped'],
+    [gained('skippedDdl'), 'SQL statements that alter no mapped row, skipped'],
     [gained('splitTransactions'), 'Transactions too large to commit at once, applied in parts'],
     [after.openTransactions.length, 'Transactions still open (see `trailrunner transactions`)'],
   ];

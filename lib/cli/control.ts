@@ -59,8 +59,8 @@ export function wait(terminal: Terminal, options: WaitOptions & { readonly throu
 }
 
 /** A stack goes on by itself. A local folder is run until it has nothing left, and its outcome is the command's. */
-export async function setGoing(terminal: Terminal, deployment: Deployment, message: string): Promise<number> {
-  await terminal.print(message);
+export async function setGoing(terminal: Terminal, deployment: Deployment, message?: string): Promise<number> {
+  if (message !== undefined) await terminal.print(message);
   await deployment.nudge();
   const status = await readStatus(deployment.engine);
   if (status.state === 'stopped') terminal.say('It is stopped, and goes on at `trailrunner start`.');

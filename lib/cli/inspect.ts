@@ -9,6 +9,7 @@ import { dumpRows } from '../operate/dump.ts';
 import { readSnapshot } from '../operate/snapshot.ts';
 import { openTransactionsOf, readStatus, type Status, type TransactionStatus } from '../operate/status.ts';
 import type { ConflictRecord } from '../pipeline/fold/record.ts';
+import { describeOpenChange } from '../pipeline/schema/drift.ts';
 import { type Common, withDeployment } from './open.ts';
 import { describeBarriers, describePoint } from './outcome.ts';
 import { columns, counted, duration, EXIT, grouped, size, type Terminal } from './terminal.ts';
@@ -67,6 +68,9 @@ function statusLines({ through, backlog, totals, threads, trails, openTransactio
         `Abend${abend.thread ? ` on thread ${abend.thread}` : ''}: ${describeFault(abend)}`,
         `  ${abend.remedy}`,
       ]),
+    ...rest.schemaChanges
+      .slice(0, MOST_SHOWN)
+      .flatMap((change) => ['', `Schema change: ${describeOpenChange(change)}.`]),
     '',
     ...columns([
       ['Thread', 'Step', 'Pending', 'Changes', 'CSN', 'XID', 'Source time'],

@@ -1,4 +1,5 @@
 import type { Status } from '../operate/status.ts';
+import { describeOpenChange } from '../pipeline/schema/drift.ts';
 import { counted, EXIT, grouped, type Terminal } from './terminal.ts';
 
 const MOST_SHOWN = 5;
@@ -6,6 +7,7 @@ const MOST_SHOWN = 5;
 /** Says why the deployment cannot go on by itself, if that is so, and gives the exit status for it. */
 export function reportOutcome(terminal: Terminal, status: Status): number {
   const { abends, trails, state } = status;
+  for (const change of status.schemaChanges.slice(0, MOST_SHOWN)) terminal.warn(describeOpenChange(change));
   // Several threads often meet one cause, and the earliest place is the one to look at.
   const causes = new Map(abends.toReversed().map((abend) => [abend.kind + abend.message, abend]));
   for (const abend of [...causes.values()].reverse().slice(0, MOST_SHOWN)) terminal.fail(abend);

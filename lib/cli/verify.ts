@@ -3,16 +3,14 @@ import { FolderObjects } from '../backends/local/folder.ts';
 import { sourceOf } from '../backends/local/source.ts';
 import { SqliteItems } from '../backends/local/sqlite.ts';
 import { TrailError } from '../base/errors.ts';
-import type { Items } from '../base/ports.ts';
 import { printRow } from '../base/values/print.ts';
 import { findName } from '../config/names.ts';
 import { targetsOf } from '../config/targets.ts';
 import type { Deployment } from '../operate/deployment.ts';
-import { type Expected, type Export, loadExpected } from '../operate/expected.ts';
-import { tableNamed } from '../operate/reposition.ts';
-import { readSnapshot } from '../operate/snapshot.ts';
+import { type Export, loadExpected } from '../operate/expected.ts';
+import { readSnapshot, tableNamed } from '../operate/snapshot.ts';
 import { readStatus } from '../operate/status.ts';
-import { Comparison, type Difference } from '../operate/verify.ts';
+import { type Comparison, comparisonsOf, type Difference } from '../operate/verify.ts';
 import { hasCaughtUp, waitFor } from '../operate/wait.ts';
 import { readHead } from '../state/head.ts';
 import type { Engine } from '../workers/engine.ts';
@@ -38,17 +36,24 @@ export async function verify(
   const mends = isRepair && !options.dryRun;
   return withDeployment(terminal, options, { runsHooks: true }, async (deployment) => {
     const { engine } = deployment;
-    const table = tableNamed(engine.config, await readSnapshot(engine), named);
-    table.checkUnchanged();
+    const snapshot = await readSnapshot(engine);
+    const table = tableNamed(engine.config, snapshot, named);
+    for (const one of snapshot.tables.named(table.state.source)) one.checkUnchanged();
     if (mends) await checkAtRest(engine);
     return withScratchFolder(async (folder) => {
       const scratch = new SqliteItems(join(folder, 'expected.db'));
       try {
         scratch.useTargets(targetsOf(engine.config));
         const expected = await loadExpected(engine, table, file, scratch);
+        if (mends && expected.doubt) {
+          const remedy =
+            'Tell of the rename with `trailrunner alter`, or give an export that has the dropped column too.';
+          throw new TrailError('usage', expected.doubt, { remedy });
+        }
         const unseen = table.state.columns.filter((column) => !findName([...expected.columns], column));
         if (unseen.length > 0) terminal.warn(`the export lacks ${unseen.join(', ')}, so they are not compared`);
-        const counts = await compare(terminal, deployment, scratch, expected, { ...options, mends });
+        const comparisons = comparisonsOf(engine, scratch, expected, snapshot);
+        const counts = await compare(terminal, deployment, comparisons, { ...options, mends });
         const { missing, extra, different } = counts;
         const found = `${grouped(missing)} missing, ${grouped(extra)} extra, ${grouped(different)} different`;
         const outcome = mends ? '; all mended' : isRepair ? '; nothing was written' : '';
@@ -85,13 +90,10 @@ async function checkAtRest(engine: Engine): Promise<void> {
 async function compare(
   terminal: Terminal,
   deployment: Deployment,
-  scratch: Items,
-  expected: Expected,
+  comparisons: readonly Comparison[],
   options: VerifyOptions & { readonly mends: boolean },
 ): Promise<Record<Difference['kind'], number>> {
   const { engine } = deployment;
-  const tables = new Map(expected.mappings.map(({ descriptor }) => [descriptor.target, descriptor]));
-  const comparisons = [...tables.values()].map((table) => new Comparison(engine, scratch, table, expected));
   let suspects = 0;
   for (const comparison of comparisons) suspects += await comparison.survey();
   if (suspects > 0 && options.mends) await checkAtRest(engine);

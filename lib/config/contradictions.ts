@@ -1,6 +1,6 @@
 import { TrailError } from '../base/errors.ts';
-import { computedAttributes, threadRange } from './entry.ts';
-import { entriesFor, findName, sameName } from './names.ts';
+import { computedAttributes, itemKeysOf, threadRange } from './entry.ts';
+import { entriesFor, findName, isWildcard, sameName } from './names.ts';
 import { rulesOf } from './rules.ts';
 import type { Config } from './schema.ts';
 import type { KeyAttribute, TableSettings } from './table-settings.ts';
@@ -26,6 +26,7 @@ function* inTable(config: Config, table: TableSettings): Generator<string> {
   if (first < 1 || first > last || last > config.threads) {
     yield `thread.range must run upwards within 1-${config.threads}, the number of threads`;
   }
+  if (table.partitions && isWildcard(table.source)) yield 'partitions needs a source that names one table';
   const sharer = config.tables.find(({ target }) => target === table.target) ?? table;
   if (JSON.stringify(keySchemaOf(sharer)) !== JSON.stringify(keySchemaOf(table))) {
     yield `its item keys differ in name or type from those of ${sharer.source}, which shares the target ${table.target}`;
@@ -62,7 +63,7 @@ function* inColumns(config: Config, table: TableSettings): Generator<string> {
 function* inItem(table: TableSettings): Generator<string> {
   const { partitionKey, sortKey } = table.item ?? {};
   if (sortKey && !partitionKey) yield 'item.sortKey needs item.partitionKey';
-  const keys = [partitionKey, sortKey].filter((key) => key !== undefined);
+  const keys = itemKeysOf(table);
   const computed = computedAttributes(table);
   const names = [...keys, ...computed].map(({ name }) => name);
   for (const [index, name] of names.entries()) {
@@ -118,5 +119,5 @@ function isKept({ columns, drop = [] }: TableSettings, column: string): boolean 
 }
 
 function isReserved(name: string): boolean {
-  return name === DEFAULT_KEY || name === TRAIL_ATTRIBUTE || name === '__proto__';
+  return name === DEFAULT_KEY || name === TRAIL_ATTRIBUTE;
 }

@@ -1,3 +1,4 @@
+import { shortHash } from '../base/hash.ts';
 import type { KeyAttribute, TableSettings } from './table-settings.ts';
 
 /** The first and the last thread that a table may use. */
@@ -13,4 +14,15 @@ export function computedAttributes(table: TableSettings): KeyAttribute[] {
   return Object.entries(table.item?.attributes ?? {}).map(([name, attribute]) =>
     typeof attribute === 'string' ? { name, value: attribute, type: 'string' } : { name, ...attribute },
   );
+}
+
+/** The entry's partition key and sort key, as far as it has them. */
+export function itemKeysOf({ item }: TableSettings): KeyAttribute[] {
+  return [item?.partitionKey, item?.sortKey].filter((key) => key !== undefined);
+}
+
+/** Tells an entry's items from those of the source's other entries in the target, wherever it stands in the file. */
+export function ownerOf(entry: TableSettings): string {
+  const where = Object.entries(entry.where ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
+  return shortHash([itemKeysOf(entry).map(({ value }) => value), where], 4);
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { MOST_THREADS } from '../base/limits.ts';
-import { conflictSettings, onError, tableSettings } from './table-settings.ts';
+import { conflictSettings, onError, onSchemaChange, tableSettings } from './table-settings.ts';
 import { trailSettings } from './trail-settings.ts';
 
 export const configSchema = z.strictObject({
@@ -10,6 +10,7 @@ export const configSchema = z.strictObject({
   site: z.string().min(1).optional().describe('Transactions whose origin is this site are skipped.'),
   largeTransactions: z.enum(['split', 'abend']).default('split'),
   onError: onError.default('abend'),
+  onSchemaChange: onSchemaChange.default('warn'),
   unmapped: z.enum(['skip', 'abend']).default('skip'),
   conflicts: conflictSettings.optional(),
   conflictDays: z.int().min(1).max(3650).default(30).describe('How long conflict and discard records are kept.'),

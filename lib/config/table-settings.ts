@@ -1,12 +1,32 @@
 import { z } from 'zod';
 import { MOST_THREADS } from '../base/limits.ts';
+import { isObject } from '../base/values/json.ts';
 
 const name = z.string().min(1);
 const names = z.array(name).min(1);
+const SET_ASIDE = '\0__proto__';
 
 export const onError = z
   .enum(['abend', 'discard'])
   .describe('What to do with a change that cannot be read, mapped or stored.');
+
+export const onSchemaChange = z
+  .enum(['warn', 'abend'])
+  .describe('What to do about a schema change that no DDL explains, or whose DDL cannot be applied.');
+
+/** zod leaves a member named `__proto__` out of a record in silence, so that name is set aside while it is checked. */
+function byName<Member extends z.ZodType>(
+  member: Member,
+): z.ZodType<Record<string, z.output<Member>>, Record<string, z.input<Member>>> {
+  const renamed =
+    (from: string, to: string) =>
+    (json: unknown): unknown =>
+      isObject(json) && Object.hasOwn(json, from)
+        ? Object.fromEntries(Object.entries(json).map(([own, value]) => [own === from ? to : own, value]))
+        : json;
+  const checked = z.record(name, member).overwrite(renamed(SET_ASIDE, '__proto__') as <Own>(json: Own) => Own);
+  return z.preprocess(renamed('__proto__', SET_ASIDE), checked) as ReturnType<typeof byName<Member>>;
+}
 
 const overwriteRule = z.enum(['abend', 'overwrite', 'ignore']);
 
@@ -36,8 +56,7 @@ const keyAttribute = z.strictObject({ name, value: name, type: attributeType });
 const itemSettings = z.strictObject({
   partitionKey: keyAttribute.optional(),
   sortKey: keyAttribute.optional(),
-  attributes: z
-    .record(name, z.union([name, z.strictObject({ value: name, type: attributeType })]))
+  attributes: byName(z.union([name, z.strictObject({ value: name, type: attributeType })]))
     .optional()
     .describe('Index keys and TTL, computed from the whole row after each change.'),
 });
@@ -54,7 +73,11 @@ const scalar = z.union([z.string(), z.number(), z.boolean(), z.null()]);
 export const tableSettings = z.strictObject({
   source: name.describe('schema.table; * is a wildcard.'),
   target: z.string().regex(/^[A-Za-z0-9_.-]{1,200}$/, 'expected letters, digits, and _ . - alone'),
+  partitions: z.union([name, names]).optional().describe("Tables whose rows are this one's; * is a wildcard."),
   key: z.union([names, z.literal('none')]).optional(),
+  lobs: names
+    .optional()
+    .describe("Columns that a before image leaves out, and that so are no part of a keyless row's key."),
   uniqueKeys: z.array(names).optional(),
   foreignKeys: z
     .array(z.strictObject({ columns: names, references: name, referencedColumns: names.optional() }))
@@ -62,15 +85,16 @@ export const tableSettings = z.strictObject({
   thread: threadSettings.optional(),
   barrier: z.boolean().optional().describe('Each transaction that touches the table is a barrier.'),
   ignore: z.array(z.enum(['insert', 'update', 'delete', 'truncate', 'ddl'])).optional(),
-  where: z.record(name, z.union([scalar, z.array(scalar).min(1)])).optional(),
+  where: byName(z.union([scalar, z.array(scalar).min(1)])).optional(),
   header: names.optional().describe('Column names, for CSV without a header line.'),
-  types: z.record(name, columnType).optional(),
-  rename: z.record(name, name).optional(),
+  types: byName(columnType).optional(),
+  rename: byName(name).optional(),
   drop: z.array(name).optional(),
   columns: names.optional().describe('The only columns to keep.'),
   item: itemSettings.optional(),
   conflicts: conflictSettings.optional(),
   onError: onError.optional(),
+  onSchemaChange: onSchemaChange.optional(),
 });
 
 export type TableSettings = z.output<typeof tableSettings>;

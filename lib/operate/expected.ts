@@ -2,14 +2,14 @@ import { TrailError } from '../base/errors.ts';
 import type { Items } from '../base/ports.ts';
 import { isNumeric } from '../base/values/number.ts';
 import { columnOf, type Value } from '../base/values/value.ts';
-import { findName } from '../config/names.ts';
 import { PRESETS } from '../config/rules.ts';
 import type { Config } from '../config/schema.ts';
+import type { TableSettings } from '../config/table-settings.ts';
 import { trailSettings } from '../config/trail-settings.ts';
 import { readItems, WorkingItems } from '../pipeline/fold/item.ts';
 import { foldRow } from '../pipeline/fold/row-fold.ts';
 import type { ItemRules } from '../pipeline/fold/rulebook.ts';
-import { stampOf } from '../pipeline/fold/stamp.ts';
+import { isItemOf } from '../pipeline/fold/scan-fold.ts';
 import { netWrites } from '../pipeline/fold/writes.ts';
 import type { Entry, RowChange } from '../pipeline/formats/event.ts';
 import { traitsOf } from '../pipeline/formats/registry.ts';
@@ -17,7 +17,8 @@ import type { RowEffect } from '../pipeline/map/effect.ts';
 import { runChangeHook } from '../pipeline/map/hook.ts';
 import type { Mapping } from '../pipeline/map/mapping.ts';
 import { mapRowChange } from '../pipeline/map/row-change.ts';
-import { type Table, Tables } from '../pipeline/map/tables.ts';
+import type { Table } from '../pipeline/map/table.ts';
+import { Tables } from '../pipeline/map/tables.ts';
 import { readSegment, type Segment } from '../pipeline/read/segment.ts';
 import type { Engine } from '../workers/engine.ts';
 import { scanAll } from './dump.ts';
@@ -33,34 +34,54 @@ export interface Expected {
   readonly rows: number;
   /** The source columns to compare. A CSV file shows its own; in JSON Lines one that is left out is NULL. */
   readonly columns: ReadonlySet<string>;
+  /** Set if it has a new column and lacks a dropped one, which may be the same column under another name. */
+  readonly doubt?: string;
 }
 
 export async function loadExpected(engine: Engine, known: Table, file: Export, scratch: Items): Promise<Expected> {
   const { source } = known.state;
   const { encoding, separator } = file;
   const settings = trailSettings.parse({ table: source, encoding, separator });
-  const shown = new Set<string>();
+  const [named, shown] = [new Set<string>(), new Set<string>()];
   let table: Table | undefined;
   let rows = 0;
   for await (const entries of readSegment({
     objects: file.objects,
     info: file.info,
     settings,
-    config: engine.config,
+    config: { ...engine.config, tables: known.mappings.map(withPresentKey) },
   })) {
     const isCsv = entries.some(({ format }) => traitsOf(format).isAllText);
-    table ??= new Tables(isCsv ? await withTargetTypes(engine, known) : engine.config, [known.state]).find(source);
-    const effects = opsOf(engine, table, entries, file.info.key, shown);
+    table ??= new Tables(isCsv ? await withTargetTypes(engine, known) : engine.config, [known.save()]).find(source);
+    const effects = effectsOf(engine, table, entries, file.info.key, named);
+    for (const column of named) shown.add(column);
     if (!isCsv) for (const column of table.state.columns) shown.add(column);
     await store(engine, effects, scratch, file.info.key);
     rows += entries.filter(({ events }) => events.length > 0).length;
   }
   const { mappings, state } = table ?? known;
   const kept = mappings.filter(({ entry }) => !entry.ignore?.includes('insert'));
-  return { mappings: kept, rows, columns: rows > 0 ? shown : new Set(state.columns) };
+  return { mappings: kept, rows, columns: rows > 0 ? shown : new Set(state.columns), doubt: doubtOf(known, named) };
 }
 
-function opsOf(
+/** A CSV file's header is found by its key, which the source may have renamed. */
+function withPresentKey({ entry, rowKey = [], state }: Mapping): TableSettings {
+  return { ...entry, source: state.source, key: Array.isArray(entry.key) ? [...rowKey] : entry.key };
+}
+
+function doubtOf({ state, mappings }: Table, named: ReadonlySet<string>): string | undefined {
+  const added = [...named].find((column) => !state.columns.includes(column));
+  const isDropped = (column: string): boolean =>
+    mappings.some(({ entry, columns }) => !entry.columns && columns.attributeOf(column) === undefined);
+  const lacking = state.columns.find((column) => !named.has(column) && isDropped(column));
+  return (
+    added &&
+    lacking &&
+    `the export has the new column ${added} and lacks ${lacking}, which is dropped and may have been renamed`
+  );
+}
+
+function effectsOf(
   { hooks }: Engine,
   table: Table,
   entries: readonly Entry[],
@@ -78,7 +99,7 @@ function opsOf(
       return table.mappings.flatMap((mapping): [RowEffect, Mapping][] => {
         if (mapping.entry.ignore?.includes('insert')) return [];
         const mapped = mapRowChange(mapping, { ...change, after }, { segment, line, format });
-        return mapped ? [[mapped.effect as RowEffect, mapping]] : [];
+        return mapped ? [[mapped.effect, mapping]] : [];
       });
     } catch (error) {
       throw error instanceof TrailError ? error.at({ segment, line }) : error;
@@ -92,17 +113,17 @@ async function store(
   scratch: Items,
   segment: string,
 ): Promise<void> {
-  const keys = effects.map(([op, { descriptor }]) => [descriptor, op.key] as const);
+  const keys = effects.map(([effect, { descriptor }]) => [descriptor, effect.key] as const);
   const items = new WorkingItems(await readItems(scratch, keys));
-  for (const [op, { descriptor }] of effects) {
+  for (const [effect, { descriptor }] of effects) {
     try {
-      foldRow(op, { table: descriptor, rules: STRICT, items, hook: hooks.row });
+      foldRow(effect, { table: descriptor, rules: STRICT, items, hook: hooks.row });
     } catch (error) {
       if (!(error instanceof TrailError)) throw error;
       const twice = new TrailError('usage', 'the export has two rows with one key', {
         remedy: "Check the table's `key`.",
       });
-      throw (error.kind === 'insertExists' ? twice : error).at({ segment, line: op.line });
+      throw (error.kind === 'insertExists' ? twice : error).at({ segment, line: effect.line });
     }
   }
   await scratch.commit(netWrites(items.touched.values(), { id: 'export', hasSite: false }).writes);
@@ -112,13 +133,14 @@ async function store(
 async function withTargetTypes({ config, items }: Engine, table: Table): Promise<Config> {
   const typed = new Map<unknown, Record<string, string>>();
   for (const { entry, columns, descriptor } of table.mappings) {
-    const types = { ...entry.types };
+    let types = { ...entry.types };
     let sampled = 0;
     for await (const page of scanAll(items, entry.target)) {
-      for (const item of page.filter((one) => stampOf(one)?.src === descriptor.source)) {
+      for (const item of page.filter((one) => isItemOf(descriptor, one))) {
         for (const [column, attribute] of columns.attributes) {
           const type = typeOf(columnOf(item, attribute));
-          if (type && !findName(Object.keys(types), column)) types[column] = type;
+          if (type && !Object.keys(types).some((name) => columns.find(name) === column))
+            types = { ...types, [column]: type };
         }
         sampled++;
       }

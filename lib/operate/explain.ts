@@ -1,6 +1,6 @@
 import { itemBytes } from '../base/values/size.ts';
 import type { Task } from '../pipeline/fold/task.ts';
-import { keysOf, tasksOf } from '../pipeline/fold/task.ts';
+import { isChange, keysOf, tasksOf } from '../pipeline/fold/task.ts';
 import { transactionUnits } from '../pipeline/fold/writes.ts';
 import { imagesOf, isItemEffect, itemId } from '../pipeline/map/effect.ts';
 import type { PlannedStep } from '../pipeline/plan/slice.ts';
@@ -39,7 +39,7 @@ export async function* plannedSteps(engine: Engine): AsyncGenerator<ExplainedSte
             yield {
               ...step,
               thread,
-              tasks: tasksOf(step, slice.lookups).filter(({ effect }) => effect.type !== 'collapse'),
+              tasks: tasksOf(step, slice.lookups).filter(isChange),
             };
           }
         }

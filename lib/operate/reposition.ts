@@ -1,24 +1,28 @@
 import { TrailError } from '../base/errors.ts';
 import { parseTimeMs } from '../base/values/time.ts';
-import { findName } from '../config/names.ts';
 import { rulesOf } from '../config/rules.ts';
-import type { Config } from '../config/schema.ts';
-import type { Table } from '../pipeline/map/tables.ts';
+import type { Table } from '../pipeline/map/table.ts';
 import { baseName } from '../pipeline/read/order.ts';
 import { cursorsFrom, prefixesOf } from '../pipeline/read/trails.ts';
 import type { Reposition } from '../state/head.ts';
 import { isFromStart } from '../state/head.ts';
+import { readLedger } from '../state/ledger.ts';
 import { listAll } from '../state/objects.ts';
 import type { Engine } from '../workers/engine.ts';
 import { resume } from './control.ts';
-import { readSnapshot, type Snapshot } from './snapshot.ts';
+import { readSnapshot, type Snapshot, tableNamed } from './snapshot.ts';
 
 /** Asks the coordinator to replay from `to`, having checked that the replay can end with the right rows. */
 export async function reposition(engine: Engine, to: string, named?: string): Promise<Reposition> {
   const snapshot = await readSnapshot(engine);
   const { trails, progress } = snapshot;
   const table = named === undefined ? undefined : tableNamed(engine.config, snapshot, named).state.source;
-  const request: Reposition = { ...(await placeOf(engine, snapshot, to)), table };
+  const place = await placeOf(engine, snapshot, to);
+  const request: Reposition = {
+    ...place,
+    table,
+    isLate: place.segment !== undefined && (await isLate(engine, snapshot, place.segment)),
+  };
   const cursors = cursorsFrom(trails, request.segment);
   if (cursors.length === 0) throw refusal('nothing has been read from there yet, so there is nothing to replay');
   const earlier = progress.head.reposition ?? cursors.find(({ replay }) => replay)?.replay;
@@ -39,8 +43,9 @@ export async function reposition(engine: Engine, to: string, named?: string): Pr
   }
   // Until the coordinator takes the request up, all that is planned comes before the replay.
   const lenient = { throughId: Number.MAX_SAFE_INTEGER, table, discards: isFromStart(request) };
-  await resume(engine, ({ skips }) => ({
+  await resume(engine, ({ skips, answers }) => ({
     reposition: request,
+    answers: answers?.filter(({ at }) => !at),
     lenient,
     skips: skips.filter((name) => name.startsWith('#')),
   }));
@@ -48,9 +53,10 @@ export async function reposition(engine: Engine, to: string, named?: string): Pr
 }
 
 function check({ config }: Engine, table: Table, request: Reposition): void {
-  const { source, filled, columns } = table.state;
-  const deltas = table.entries.flatMap((entry) => rulesOf(config, entry, 'upsert').delta);
-  const delta = deltas.find((name) => findName(columns, name));
+  const { source, filled } = table.state;
+  const [delta] = table.mappings.flatMap(
+    ({ entry, columns }) => columns.firstKnown(rulesOf(config, entry, 'upsert').delta) ?? [],
+  );
   if (filled.length > 0 && delta !== undefined) {
     const remedy = 'Mend it with `trailrunner repair`, after --to end if it was restored. Replay others with --table.';
     throw refusal(`${source} has the delta column ${delta}, which a replay would count twice`, remedy);
@@ -62,14 +68,11 @@ function check({ config }: Engine, table: Table, request: Reposition): void {
   }
 }
 
-/** A table may be named as its source, or as a target that one source fills. */
-export function tableNamed(config: Config, { tables }: Snapshot, named: string): Table {
-  const sources = tables.all.map(({ state }) => state.source);
-  const fillers = config.tables.filter(({ target }) => target === named).map(({ source }) => source);
-  const isTarget = !findName(sources, named) && new Set(fillers).size === 1 && !fillers[0]?.includes('*');
-  const table = tables.find((isTarget ? fillers[0] : findName(sources, named)) ?? named);
-  if (table.entries.length === 0) throw refusal(`${named} is not mapped`, 'Name a source table that `tables` maps.');
-  return table;
+/** True if the trail has been read past the segment, and the ledger lacks it. */
+async function isLate({ items }: Engine, { trails }: Snapshot, key: string): Promise<boolean> {
+  const [cursor] = cursorsFrom(trails, key);
+  const [entry] = await readLedger(items, [key]);
+  return !entry && cursor !== undefined && cursor.rank(key) < cursor.rank(cursor.reached?.key);
 }
 
 async function placeOf(engine: Engine, { trails }: Snapshot, to: string): Promise<Reposition> {

@@ -1,4 +1,9 @@
+import { TrailError } from '../base/errors.ts';
 import type { ObjectInfo } from '../base/ports.ts';
+import { findName } from '../config/names.ts';
+import type { Config } from '../config/schema.ts';
+import type { ItemPosition } from '../pipeline/fold/position.ts';
+import type { Table } from '../pipeline/map/table.ts';
 import { Tables } from '../pipeline/map/tables.ts';
 import type { CursorView } from '../pipeline/read/cursor.ts';
 import type { TrailsView } from '../pipeline/read/trails.ts';
@@ -22,6 +27,8 @@ export interface Snapshot {
   readonly trails: TrailsView;
   readonly tables: Tables;
   readonly totals: Totals;
+  /** The position that is below every step which is still to come. Absent until there is a plan of this format. */
+  readonly position?: Pick<ItemPosition, 'deployment' | 'id'>;
   readonly hasHeartbeats: boolean;
   /** True while a large transaction is committed, and not yet all planned. */
   readonly isDraining: boolean;
@@ -46,9 +53,20 @@ export async function readSnapshot(engine: Engine): Promise<Snapshot> {
         readNotes(items),
         readCapture(items),
       ]);
-      const { cursors, tables, totals, hasHeartbeats, draining } = saved;
+      const { cursors, tables, totals, hasHeartbeats, draining, deployment, last } = saved;
+      const id = progress.allPendingSteps === 0 && !draining ? (last?.id ?? 0) : 0;
+      const position = deployment === undefined ? undefined : { deployment, id };
       const known = { trails: new Trails(config, cursors), tables: new Tables(config, tables) };
-      return { progress, ...known, totals, hasHeartbeats, isDraining: draining !== undefined, notes, capture };
+      return {
+        progress,
+        ...known,
+        position,
+        totals,
+        hasHeartbeats,
+        isDraining: draining !== undefined,
+        notes,
+        capture,
+      };
     } catch (error) {
       if (!(error instanceof Overtaken)) throw error;
       const { version } = head;
@@ -87,4 +105,20 @@ function isUnread(cursor: CursorView, key: string): boolean {
   const [rank, at] = [cursor.rank(key), cursor.rank(reading?.key)];
   if (replay?.from !== undefined && rank < cursor.rank(replay.from)) return false;
   return rank > at || (rank === at && !reading?.isDone);
+}
+
+/** A table may be named as its source, or as a target that one source fills. */
+export function tableNamed(config: Config, { tables }: Snapshot, named: string): Table {
+  const sources = tables.all.map(({ state }) => state.source);
+  const fillers = config.tables.filter(({ target }) => target === named).map(({ source }) => source);
+  const isTarget = !findName(sources, named) && new Set(fillers).size === 1 && !fillers[0]?.includes('*');
+  const table = tables.find((isTarget ? fillers[0] : findName(sources, named)) ?? named);
+  if (table.entries.length === 0)
+    throw new TrailError('usage', `${named} is not mapped`, { remedy: 'Name a source table that `tables` maps.' });
+  if (tables.isPartition(named) && !isTarget) {
+    throw new TrailError('usage', `${named} is a partition`, {
+      remedy: `Name the whole table, ${table.state.source}.`,
+    });
+  }
+  return table;
 }

@@ -2,6 +2,7 @@ import type { Fault } from '../base/errors.ts';
 import { printTime } from '../base/values/time.ts';
 import type { CursorView } from '../pipeline/read/cursor.ts';
 import { compareText } from '../pipeline/read/order.ts';
+import type { OpenChange } from '../pipeline/schema/drift.ts';
 import { NO_COUNTS, type ThreadCounts } from '../state/checkpoint.ts';
 import type { SourcePoint } from '../state/head.ts';
 import type { Progress } from '../state/progress.ts';
@@ -56,6 +57,8 @@ export interface Status {
   readonly isLevel: boolean;
   readonly isRepositioning: boolean;
   readonly abends: readonly (Fault & { readonly thread?: number; readonly canSkip: boolean })[];
+  /** Those that were warned of, and that no `alter` has answered. */
+  readonly schemaChanges: readonly OpenChange[];
   readonly threads: readonly ThreadStatus[];
   readonly trails: readonly TrailStatus[];
   readonly openTransactions: readonly TransactionStatus[];
@@ -92,6 +95,7 @@ export function statusOf({ config, runtime }: Engine, snapshot: Snapshot, backlo
     isLevel: head.isLevel && steps === 0,
     isRepositioning: head.reposition !== undefined || trails.some(({ isReplaying }) => isReplaying),
     abends: abends.map(({ transaction, ...fault }) => ({ ...fault, canSkip: transaction !== undefined })),
+    schemaChanges: snapshot.tables.openChanges,
     threads: checkpoints.map((checkpoint) => ({
       thread: checkpoint.thread,
       ...pointOf(checkpoint),

@@ -1,9 +1,12 @@
 import { rejectedItem, TrailError } from '../base/errors.ts';
+import { shortHash } from '../base/hash.ts';
 import type { Items } from '../base/ports.ts';
 import { columnOf, overlay, type Row, sameValue, spellRow } from '../base/values/value.ts';
 import { readItems, WorkingItem } from '../pipeline/fold/item.ts';
+import { isRivals, mergeOver } from '../pipeline/fold/multiset.ts';
+import type { ItemPosition } from '../pipeline/fold/position.ts';
+import { isItemOf } from '../pipeline/fold/scan-fold.ts';
 import type { ItemRow } from '../pipeline/fold/stamp.ts';
-import { stampOf } from '../pipeline/fold/stamp.ts';
 import { netWrites } from '../pipeline/fold/writes.ts';
 import type { TableDescriptor } from '../pipeline/map/descriptor.ts';
 import { itemId } from '../pipeline/map/effect.ts';
@@ -11,6 +14,7 @@ import { hasDefaultKey, keyTextOf, recompute } from '../pipeline/map/item-key.ts
 import type { Engine } from '../workers/engine.ts';
 import { scanAll } from './dump.ts';
 import type { Expected } from './expected.ts';
+import type { Snapshot } from './snapshot.ts';
 
 const MOST_TRIES = 5;
 
@@ -22,15 +26,37 @@ export interface Difference {
   readonly attributes?: readonly string[];
 }
 
-/** Compares one target with what an export says that it should hold, in one source table's items and attributes. */
+/** One for each entry of `tables` that has items of its own. */
+export function comparisonsOf(
+  engine: Engine,
+  scratch: Items,
+  expected: Expected,
+  { position }: Snapshot,
+): Comparison[] {
+  const tables = new Map(
+    expected.mappings.map(({ descriptor }) => [`${descriptor.target} ${descriptor.owner}`, descriptor]),
+  );
+  return [...tables.values()].map((table) => new Comparison(engine, scratch, table, expected, position));
+}
+
+/** Compares one entry's items and attributes with what an export says that they should be. */
 export class Comparison {
   readonly #engine: Engine;
   readonly #scratch: Items;
   readonly #table: TableDescriptor;
   readonly #attributes: readonly string[];
   readonly #suspects: string;
+  /** What a mended item is stamped with. */
+  readonly #position: ItemPosition | undefined;
 
-  constructor(engine: Engine, scratch: Items, table: TableDescriptor, { columns }: Expected) {
+  constructor(
+    engine: Engine,
+    scratch: Items,
+    table: TableDescriptor,
+    { columns }: Expected,
+    position: Snapshot['position'],
+  ) {
+    this.#position = position && { ...position, version: table.version };
     this.#engine = engine;
     this.#scratch = scratch;
     this.#table = table;
@@ -38,12 +64,12 @@ export class Comparison {
     const isDerived = ({ template }: TableDescriptor['computed'][number]): boolean =>
       template.every((part) => typeof part === 'string' || compared.includes(part.column));
     this.#attributes = [...compared, ...table.computed.filter(isDerived).map(({ name }) => name)];
-    this.#suspects = `#suspects ${table.target}`;
+    this.#suspects = `#suspects ${table.target} ${table.owner}`;
   }
 
   /** Goes through both sides once, and notes where they differ. Returns how many places that is. */
   async survey(): Promise<number> {
-    const { target, keySchema, source } = this.#table;
+    const { target, keySchema } = this.#table;
     let count = 0;
     for (const [own, other] of [
       [this.#scratch, this.#engine.items],
@@ -51,7 +77,7 @@ export class Comparison {
     ] as const) {
       const isExport = own === this.#scratch;
       for await (const page of scanAll(own, target)) {
-        const items = page.filter((item) => stampOf(item)?.src === source);
+        const items = page.filter((item) => isItemOf(this.#table, item));
         const keys = items.map((item) => keyTextOf(keySchema, item));
         const found = await this.#read(other, keys);
         const suspects = keys.filter((key, index) =>
@@ -91,18 +117,18 @@ export class Comparison {
   }
 
   #itemOf(key: string, item: Row | undefined): WorkingItem {
-    return new WorkingItem(this.#table, key, item);
+    return new WorkingItem(this.#table, key, item, { position: this.#position });
   }
 
   #compare(key: string, expected: Row | undefined, actual: Row | undefined): Difference | undefined {
-    const { target, keySchema, rowKey, source } = this.#table;
+    const { target, keySchema, rowKey } = this.#table;
     const item = expected ?? actual;
-    if (!item || (!expected && stampOf(actual)?.src !== source)) return undefined;
+    if (!item || (!expected && !isItemOf(this.#table, actual))) return undefined;
     const named = hasDefaultKey(keySchema) && rowKey.length > 0 ? rowKey : keySchema.map(({ name }) => name);
     const place = { target, key: Object.fromEntries(named.map((name) => [name, columnOf(item, name) ?? null])) };
     if (!expected || !actual) return { kind: expected ? 'missing' : 'extra', ...place };
     const [wanted, held] = [this.#itemOf(key, expected).rows, this.#itemOf(key, actual).rows];
-    if (this.#spell(wanted) === this.#spell(held)) return undefined;
+    if (this.#spell(wanted) === this.#spell(held) && !held.some((row) => isRivals(this.#table, row))) return undefined;
     const attributes = this.#attributes.filter((name) => !sameValue(columnOf(expected, name), columnOf(actual, name)));
     const surplus = countOf(held) - countOf(wanted);
     if (attributes.length > 0 || surplus === 0) return { kind: 'different', ...place, attributes };
@@ -120,20 +146,25 @@ export class Comparison {
     return Object.fromEntries(this.#attributes.map((name) => [name, columnOf(row, name) ?? null]));
   }
 
+  /** An export does not say which partition a row is in, so the row keeps the one that it had. */
+  #mended(wanted: ItemRow, held: ItemRow | undefined): ItemRow {
+    const table = this.#table;
+    if (!held) return wanted;
+    if (isRivals(table, held)) return mergeOver(table, held, wanted);
+    const values = recompute(table, overlay(held.values, this.#imageOf(wanted.values)));
+    return { ...wanted, values, partition: held.partition };
+  }
+
   async #mend(key: string, expected: Row | undefined, first: Row | undefined): Promise<void> {
     const { items, runtime, config } = this.#engine;
     const wanted = this.#itemOf(key, expected);
     let actual = first;
     for (let tries = 0; tries < MOST_TRIES; tries++) {
       const working = this.#itemOf(key, actual);
-      const rows = wanted.rows.map(({ values: row, count }, index): ItemRow => {
-        const kept = index === 0 ? working.rows[0]?.values : undefined;
-        const mended = kept ? { ...overlay(kept, this.#imageOf(row)), ...working.key } : row;
-        return { values: recompute(this.#table, mended), count };
-      });
+      const rows = wanted.rows.map((row, index) => this.#mended(row, index === 0 ? working.rows[0] : undefined));
       working.fill(rows);
       Object.assign(working, { duplicates: wanted.duplicates, source: this.#table.source, watched: 'all' });
-      const net = netWrites([working], { id: runtime.freshName(), hasSite: config.site !== undefined });
+      const net = netWrites([working], { id: shortHash(runtime.freshName(), 12), hasSite: config.site !== undefined });
       if (net.refused) throw net.refused[1];
       const result = await items.commit(net.writes);
       if (result.outcome === 'rejected') throw rejectedItem(result.reason);

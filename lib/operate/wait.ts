@@ -46,6 +46,7 @@ export function hasCaughtUp(): Goal {
   let lastPlan: number | undefined;
   return (status, { progress, isDraining }, { segments }) => {
     keys = (keys ?? [...segments.keys()]).filter((key) => segments.has(key));
+    if (progress.head.answers?.some(({ at }) => !at)) return false;
     if (keys.length > 0 || status.isRepositioning || (lastPlan === undefined && isDraining)) return false;
     lastPlan ??= progress.head.latest?.number ?? 0;
     return status.state !== 'abended' && (progress.unfinished[0]?.number ?? Number.POSITIVE_INFINITY) > lastPlan;

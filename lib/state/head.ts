@@ -3,6 +3,7 @@ import type { Items, Write } from '../base/ports.ts';
 import type { Config } from '../config/schema.ts';
 import type { Orders } from '../pipeline/fold/rulebook.ts';
 import type { StepId } from '../pipeline/plan/steps.ts';
+import type { Answer } from '../pipeline/schema/answer.ts';
 import { commitState, putVersioned, readVersioned, type Versioned } from './record.ts';
 import { HEAD_FORM } from './stored/records.ts';
 
@@ -47,6 +48,8 @@ export interface Reposition {
   readonly table?: string;
   /** Replays nothing, and only accepts the targets as they now are. */
   readonly isEnd?: boolean;
+  /** True if `segment` came late, and has never been applied. */
+  readonly isLate?: boolean;
 }
 
 export function isFromStart({ segment, sinceMs, isEnd }: Reposition): boolean {
@@ -68,7 +71,8 @@ export interface Head extends Versioned {
   /** The coordinator's own abend. A thread's is in its checkpoint. */
   readonly abend?: Abend;
   readonly skips: readonly string[];
-  /** A request that the coordinator has yet to take up. */
+  /** What `alter` has said, and a request, that the coordinator has yet to take up. */
+  readonly answers?: readonly Answer[];
   readonly reposition?: Reposition;
   /** Transactions up to this one were planned before a reposition, and are applied as leniently as its replay. */
   readonly lenient?: Orders['lenient'];

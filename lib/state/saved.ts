@@ -1,9 +1,9 @@
 import type { BarrierCause } from '../base/metrics.ts';
+import type { SavedTable } from '../pipeline/map/table.ts';
 import type { TransactionHeader } from '../pipeline/plan/slice.ts';
 import type { Frontier } from '../pipeline/plan/steps.ts';
-import type { SavedCursor } from '../pipeline/read/cursor.ts';
+import type { Replay, SavedCursor } from '../pipeline/read/cursor.ts';
 import type { Changes, Origin } from '../pipeline/read/transaction.ts';
-import type { TableState } from '../pipeline/schema/table-state.ts';
 
 /** A committed transaction that is being planned from its spills. Nothing else is planned meanwhile. */
 export interface Draining {
@@ -13,7 +13,7 @@ export interface Draining {
   readonly commit: Origin;
   /** Its name for `start --skip-transaction`. */
   readonly name: string;
-  readonly table?: string;
+  readonly replay?: Replay;
   readonly chunks: number;
   /** The source tables in which it may have left a key doubled. */
   readonly shifted: readonly string[];
@@ -31,9 +31,11 @@ export interface Totals {
 
 /** All that the coordinator knows after a plan. With it, no segment that was read is needed again. */
 export interface SavedState {
+  /** A short name that no other deployment has. It is made with the first plan. */
+  readonly deployment?: string;
   /** `isUnsorted` once a name has shown that the order of a trail's keys is not that of its segments. */
   readonly cursors: readonly (SavedCursor & { readonly isUnsorted?: boolean })[];
-  readonly tables: readonly TableState[];
+  readonly tables: readonly SavedTable[];
   readonly frontier: Frontier;
   readonly routing?: string;
   readonly last?: TransactionHeader;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { traitsOf } from '../../lib/pipeline/formats/registry.ts';
-import { checkStorable, convert } from '../../lib/pipeline/map/types.ts';
+import { checkStorable, convert } from '../../lib/pipeline/schema/types.ts';
 
 test.each([
   ['number', 'dms', ' 008300.00 ', 8300],

@@ -30,7 +30,6 @@ describe('any segment', () => {
     ['a stray line', /not a JSON object/],
     ['{"op":"merge","table":"s.t"}', /"op" is none of/],
     ['{"op":"commit","xid":"a","csn":"0x1F"}', /"csn" is not a whole number/],
-    ['{"op":"insert","table":"s.t","after":{"__proto__":1}}', /__proto__/],
     [`{"op":"insert","table":"s.t","after":{"v":${'['.repeat(5000)}${']'.repeat(5000)}}}`, /100 levels/],
     ['{"hello":1}', /none of the formats/],
   ])('has a bad record named, and loses none around it (%#)', async (bad, message) => {
@@ -133,7 +132,7 @@ describe('Debezium', () => {
   });
   const TOAST = '__debezium_unavailable_value';
 
-  test('joins a delete and a create at one position, across a tombstone, and no others', async () => {
+  test('pairs a delete and a create at one position, and no others', async () => {
     const records = [
       record('d', { id: 1 }, null, 5),
       'null',
@@ -142,13 +141,11 @@ describe('Debezium', () => {
       record('c', null, { id: 3 }, 7),
     ];
 
-    const changes = await changesOf(...json(records));
+    const halves = (await eventsOf(...json(records))).map(({ half }) => half);
 
-    expect(changes.map(({ op, before, after }) => [op, before, after])).toEqual([
-      ['update', { id: 1 }, { id: 2 }],
-      ['delete', { id: 2 }, undefined],
-      ['insert', undefined, { id: 3 }],
-    ]);
+    expect(halves.map(({ side }) => side)).toEqual(['old', 'new', 'old', 'new']);
+    expect(halves.map(({ pair }) => pair === halves[0].pair)).toEqual([true, true, false, false]);
+    expect(halves[2].pair).not.toBe(halves[3].pair);
   });
 
   test.each([
@@ -213,7 +210,7 @@ test('Maxwell: the before image is the row with the old values, and commit ends 
   expect(events[0].change).toMatchObject({ before: { id: 1, a: 1, gone: 'x' }, after: { id: 2, a: 1, gone: null } });
 });
 
-test('Canal: values are typed by mysqlType, and of DDL only TRUNCATE counts', async () => {
+test('Canal: values are typed by mysqlType, and DDL is read from its SQL', async () => {
   const mysqlType = { id: 'bigint(20) unsigned', zip: 'varchar(5)', raw: 'blob' };
   const statement = (sql) => ({ database: 's', table: '', type: 'QUERY', isDdl: true, sql });
 
@@ -234,7 +231,7 @@ test('Canal: values are typed by mysqlType, and of DDL only TRUNCATE counts', as
 
   expect(events).toMatchObject([
     { change: { after: { id: { N: '18446744073709551615' }, zip: '01234', raw: { B: '/w==' } } } },
-    { type: 'skippedDdl' },
+    { change: { op: 'ddl', table: 's.t', changes: [{ action: 'addColumn', column: 'c' }] } },
     { change: { op: 'truncate', table: 'other.t' } },
   ]);
 });
@@ -269,6 +266,7 @@ describe('CSV', () => {
       table: 's.t',
       before: { id: '1' },
       after: { id: '2', a: null, b: 'NULL', c: '' },
+      unlogged: ['d'],
     });
     expect(event.mark.timeMs).toBe(Date.UTC(2024, 0, 1));
   });

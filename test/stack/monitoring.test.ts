@@ -119,7 +119,7 @@ test('each alarm says what to do and goes to the topic, and an idle deployment r
 
   expect(raised).toEqual([]);
   expect(alarms).toEqual(
-    upTo(7, () =>
+    upTo(8, () =>
       expect.objectContaining({
         AlarmDescription: expect.stringMatching(/Run `|Read /),
         AlarmActions: [expect.any(String)],

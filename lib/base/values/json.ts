@@ -23,8 +23,8 @@ export function parseJson(text: string): unknown {
   const value: unknown = JSON.parse(text);
   if (typeof value === 'number') return readNumber(text.trim());
   if (!MAY_ROUND.test(text)) return value;
-  // The exact parser recurses, and takes `__proto__` for the prototype. This pass refuses what it would get wrong.
-  checkShape(value, 1);
+  // The exact parser recurses, so a record that is too deep for it is refused first.
+  checkDepth(value, 1);
   return parse(text, null, { parseNumber: readNumber, onDuplicateKey: ({ newValue }) => newValue });
 }
 
@@ -37,7 +37,6 @@ export function toRow(json: JsonObject, level = 2): Row {
   const row = json as Record<string, unknown>;
   for (const name in row) {
     const member = row[name];
-    checkName(name);
     if (typeof member === 'object' || member === 0) row[name] = toValue(member, level + 1);
   }
   return row as Row;
@@ -54,10 +53,6 @@ export function toValue(json: unknown, level = 3): Value {
     : { M: toRow(json as JsonObject, level) };
 }
 
-export function checkName(name: string): void {
-  if (name === '__proto__') throw new TrailError('unreadableRecord', 'a column or member may not be named __proto__');
-}
-
 function readNumber(text: string): number | LongNumber {
   return text.length <= 15 && !/e/i.test(text) ? Number(text) : new LongNumber(text);
 }
@@ -68,12 +63,11 @@ function exactValue(text: string): Numeric {
   return number;
 }
 
-function checkShape(json: unknown, level: number): void {
+function checkDepth(json: unknown, level: number): void {
   if (typeof json !== 'object' || json === null) return;
   if (level > SEGMENT.recordLevels) throw tooDeep();
   for (const name in json) {
-    checkName(name);
-    checkShape((json as JsonObject)[name], level + 1);
+    checkDepth((json as JsonObject)[name], level + 1);
   }
 }
 

@@ -37,10 +37,16 @@ export function isRow(json: unknown): json is Row {
   return true;
 }
 
-/** A column's value. Unlike `row[name]`, it finds nothing under a name such as `constructor`. */
+/** A column's value. Unlike `row[name]`, it finds nothing under a name such as `constructor` or `__proto__`. */
 export function columnOf(row: Row | undefined, name: string): Value | undefined {
   const value = row?.[name];
-  return typeof value === 'function' ? undefined : value;
+  return typeof value === 'function' || value === Object.prototype ? undefined : value;
+}
+
+/** Like `row[name] = value`, which would lose a column named `__proto__`. */
+export function setColumn(row: Row, name: string, value: Value): void {
+  if (name !== '__proto__') row[name] = value;
+  else Object.defineProperty(row, name, { value, writable: true, enumerable: true, configurable: true });
 }
 
 /** Text that is equal just when the values are, whatever the order of a map's names or a set's members. */
@@ -75,11 +81,11 @@ export function sameValue(a: Value | undefined = null, b: Value | undefined = nu
 export function overlay(row: Row | undefined, image: Row): Row {
   const result: Row = {};
   for (const name in row) {
-    if (columnOf(image, name) !== null) result[name] = row[name] as Value;
+    if (columnOf(image, name) !== null) setColumn(result, name, row[name] as Value);
   }
   for (const name in image) {
     const value = image[name] as Value;
-    if (value !== null) result[name] = value;
+    if (value !== null) setColumn(result, name, value);
   }
   return result;
 }
@@ -88,10 +94,10 @@ export function overlay(row: Row | undefined, image: Row): Row {
 export function difference(from: Row | undefined, to: Row | undefined): Row {
   const image: Row = {};
   for (const name in to) {
-    if (!sameValue(columnOf(from, name), to[name])) image[name] = to[name] as Value;
+    if (!sameValue(columnOf(from, name), to[name])) setColumn(image, name, to[name] as Value);
   }
   for (const name in from) {
-    if (columnOf(to, name) === undefined) image[name] = null;
+    if (columnOf(to, name) === undefined) setColumn(image, name, null);
   }
   return image;
 }

@@ -2,6 +2,7 @@ import { describeFault, isAbend } from '../../base/errors.ts';
 import type { ObjectInfo, ReadableObjects } from '../../base/ports.ts';
 import { parseConfig } from '../../config/parse.ts';
 import type { Entry, RowChange } from '../../pipeline/formats/event.ts';
+import { isRowChange } from '../../pipeline/formats/event.ts';
 import { traitsOf } from '../../pipeline/formats/registry.ts';
 import { type TrailName, trailOf } from '../../pipeline/read/order.ts';
 import { readSegment, type Segment } from '../../pipeline/read/segment.ts';
@@ -63,6 +64,8 @@ export class Sample {
     for (const event of events) {
       if (event.type === 'unreadable') throw event.error.at({ segment, line });
       if (event.type !== 'table' && event.type !== 'change') continue;
+      // SQL text names every table of the database, and those with no rows here need no entry.
+      if (event.type === 'change' && event.change.op === 'ddl' && event.change.isText) continue;
       const name = event.type === 'table' ? event.table : event.change.table;
       const table: SampledTable = this.tables.get(name) ?? { formats: new Set(), columns: new Map() };
       this.tables.set(name, table);
@@ -70,7 +73,7 @@ export class Sample {
       if (event.type === 'table')
         table.key = [event.schema.primaryKey, ...event.schema.uniqueKeys].find(({ length }) => length > 0) ?? [];
       else if (event.change.op === 'sequence') table.key = ['name'];
-      else learn(table, event.change as RowChange, format);
+      else if (isRowChange(event.change)) learn(table, event.change, format);
     }
   }
 }

@@ -21,7 +21,7 @@ export function foldCaptured({ key, before, after }: CapturedEffect, { table, ru
   }
   const differences = (values: Row): Row | undefined =>
     disagreement(values, before ?? after, item.key, before ? rules.delta : [], true);
-  const index = before ? pickRow(item, differences) : 0;
+  const index = before ? pickRow(item, [...item.rows.keys()], differences) : 0;
   const row = item.rows[index] as ItemRow;
   const found = differences(row.values);
   const kind = before ? (after ? 'updateMismatch' : 'deleteMismatch') : 'insertExists';

@@ -9,7 +9,8 @@ import type { ConflictRecord, Finding } from './record.ts';
 import { foldLeftOut, foldRow } from './row-fold.ts';
 import { keepingTheRow, type Rulebook } from './rulebook.ts';
 import { foldSequence } from './sequence-fold.ts';
-import { placeOf, recordOf, type Task } from './task.ts';
+import { foldShelf } from './shelf-fold.ts';
+import { isChange, placeOf, positionOf, recordOf, type Task } from './task.ts';
 
 export interface Folded {
   readonly records: ConflictRecord[];
@@ -33,10 +34,12 @@ export function fold(tasks: readonly Task[], items: WorkingItems, rulebook: Rule
     if (!isItemEffect(effect)) continue;
     const context = { table, rules: rulebook.of(table, note.preset, part), items, hook: hooks.row };
     try {
+      items.position = positionOf(task);
       const isSkipped = rulebook.isSkipped(part);
+      if (isSkipped && !isChange(task)) continue;
       const findings = isSkipped ? skip(effect, context) : attempt(effect, context);
       for (const finding of findings) records.push(recordOf(task, finding));
-      if (!isSkipped && findings[0]?.resolution !== 'discard') changes++;
+      if (!isSkipped && findings[0]?.resolution !== 'discard' && isChange(task)) changes++;
     } catch (error) {
       if (!(error instanceof TrailError)) throw error;
       return { records, changes, failure: { index, error: error.at(placeOf(task)) } };
@@ -51,6 +54,9 @@ function foldEffect(effect: ItemEffect, context: FoldContext): Finding[] {
       return foldCaptured(effect, context);
     case 'sequence':
       return foldSequence(effect, context);
+    case 'shelve':
+    case 'unshelve':
+      return foldShelf(effect, context);
     default:
       return foldRow(effect, context);
   }

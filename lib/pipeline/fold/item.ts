@@ -6,10 +6,13 @@ import type { Row } from '../../base/values/value.ts';
 import type { TableDescriptor } from '../map/descriptor.ts';
 import { itemId } from '../map/effect.ts';
 import { itemKeyOf } from '../map/item-key.ts';
+import type { ItemPosition } from './position.ts';
+import { MOST_ID_BYTES, parsePosition } from './position.ts';
 import { type ItemRow, rowsIn, type Stamp, stampOf } from './stamp.ts';
 
-/** Room for `_trail`, but for its source table and its other rows. */
-const STAMP_BYTES = 100;
+/** Room for `_trail`, but for its source table, its marks and its other rows. */
+const STAMP_BYTES = 140 + 2 * MOST_ID_BYTES;
+const MARK_BYTES = 10;
 
 /** Items as they were read, by `itemId`. Undefined is an item that is not there. */
 export type ItemsRead = ReadonlyMap<string, Row | undefined>;
@@ -38,12 +41,22 @@ export class WorkingItem {
   /** True if it may keep several rows for good. */
   duplicates: boolean;
   source: string;
+  /** Where the last change that was folded onto it stands. */
+  position: ItemPosition | undefined;
   /** An upper bound on the item's size, once it has been changed. */
   bytes = 0;
   /** The attributes on which the outcome depends, beside those that it writes. */
   watched: Set<string> | 'all' = new Set();
+  readonly #change: { readonly position?: ItemPosition };
 
-  constructor(table: TableDescriptor, key: string, stored: Row | undefined) {
+  /** `change` says where the change stands that is being folded. */
+  constructor(
+    table: TableDescriptor,
+    key: string,
+    stored: Row | undefined,
+    change: { readonly position?: ItemPosition },
+  ) {
+    this.#change = change;
     this.id = itemId(table.target, key);
     this.table = table;
     this.key = itemKeyOf(table.keySchema, key);
@@ -61,6 +74,14 @@ export class WorkingItem {
     return Number(!this.duplicates && this.rows.length > 1) - Number(was);
   }
 
+  /** True if a change of the transaction that is being folded has been applied to it. */
+  get isChangedInTransaction(): boolean {
+    const { position } = this.#change;
+    return (
+      position !== undefined && (this.position ?? parsePosition(this.stamp?.p, position.deployment))?.id === position.id
+    );
+  }
+
   watch(names: Row | undefined): void {
     if (this.watched !== 'all') for (const name in names) this.watched.add(name);
   }
@@ -68,7 +89,12 @@ export class WorkingItem {
   /** The size that the item would have. Throws if DynamoDB could not hold it. */
   measure(rows: readonly ItemRow[]): number {
     const others = rows.length > 1 ? Buffer.byteLength(JSON.stringify(rows.slice(1))) : 0;
-    const bytes = itemBytes(rows[0]?.values) + others + STAMP_BYTES + this.table.source.length * 3;
+    const bytes =
+      itemBytes(rows[0]?.values) +
+      others +
+      STAMP_BYTES +
+      this.table.source.length * 3 +
+      this.table.marks.length * MARK_BYTES;
     if (bytes <= DYNAMODB.itemBytes) return bytes;
     const what = `an item of ${this.table.source} would be ${Math.ceil(bytes / 1024)} KB`;
     throw new TrailError('itemTooLarge', `${what}, and DynamoDB holds at most 400 KB`);
@@ -78,11 +104,14 @@ export class WorkingItem {
   fill(rows: readonly ItemRow[]): void {
     this.bytes = this.measure(rows);
     this.rows = rows;
+    this.position = this.#change.position;
   }
 }
 
 /** The items that a fold has touched. */
 export class WorkingItems {
+  /** Where the change stands that is being folded. The items that it fills take that position. */
+  position: ItemPosition | undefined;
   readonly touched = new Map<string, WorkingItem>();
   readonly #read: ItemsRead;
   readonly #refused: ReadonlyMap<string, TrailError>;
@@ -100,7 +129,7 @@ export class WorkingItems {
       const refusal = this.#refused.get(id);
       if (refusal) throw new TrailError(refusal.kind, refusal.message);
       if (!this.#read.has(id)) throw new Error('a fold reached an item that was not read');
-      item = new WorkingItem(table, key, this.#read.get(id));
+      item = new WorkingItem(table, key, this.#read.get(id), this);
       this.touched.set(id, item);
     }
     return item;

@@ -1,6 +1,7 @@
 import { TrailError } from '../../base/errors.ts';
-import { columnOf, type Row, sameValue } from '../../base/values/value.ts';
+import { columnOf, type Row, sameValue, setColumn } from '../../base/values/value.ts';
 import type { TableDescriptor } from '../map/descriptor.ts';
+import { mayOwn, ownersOf, writtenAttributes } from '../map/ownership.ts';
 import type { FoldContext } from './context.ts';
 import type { WorkingItem } from './item.ts';
 import type { Finding } from './record.ts';
@@ -20,23 +21,28 @@ export function disagreement(
     const own = columnOf(row, name);
     if (sameValue(own, columnOf(image, name)) || Object.hasOwn(key, name) || exempt.includes(name)) continue;
     found ??= {};
-    found[name] = own ?? null;
+    setColumn(found, name, own ?? null);
   }
   return found;
 }
 
-/** Which of an item's rows a change means: the one that matches its before image, and on a tie the oldest. */
-export function pickRow({ rows, duplicates, table }: WorkingItem, differences: (row: Row) => Row | undefined): number {
-  if (rows.length === 1) return 0;
-  const matching = rows.flatMap(({ values }, index) => (differences(values) ? [] : [index]));
+/** Which of the rows at these places a change means: the one that matches its before image, and on a tie the oldest. */
+export function pickRow(
+  { rows, duplicates, table }: WorkingItem,
+  places: readonly number[],
+  differences: (row: Row) => Row | undefined,
+): number {
+  const [oldest = 0] = places;
+  if (places.length === 1) return oldest;
+  const matching = places.filter((index) => !differences((rows[index] as ItemRow).values));
   // Rows that share a key for good have no order at the source, so the oldest would be a guess.
   if (duplicates && matching.length !== 1) {
     throw new TrailError(
       'ambiguous',
-      `the change could mean any of ${matching.length || rows.length} rows of ${table.source} that differ`,
+      `the change could mean any of ${matching.length || places.length} rows of ${table.source} that differ`,
     );
   }
-  return matching[0] ?? 0;
+  return matching[0] ?? oldest;
 }
 
 /** The rows with one copy of that at `index` taken out. */
@@ -48,16 +54,38 @@ export function without(rows: readonly ItemRow[], index: number): ItemRow[] {
 /** Rows that agree in every column are one row with a count, whatever the application keeps on the item. */
 export function addDuplicate(table: TableDescriptor, rows: readonly ItemRow[], row: ItemRow): ItemRow[] {
   const columns = Object.values(table.attributes);
-  const index = rows.findIndex(({ values }) =>
-    columns.every((name) => sameValue(columnOf(values, name), columnOf(row.values, name))),
+  const index = rows.findIndex(
+    (own) =>
+      isSameKind(table, own, row) &&
+      columns.every((name) => sameValue(columnOf(own.values, name), columnOf(row.values, name))),
   );
   const same = rows[index];
-  return same ? rows.with(index, { ...same, count: same.count + row.count }) : [...rows, row];
+  return same
+    ? rows.with(index, {
+        ...same,
+        count: same.count + row.count,
+        partition: same.partition ?? row.partition,
+        marks: row.marks,
+      })
+    : [...rows, row];
+}
+
+/** Equal rows of different entries or partitions are kept apart, since a truncate may take only one of them. */
+function isSameKind(table: TableDescriptor, own: ItemRow, row: ItemRow): boolean {
+  return (
+    !isRivals(table, own) &&
+    (own.partition === undefined || row.partition === undefined || own.partition === row.partition)
+  );
+}
+
+/** True for a row that another of the source's entries has made under the same key. */
+export function isRivals(table: TableDescriptor, row: ItemRow): boolean {
+  return table.claims.length > 1 && row.owner !== table.owner && !mayOwn(table, row) && ownersOf(table, row).length > 0;
 }
 
 /** The incoming row in place of the existing one, with the attributes that the application keeps there. */
 export function mergeOver(table: TableDescriptor, existing: ItemRow, incoming: ItemRow): ItemRow {
-  const ours = new Set([...Object.values(table.attributes), ...table.computed.map(({ name }) => name)]);
+  const ours = writtenAttributes(table);
   const theirs = Object.entries(existing.values).filter(([name]) => !ours.has(name));
   return { ...incoming, values: { ...Object.fromEntries(theirs), ...incoming.values } };
 }

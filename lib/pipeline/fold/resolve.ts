@@ -10,10 +10,10 @@ import {
 } from '../../base/values/number.ts';
 import { plainText } from '../../base/values/print.ts';
 import { parseMoment } from '../../base/values/time.ts';
-import { columnOf, type Row, spellValue, type Value } from '../../base/values/value.ts';
+import { columnOf, type Row, setColumn, spellValue, type Value } from '../../base/values/value.ts';
 import type { TableDescriptor } from '../map/descriptor.ts';
-import { checkStorable } from '../map/types.ts';
 import { compareText } from '../read/order.ts';
+import { checkStorable } from '../schema/types.ts';
 import type { Finding } from './record.ts';
 import type { ItemRules } from './rulebook.ts';
 
@@ -93,7 +93,7 @@ export function deltasOf({ delta }: ItemRules, row: Row, before: Row | undefined
     checkStorable(sum, name);
     // A column that becomes NULL with no other change to it is NULL, not 0.
     const staysNull = sum === 0 && (next ?? null) === null && ((own ?? null) === null || (old ?? null) !== null);
-    sums[name] = staysNull ? null : sum;
+    setColumn(sums, name, staysNull ? null : sum);
   }
   return sums;
 }

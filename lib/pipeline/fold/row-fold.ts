@@ -1,5 +1,6 @@
 import { TrailError } from '../../base/errors.ts';
 import { columnOf, overlay, type Row, sameValue, type Value } from '../../base/values/value.ts';
+import { replayMarksOf } from '../map/descriptor.ts';
 import {
   type Arrival,
   type DeleteEffect,
@@ -10,10 +11,10 @@ import {
 } from '../map/effect.ts';
 import { runRowHook } from '../map/hook.ts';
 import { hasDefaultKey, recompute } from '../map/item-key.ts';
-import { checkStorable } from '../map/types.ts';
+import { checkStorable } from '../schema/types.ts';
 import type { FoldContext } from './context.ts';
 import type { WorkingItem } from './item.ts';
-import { addDuplicate, collapse, disagreement, mergeOver, pickRow, without } from './multiset.ts';
+import { addDuplicate, collapse, disagreement, isRivals, mergeOver, pickRow, without } from './multiset.ts';
 import type { Finding } from './record.ts';
 import { byLatest, byRule, changeWins, deltasOf } from './resolve.ts';
 import { type ItemRow, withoutStamp } from './stamp.ts';
@@ -34,7 +35,7 @@ export function foldLeftOut(effect: RowEffect, context: FoldContext): Finding[] 
 }
 
 function endsShift(effect: RowEffect): boolean {
-  return effect.type !== 'insert' && effect.departure === 'last';
+  return effect.type !== 'insert' && effect.departure !== undefined;
 }
 
 class RowFold {
@@ -68,15 +69,51 @@ class RowFold {
       this.#destination.watched = 'all';
     }
     if (effect.type === 'insert') this.#place(this.#arrive(this.#shape(effect.after, undefined)));
-    else if (item.rows.length === 0) this.#missing(effect);
-    else this.#existing(effect);
+    else this.#seek(effect);
     return this.#findings;
+  }
+
+  #seek(effect: UpdateEffect | DeleteEffect): void {
+    const { table } = this.#context;
+    const item = this.#item;
+    // A row that moves between partitions is deleted from one and inserted in the other, perhaps in that other order.
+    const isElsewhere = ({ partition }: ItemRow): boolean =>
+      effect.type === 'delete' &&
+      effect.partition !== undefined &&
+      (partition ?? effect.partition) !== effect.partition;
+    const places = item.rows.flatMap((row, index) => (isRivals(table, row) || isElsewhere(row) ? [] : [index]));
+    if (places.length === 0) {
+      this.#missing(effect);
+      if (endsShift(effect) && item.rows.length > 1) this.#leave(item.rows);
+      return;
+    }
+    if (
+      effect.ifMissing &&
+      effect.departure === 'lastAfterMove' &&
+      places.length === 1 &&
+      item.isChangedInTransaction
+    ) {
+      const message = `in a key shift of ${table.source}, the before image lacks the columns of \`where\` that tell two rows apart`;
+      throw new TrailError('missingColumn', message);
+    }
+    const { doubted } = effect;
+    const holdsDoubted = (index: number): boolean =>
+      !disagreement((item.rows[index] as ItemRow).values, doubted, item.key, [], false);
+    const isConfirmed = doubted !== undefined && places.some(holdsDoubted);
+    item.watch(doubted);
+    this.#existing(isConfirmed ? { ...effect, before: { ...doubted, ...effect.before } } : effect, places);
   }
 
   #missing(effect: UpdateEffect | DeleteEffect): void {
     const { rules, table } = this.#context;
     const { ifMissing } = effect;
     if (ifMissing === 'ignore') return;
+    if (ifMissing === 'abend') {
+      throw new TrailError(
+        'missingColumn',
+        `the ${effect.type} of ${table.source} may hold fillers where the item's keys need old values`,
+      );
+    }
     if (ifMissing !== 'insert') {
       const kind = effect.type === 'delete' ? 'deleteMissing' : 'updateMissing';
       const finding: Finding = ifMissing ? { kind, resolution: 'insert' } : byRule(kind, rules, table);
@@ -84,19 +121,44 @@ class RowFold {
       if (!changeWins(finding)) return;
     }
     if (effect.type === 'delete') return;
-    const image = { ...effect.before, ...effect.after };
-    const [moved, ...others] = this.#arrival === 'duplicate' ? [] : this.#destination.rows;
-    // A key change that is delivered twice finds the row already at its new key, with the columns that it lacks.
-    if (moved) this.#place([this.#shape(overlay(moved.values, image), moved), ...others]);
-    else this.#place(this.#arrive(this.#shape(image, undefined)));
+    const [, fragment] = replayMarksOf(effect.replayMark);
+    this.#place(this.#arriveInPart({ ...effect.before, ...effect.after }, fragment === undefined ? [] : [fragment]));
   }
 
-  #existing(effect: UpdateEffect | DeleteEffect): void {
+  /** The destination's rows once a row has come to it of which only these columns are known. */
+  #arriveInPart(image: Row, marks: readonly string[] | undefined): ItemRow[] {
+    const [moved, ...others] = this.#destination.rows;
+    const isAnothers =
+      this.#arrival === 'duplicate' || this.#arrival === 'shift' || (moved && isRivals(this.#context.table, moved));
+    if (!moved || isAnothers) return this.#arrive(this.#shape(image, undefined, marks));
+    // A key change that is delivered twice finds the row already at its new key, with the columns that it lacks.
+    return [this.#shape(overlay(moved.values, image), moved), ...others];
+  }
+
+  /**
+   * A replayed key change that lacks some columns takes them from the row at its old key. That is right only if the replay
+   * has put the row there, whole or as a fragment: any other is a newer row that has the key now.
+   */
+  #isFragment({ replayMark }: UpdateEffect, { marks = [] }: ItemRow): boolean {
+    const [whole, fragment] = replayMarksOf(replayMark);
+    if (whole === undefined || marks.includes(whole) || this.#item.duplicates) return false;
+    if (fragment !== undefined && marks.includes(fragment)) return true;
+    throw new TrailError(
+      'ambiguous',
+      `a replayed key change of ${this.#context.table.source} lacks some columns, and a newer row has its old key`,
+      {
+        remedy:
+          'Replay from the start. Or leave it out with `trailrunner start --skip-transaction`, and `repair` the table.',
+      },
+    );
+  }
+
+  #existing(effect: UpdateEffect | DeleteEffect, places: readonly number[]): void {
     const { rules, table } = this.#context;
     const { before } = effect;
     const item = this.#item;
     const differences = (values: Row): Row | undefined => disagreement(values, before, item.key, rules.delta, false);
-    const index = pickRow(item, differences);
+    const index = pickRow(item, places, differences);
     const row = item.rows[index] as ItemRow;
     this.#checkRowKey(row.values, before);
     const found = differences(row.values);
@@ -109,7 +171,9 @@ class RowFold {
     const hasDeltas = rules.delta.length > 0;
     const next = hasDeltas ? overlay(changed, deltasOf(rules, row.values, before, effect.after, false)) : changed;
     if (wins && this.#destination !== item) {
-      const arrived = this.#arrive(this.#shape(next, row));
+      const arrived = this.#isFragment(effect, row)
+        ? this.#arriveInPart({ ...next, ...effect.after }, row.marks)
+        : this.#arrive(this.#shape(next, row));
       this.#destination.measure(arrived);
       this.#leave(without(item.rows, index));
       this.#place(arrived);
@@ -155,8 +219,9 @@ class RowFold {
   #mayShare(found: Row | undefined): boolean {
     const { insertExists, latest } = this.#context.rules;
     if (this.#arrival === undefined) return false;
-    if (this.#effect.type !== 'insert' || (insertExists === 'abend' && latest === undefined)) return true;
-    return this.#arrival === 'shift' && found !== undefined;
+    if (this.#arrival === 'shift' || this.#effect.type !== 'insert') return true;
+    if (insertExists === 'abend' && latest === undefined) return true;
+    return this.#arrival === 'shiftOrRepeat' && found !== undefined;
   }
 
   #leave(rows: readonly ItemRow[]): void {
@@ -172,8 +237,16 @@ class RowFold {
   }
 
   /** The row as it is stored, after the user's hook. `current` is the row that it was, if it was one. */
-  #shape(proposed: Row, current: ItemRow | undefined): ItemRow {
-    return { values: this.#finish(this.#afterHook(proposed, current)), count: 1 };
+  #shape(proposed: Row, current: ItemRow | undefined, gained: readonly string[] = []): ItemRow {
+    const effect = this.#effect;
+    const { owner = current?.owner, marks: live } = this.#context.table;
+    const given = effect.type === 'delete' ? undefined : effect.marks;
+    const marks =
+      live.length === 0
+        ? live
+        : live.filter((mark) => [current?.marks, given, gained].some((own) => own?.includes(mark)));
+    const values = this.#finish(this.#afterHook(proposed, current));
+    return { values, count: 1, owner, partition: effect.partition, marks: marks.length > 0 ? marks : undefined };
   }
 
   #afterHook(proposed: Row, current: ItemRow | undefined): Row {

@@ -1,3 +1,4 @@
+import { ownerOf } from '../../config/entry.ts';
 import { entriesFor, findName, sameName } from '../../config/names.ts';
 import { PRESETS, type Rules, rulesOf } from '../../config/rules.ts';
 import type { Config } from '../../config/schema.ts';
@@ -49,9 +50,14 @@ export class Rulebook {
     return { ...rules, ...PRESETS.upsert, latest: this.#config.site ? rules.latest : undefined, onError };
   }
 
-  #resolve({ source, target, entry: place, attributes }: TableDescriptor, preset: SegmentNote['preset']): ItemRules {
+  #resolve(
+    { source, target, owner, entry: place, attributes }: TableDescriptor,
+    preset: SegmentNote['preset'],
+  ): ItemRules {
     const entries = entriesFor(this.#config.tables, source).filter((one) => one.target === target);
-    const entry = entries[place] ?? entries[0];
+    // The file may have been reordered since the plan was made, or the entry edited.
+    const own = entries.filter((one) => owner === undefined || ownerOf(one) === owner);
+    const entry = own[place] ?? own[0] ?? entries[0];
     const rules = rulesOf(this.#config, entry, preset);
     const names = { ...entry?.rename, ...attributes };
     const attributeOf = (column: string): string => {

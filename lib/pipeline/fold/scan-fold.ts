@@ -1,32 +1,47 @@
+import { TrailError } from '../../base/errors.ts';
 import { columnOf, overlay, type Row } from '../../base/values/value.ts';
-import type { Ddl } from '../formats/event.ts';
 import type { TableDescriptor } from '../map/descriptor.ts';
-import type { ScanEffect } from '../map/effect.ts';
+import type { AlterEffect, ScanEffect, TruncateEffect } from '../map/effect.ts';
 import { hasDefaultKey, keylessKey, keyTextOf, recompute } from '../map/item-key.ts';
+import { mayOwn, ownersOf } from '../map/ownership.ts';
+import type { Alteration } from '../schema/table-state.ts';
 import type { FoldContext } from './context.ts';
 import type { WorkingItem } from './item.ts';
 import { addDuplicate, collapse } from './multiset.ts';
+import { parsePosition } from './position.ts';
 import type { Finding } from './record.ts';
-import type { ItemRow } from './stamp.ts';
-import { rowsIn, stampOf, withoutStamp } from './stamp.ts';
+import { type ItemRow, rowsIn, stampOf } from './stamp.ts';
 
-/** True if the scan has something to do to this item. Those of other sources and of the application are left alone. */
-export function concerns(effect: ScanEffect, table: TableDescriptor, item: Row): boolean {
+/** True if the entry made the item, or may have. */
+export function isItemOf(table: TableDescriptor, item: Row | undefined): boolean {
   const stamp = stampOf(item);
-  if (stamp?.src !== table.source) return false;
-  if (effect.type === 'collapse') return stamp.dup !== 1 && stamp.more !== undefined;
-  if (effect.type === 'truncate') return true;
-  const { ddl } = effect;
-  return rowsIn(item, stamp).some(
-    ({ values }) => ddl && (columnOf(values, ddl.column) === undefined) === (ddl.action === 'addColumn'),
-  );
+  return item !== undefined && stamp?.src === table.source && mayOwn(table, { values: item, owner: stamp.o });
 }
 
-/** The item to which DDL moves this one's rows: a keyless row's key is its columns. */
+/** True if the scan has something to do to this item. Those of other entries and of the application are left alone. */
+export function concerns(
+  effect: ScanEffect,
+  table: TableDescriptor,
+  item: Row,
+  deployment: string | undefined,
+): boolean {
+  const stamp = stampOf(item);
+  if (stamp?.src !== table.source) return false;
+  if (effect.type === 'collapse') return stamp.dup !== 1 && stamp.more !== undefined && isItemOf(table, item);
+  const hasHadIt =
+    effect.type === 'alter' &&
+    effect.isCatchUp &&
+    (parsePosition(stamp.p, deployment)?.version ?? 0) >= (effect.version ?? 0);
+  return !hasHadIt && rowsIn(item, stamp).some((row) => concernsRow(effect, table, row));
+}
+
+/** The item to which an alteration moves this one's rows: a keyless row's key is its columns. */
 export function destinationOf(effect: ScanEffect, table: TableDescriptor, item: Row): string {
-  if (effect.type !== 'alter' || !effect.ddl || !table.isKeyless || !hasDefaultKey(table.keySchema))
+  const [row] = rowsIn(item);
+  if (effect.type !== 'alter' || !effect.alteration || !row || !table.isKeyless || !hasDefaultKey(table.keySchema)) {
     return keyTextOf(table.keySchema, item);
-  return keylessKey(table.source, table.rowKey, reshape(withoutStamp(item), effect.ddl, table));
+  }
+  return keylessKey(table.source, table.rowKey, altered(row, effect.alteration, table));
 }
 
 /** Applies a scan to one item. Doing so again changes nothing, so a scan may meet an item that it has moved. */
@@ -35,16 +50,44 @@ export function foldScanned(effect: ScanEffect, context: FoldContext, stored: Ro
   const findings: Finding[] = [];
   const item = items.at(table, keyTextOf(table.keySchema, stored));
   if (effect.type !== 'truncate') item.watched = 'all';
-  if (effect.type === 'alter' && effect.ddl)
-    alter(effect.ddl, table, item, items.at(table, destinationOf(effect, table, stored)));
-  else item.fill(effect.type === 'collapse' ? collapse(context, item.rows, findings) : []);
+  if (effect.type === 'collapse') item.fill(collapse(context, item.rows, findings));
+  else if (effect.type === 'truncate') item.fill(item.rows.filter((row) => !isTaken(effect, table, row)));
+  else alter(effect, table, item, items.at(table, destinationOf(effect, table, stored)));
   return findings;
 }
 
-function alter(ddl: Ddl, table: TableDescriptor, item: WorkingItem, destination: WorkingItem): void {
+function concernsRow(effect: TruncateEffect | AlterEffect, table: TableDescriptor, row: ItemRow): boolean {
+  if (effect.scope !== 'source' && !mayOwn(table, row)) return false;
+  if (effect.type === 'truncate')
+    return !effect.partition || row.partition === undefined || row.partition === effect.partition.id;
+  const { alteration } = effect;
+  if (!alteration) return false;
+  const has = columnOf(row.values, alteration.attribute) !== undefined;
+  return alteration.action === 'add' ? !has && !isMarked(row, alteration.unless) : has;
+}
+
+/** Like `concernsRow`, but it throws where that is only a guess. */
+function isTaken(effect: TruncateEffect | AlterEffect, table: TableDescriptor, row: ItemRow): boolean {
+  if (!concernsRow(effect, table, row)) return false;
+  const remedy = 'Leave it out with `trailrunner start --skip-transaction`, then `repair` the table.';
+  if (effect.scope === 'entry' && ownersOf(table, row).length > 1) {
+    throw new TrailError('ambiguous', `nothing shows which entry for ${table.source} made an item of ${table.target}`, {
+      remedy,
+    });
+  }
+  if (effect.type === 'truncate' && effect.partition && row.partition === undefined) {
+    const message = `${effect.partition.name} is truncated, and it is not known whether a row of ${table.source} came from that partition`;
+    throw new TrailError('schemaChange', message, { remedy });
+  }
+  return true;
+}
+
+function alter(effect: AlterEffect, table: TableDescriptor, item: WorkingItem, destination: WorkingItem): void {
+  const { alteration } = effect;
   let rows: readonly ItemRow[] = destination === item ? [] : destination.rows;
   for (const old of item.rows) {
-    const row = { ...old, values: { ...reshape(old.values, ddl, table), ...destination.key } };
+    const values = alteration && isTaken(effect, table, old) ? altered(old, alteration, table) : old.values;
+    const row = { ...old, values: { ...values, ...destination.key } };
     rows = item.duplicates ? addDuplicate(table, rows, row) : [...rows, row];
   }
   destination.fill(rows);
@@ -54,9 +97,19 @@ function alter(ddl: Ddl, table: TableDescriptor, item: WorkingItem, destination:
   item.fill([]);
 }
 
-function reshape(old: Row, ddl: Ddl, table: TableDescriptor): Row {
-  const value = columnOf(old, ddl.column);
-  const image: Row = { [ddl.column]: ddl.action === 'addColumn' ? (value ?? ddl.default ?? null) : null };
-  if (ddl.action === 'renameColumn' && value !== undefined) image[ddl.to] = value;
-  return recompute(table, overlay(old, image));
+function altered(row: ItemRow, alteration: Alteration, table: TableDescriptor): Row {
+  const { values } = row;
+  const value = columnOf(values, alteration.attribute);
+  let image: Row = { [alteration.attribute]: alteration.action === 'add' ? (value ?? alteration.value) : null };
+  if (alteration.action === 'move' && value !== undefined) {
+    // Where the rename is answered late, a row that has been written since holds a newer value under the new name.
+    const { to, unless } = alteration;
+    const isNewer = unless !== undefined && (isMarked(row, unless) || columnOf(values, to) !== undefined);
+    if (!isNewer) image = { ...image, [to]: value };
+  }
+  return recompute(table, overlay(values, image));
+}
+
+function isMarked({ marks }: ItemRow, mark: string | undefined): boolean {
+  return mark !== undefined && marks?.includes(mark) === true;
 }

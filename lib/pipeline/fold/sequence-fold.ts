@@ -12,7 +12,9 @@ export function foldSequence({ key, after, direction }: SequenceEffect, { table,
   const order = isNumeric(current?.value) ? compareNumbers(after.value as Numeric, current.value) : undefined;
   item.watched = 'all';
   if (order === undefined || (direction === 'down' ? order < 0 : order > 0)) {
-    item.fill([{ values: { ...recompute(table, overlay(current, after)), ...item.key }, count: 1 }]);
+    item.fill([
+      { values: { ...recompute(table, overlay(current, after)), ...item.key }, count: 1, owner: table.owner },
+    ]);
     item.duplicates = false;
     item.source = table.source;
   }

@@ -1,5 +1,6 @@
 import { crc32 } from 'node:zlib';
-import { columnOf, difference, type Row, spellValue } from '../../base/values/value.ts';
+import { TrailError } from '../../base/errors.ts';
+import { columnOf, difference, isRow, type Row, setColumn, spellValue } from '../../base/values/value.ts';
 import { checkFormat } from '../../base/version.ts';
 import { TRAIL_ATTRIBUTE } from '../../config/targets.ts';
 
@@ -10,11 +11,22 @@ export const STAMP_VERSION = 1;
 export interface ItemRow {
   readonly values: Row;
   readonly count: number;
+  /** The entry of `tables` that made it, and the partition that it came from. */
+  readonly owner?: string;
+  readonly partition?: string;
+  /** What is known of it that its values cannot show. Only those that its table's descriptor lists still count. */
+  readonly marks?: readonly string[];
+}
+
+/** A row's owner, partition and marks. */
+interface RowNotes {
+  readonly o?: string;
+  readonly pt?: string;
+  readonly k?: readonly string[];
 }
 
 /** What `_trail` holds, as JSON. Its names are short because every item pays for them. */
-export interface Stamp {
-  /** The format version. */
+export interface Stamp extends RowNotes {
   readonly v: number;
   /** The thread, and the version of its checkpoint, that wrote the item. */
   readonly id: string;
@@ -22,11 +34,13 @@ export interface Stamp {
   readonly src: string;
   /** `hashOfWrite` of that write. */
   readonly h: number;
+  /** The position of its last change, as `printPosition` writes it. */
+  readonly p?: string;
   /** The item may hold duplicates, and has `n` of its own row. */
   readonly dup?: 1;
   readonly n?: number;
   /** The item's other rows, each with its count. */
-  readonly more?: readonly (readonly [row: Row, count: number])[];
+  readonly more?: readonly (readonly [row: Row, count: number, notes?: RowNotes])[];
   /** An applier is about to delete the item. It is the hash of that delete, so any other write makes it void. */
   readonly gone?: number;
 }
@@ -47,7 +61,7 @@ export function stampOf(item: Row | undefined): Stamp | undefined {
 
 export function withoutStamp(item: Row): Row {
   const row: Row = {};
-  for (const name in item) if (name !== TRAIL_ATTRIBUTE) row[name] = item[name] ?? null;
+  for (const name in item) if (name !== TRAIL_ATTRIBUTE) setColumn(row, name, item[name] ?? null);
   return row;
 }
 
@@ -55,6 +69,8 @@ export function withoutStamp(item: Row): Row {
 export function hashOfWrite(old: Row | undefined, changed: Row): number {
   let text = '';
   for (const name of Object.keys(changed).sort()) {
+    // The first release's `isReplicated` cannot see an attribute of this name, and must come to the same hash.
+    if (name === '__proto__') continue;
     text += `${name}\0${spellValue(columnOf(old, name) ?? null)}\0${spellValue(changed[name] ?? null)}\0`;
   }
   return crc32(text);
@@ -64,7 +80,40 @@ export function hashOfDelete(row: Row | undefined): number {
   return hashOfWrite(row, difference(row, undefined));
 }
 
+/** Oldest first. The first is the item's own attributes, and the rest are in its stamp. */
 export function rowsIn(item: Row, stamp = stampOf(item)): ItemRow[] {
-  const more = (stamp?.more ?? []).map(([values, count]) => ({ values, count }));
-  return [{ values: withoutStamp(item), count: stamp?.n ?? 1 }, ...more];
+  const own = rowOf(withoutStamp(item), stamp?.n ?? 1, stamp);
+  if (stamp?.more === undefined) return [own];
+  if (!Array.isArray(stamp.more) || !stamp.more.every(Array.isArray)) throw damaged();
+  return [own, ...stamp.more.map(([values, count, notes]) => rowOf(isRow(values) ? values : undefined, count, notes))];
+}
+
+/** The fields of a stamp that describe these rows. */
+export function rowFields(rows: readonly ItemRow[]): Pick<Stamp, keyof RowNotes | 'n' | 'more'> {
+  const [first] = rows;
+  const more = rows.length > 1 ? rows.slice(1).map((row) => [row.values, row.count, notesOf(row)] as const) : undefined;
+  return {
+    o: first?.owner,
+    pt: first?.partition,
+    k: first?.marks,
+    n: first && first.count > 1 ? first.count : undefined,
+    more,
+  };
+}
+
+function notesOf({ owner, partition, marks }: ItemRow): RowNotes {
+  return { o: owner, pt: partition, k: marks };
+}
+
+function rowOf(values: Row | undefined, count: number, notes: RowNotes | undefined): ItemRow {
+  const marks = notes?.k;
+  if (!values || !Number.isInteger(count) || count < 1 || (marks !== undefined && !Array.isArray(marks)))
+    throw damaged();
+  return { values, count, owner: notes?.o, partition: notes?.pt, marks };
+}
+
+function damaged(): TrailError {
+  return new TrailError('damagedState', `the ${TRAIL_ATTRIBUTE} of an item is damaged`, {
+    remedy: `Find what else writes ${TRAIL_ATTRIBUTE}. Delete the item, and \`repair\` its table.`,
+  });
 }

@@ -1,10 +1,12 @@
 import { columnOf, type Row } from '../../base/values/value.ts';
 import type { TableDescriptor } from '../map/descriptor.ts';
 import type { Effect } from '../map/effect.ts';
-import { imagesOf, isItemEffect, secondKeyOf } from '../map/effect.ts';
+import { imagesOf, isItemEffect, isShelfEffect, secondKeyOf } from '../map/effect.ts';
 import { itemKeyOf } from '../map/item-key.ts';
+import { SHELVES } from '../map/shelf.ts';
 import type { PlanLookups, PlannedPart, PlannedStep, SegmentNote } from '../plan/slice.ts';
 import type { ItemKey } from './item.ts';
+import type { ItemPosition } from './position.ts';
 import type { ConflictRecord, Finding } from './record.ts';
 
 /** An effect with all that it refers to. */
@@ -13,14 +15,15 @@ export interface Task<Kind extends Effect = Effect> {
   readonly part: PlannedPart;
   readonly table: TableDescriptor;
   readonly note: SegmentNote;
+  readonly deployment: string | undefined;
 }
 
-export function tasksOf({ parts }: PlannedStep, { tables, segments }: PlanLookups): Task[] {
+export function tasksOf({ parts }: PlannedStep, { tables, segments, deployment }: PlanLookups): Task[] {
   const tasks: Task[] = [];
   for (const part of parts) {
     for (const effect of part.effects) {
       const [table, note] = [tables[effect.table] as TableDescriptor, segments[effect.segment] as SegmentNote];
-      tasks.push({ effect, part, table, note });
+      tasks.push({ effect, part, table, note, deployment });
     }
   }
   return tasks;
@@ -33,7 +36,19 @@ export function* keysOf(tasks: readonly Task[]): Generator<ItemKey> {
     yield [table, effect.key];
     const second = secondKeyOf(effect);
     if (second !== undefined) yield [table, second];
+    if (isShelfEffect(effect)) yield [SHELVES, effect.shelf];
   }
+}
+
+export function positionOf({ effect, part, table, deployment }: Task): ItemPosition | undefined {
+  const { id, timeMs, csn, xid } = part;
+  const version = (effect.type === 'alter' ? effect.version : undefined) ?? table.version;
+  return deployment === undefined ? undefined : { deployment, id, version, timeMs, csn, xid };
+}
+
+/** False for what the coordinator adds to a trail's own changes. */
+export function isChange({ effect }: Task): boolean {
+  return effect.type !== 'collapse' && !isShelfEffect(effect);
 }
 
 export function placeOf({

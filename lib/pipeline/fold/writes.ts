@@ -2,10 +2,12 @@ import { TrailError } from '../../base/errors.ts';
 import { DYNAMODB } from '../../base/limits.ts';
 import type { Condition, Write } from '../../base/ports.ts';
 import { itemBytes } from '../../base/values/size.ts';
-import { columnOf, difference, type Row } from '../../base/values/value.ts';
+import { columnOf, difference, type Row, setColumn } from '../../base/values/value.ts';
 import { TRAIL_ATTRIBUTE } from '../../config/targets.ts';
+import { SHELVES } from '../map/shelf.ts';
 import type { WorkingItem } from './item.ts';
-import { hashOfDelete, hashOfWrite, STAMP_VERSION, type Stamp } from './stamp.ts';
+import { printPosition } from './position.ts';
+import { hashOfDelete, hashOfWrite, rowFields, STAMP_VERSION, type Stamp } from './stamp.ts';
 
 /** The most that one attribute adds to a condition, present or absent, and what the rest of it takes. */
 const CLAUSE_BYTES = { present: 12, absent: 30, rest: 80 };
@@ -54,7 +56,7 @@ export function netWrites(items: Iterable<WorkingItem>, context: WriteContext): 
     net.ids.push(working.id);
     net.writeUnits += transactionUnits(size);
     if (write.action === 'check' || onlyMarks) continue;
-    net.rowsWritten++;
+    if (working.table !== SHELVES) net.rowsWritten++;
     net.doubled += working.doubled;
   }
   return { ...net, refused, isTooLarge: bytes > DYNAMODB.transactionBytes - RESERVED_BYTES };
@@ -93,7 +95,13 @@ function writeOf(working: WorkingItem, context: WriteContext): { write: Write; i
 function needsStamp({ stamp, rows, storedRows, source }: WorkingItem): boolean {
   if (stamp?.gone !== undefined) return true;
   if (rows === storedRows) return false;
-  return stamp?.src !== source || rows.length > 1 || storedRows.length > 1 || rows[0]?.count !== storedRows[0]?.count;
+  const [old, next] = [storedRows[0], rows[0]];
+  const isSameRow =
+    old?.count === next?.count &&
+    old?.partition === next?.partition &&
+    (old?.owner ?? next?.owner) === next?.owner &&
+    (next?.marks ?? []).join() === (old?.marks ?? []).join();
+  return stamp?.src !== source || rows.length > 1 || storedRows.length > 1 || !isSameRow;
 }
 
 function conditionOf(working: WorkingItem, stored: Row, changed: Row): { condition: Condition; isExact: boolean } {
@@ -105,7 +113,7 @@ function conditionOf(working: WorkingItem, stored: Row, changed: Row): { conditi
   for (const names of [watched, Object.keys(changed)]) {
     for (const name of names) {
       if (Object.hasOwn(equal, name) || Object.hasOwn(working.key, name)) continue;
-      equal[name] = columnOf(stored, name) ?? null;
+      setColumn(equal, name, columnOf(stored, name) ?? null);
       bytes += equal[name] === null ? CLAUSE_BYTES.absent : CLAUSE_BYTES.present;
     }
   }
@@ -113,17 +121,9 @@ function conditionOf(working: WorkingItem, stored: Row, changed: Row): { conditi
   return { condition: { exists: true, equal: isExact ? equal : stamp }, isExact };
 }
 
-function stampText({ rows, duplicates, source }: WorkingItem, { id }: WriteContext, h: number): string {
-  const count = rows[0]?.count ?? 1;
-  const stamp: Stamp = {
-    v: STAMP_VERSION,
-    id,
-    src: source,
-    h,
-    dup: duplicates ? 1 : undefined,
-    n: count > 1 ? count : undefined,
-    more: rows.length > 1 ? rows.slice(1).map((row) => [row.values, row.count]) : undefined,
-  };
+function stampText({ rows, duplicates, source, position }: WorkingItem, { id }: WriteContext, h: number): string {
+  const p = position && printPosition(position);
+  const stamp: Stamp = { v: STAMP_VERSION, id, src: source, h, p, dup: duplicates ? 1 : undefined, ...rowFields(rows) };
   return JSON.stringify(stamp);
 }
 

@@ -11,9 +11,9 @@ import {
   qualified,
   requiredRow,
   requiredText,
-  sqlEvent,
   timeOf,
 } from './format.ts';
+import { mysqlContext, sqlEvents } from './sql-events.ts';
 import { PLAIN } from './traits.ts';
 
 const NUMBER_TYPE = /^(?:(?:tiny|small|medium|big)?int|integer|decimal|dec|numeric|float|double|real|year|bit)\b/i;
@@ -21,7 +21,7 @@ const BINARY_TYPE = /^(?:(?:tiny|medium|long)?blob|(?:var)?binary)\b/i;
 
 export const canal: JsonFormat = {
   name: 'canal',
-  traits: { ...PLAIN, binary: 'latin1' },
+  traits: { ...PLAIN, binary: 'latin1', showsEveryColumn: true },
   recognises: ({ isDdl, data, type }) => typeof type === 'string' && (isDdl !== undefined || Array.isArray(data)),
   decode(record) {
     const type = requiredText(record.type, 'type').toLowerCase();
@@ -30,7 +30,8 @@ export const canal: JsonFormat = {
     if (type === 'truncate' && record.table) {
       return [{ type: 'change', change: { op: 'truncate', table: table() }, mark }];
     }
-    if (record.isDdl === true || type === 'query') return [sqlEvent(record.sql, record.database, mark.timeMs)];
+    if (record.isDdl === true || type === 'query')
+      return sqlEvents(record.sql, mysqlContext(record.database, record.table), { mark });
     const op = type === 'init' ? 'insert' : type;
     if (op !== 'insert' && op !== 'update' && op !== 'delete') {
       throw malformed('"type" is none of INSERT, UPDATE and DELETE');

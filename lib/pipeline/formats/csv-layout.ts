@@ -86,6 +86,8 @@ function headerOf(rows: readonly SampleRow[], wanted: readonly string[], mayLack
   for (const row of rows) {
     const isTitle = widest > 1 && row.names.filter((name) => name !== '').length <= 1;
     const hasWanted = wanted.every((name) => findName(row.names, name) !== undefined);
+    // DMS starts a header so, and the key may have been renamed since the configuration was written.
+    if (row.names[0] === 'Op' && !isTitle) return row;
     const looksLikeData = row.names.some((name) => /^[-+]?[\d.]+$/.test(name)) || /^[IUD]$/.test(row.names[0] ?? '');
     if (hasWanted && !isTitle && (wanted.length > 0 || !looksLikeData)) return row;
     if (!isTitle && (mayLack || row.names.length === widest)) return undefined;

@@ -1,6 +1,6 @@
 import { TrailError } from '../../base/errors.ts';
-import { checkName } from '../../base/values/json.ts';
 import type { Row } from '../../base/values/value.ts';
+import { setColumn } from '../../base/values/value.ts';
 import { entriesFor, findName, sameName } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
@@ -71,19 +71,23 @@ export class CsvDecoder {
     const row: Row = {};
     const old: Row = {};
     let timeMs: number | undefined;
+    let unlogged: string[] | undefined;
     for (const [index, { name, role }] of columns.entries()) {
       const field = values[index];
-      if (field === unloggedValue) continue;
+      if (field === unloggedValue) {
+        if (role === 'value') unlogged = [...(unlogged ?? []), name];
+        continue;
+      }
       const value = field === nullValue ? null : fieldText(field);
       if (role === 'time') timeMs = timeOf(value);
-      else if (role === 'value') row[name] = value;
+      else if (role === 'value') setColumn(row, name, value);
       // An empty before-image field is as likely to be unlogged as NULL.
-      else if (value !== null) old[name] = value;
+      else if (value !== null) setColumn(old, name, value);
     }
     const change: RowChange =
       op === 'delete'
         ? { op, table, before: row, keyOnly: true }
-        : { op, table, before: op === 'update' ? old : undefined, after: row };
+        : { op, table, before: op === 'update' ? old : undefined, after: row, unlogged };
     return { type: 'change', change, mark: { timeMs } };
   }
 
@@ -100,7 +104,6 @@ export class CsvDecoder {
     }
     if (!header && timestampColumn && !findName(names, timestampColumn)) names.unshift(timestampColumn);
     return names.map((name, index): Column => {
-      checkName(name);
       if (name === '' || names.indexOf(name) < index) {
         throw new TrailError('unreadableSegment', `field ${index + 1} of the header is empty, or repeats a name`);
       }

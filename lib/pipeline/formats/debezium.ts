@@ -1,7 +1,7 @@
-import { isObject, type JsonObject } from '../../base/values/json.ts';
+import { isObject, type JsonObject, LongNumber } from '../../base/values/json.ts';
 import { unscaleNumber } from '../../base/values/number.ts';
 import type { Row, Value } from '../../base/values/value.ts';
-import type { Change, CommitMark, Half } from './event.ts';
+import type { Change, CommitMark, Half, SourcePosition } from './event.ts';
 import {
   isAbsent,
   type JsonFormat,
@@ -11,18 +11,25 @@ import {
   optionalRow,
   qualified,
   requiredText,
-  sqlEvent,
   timeOf,
 } from './format.ts';
+import type { SqlContext } from './sql/model.ts';
+import { firstName, sqlEvents } from './sql-events.ts';
 import { PLAIN } from './traits.ts';
 
 const POSITION_FIELDS = ['lsn', 'file', 'pos', 'row', 'scn', 'rs_id', 'ssn', 'change_lsn', 'commit_lsn'];
+const DIALECTS = new Map<unknown, SqlContext['dialect']>([
+  ['mysql', 'mysql'],
+  ['mariadb', 'mysql'],
+  ['postgresql', 'postgresql'],
+  ['oracle', 'oracle'],
+]);
 /** What Debezium puts in a uuid[] column in place of the default placeholder. */
 const UNAVAILABLE_UUID = 'b68a35a7-17ad-35b3-af2a-ae46edb4545a';
 
 export const debezium: JsonFormat = {
   name: 'debezium',
-  traits: { ...PLAIN, hasBase64Decimals: true },
+  traits: { ...PLAIN, hasBase64Decimals: true, showsEveryColumn: true, hasFillers: true },
   recognises: (record) =>
     (typeof record.op === 'string' && record.op.length === 1) ||
     record.status === 'BEGIN' ||
@@ -34,14 +41,16 @@ export const debezium: JsonFormat = {
     const mark: CommitMark = { timeMs: timeOf(source.ts_ms) ?? timeOf(record.ts_ms) };
     if (record.status === 'BEGIN') return [{ type: 'begin', xid: xidOf(record.id), mark }];
     if (record.status === 'END') return [{ type: 'commit', xid: xidOf(record.id), mark }];
-    if (typeof record.ddl === 'string') return [sqlEvent(record.ddl, source.schema ?? source.db, mark.timeMs)];
+    const position = positionOf(source);
+    if (typeof record.ddl === 'string')
+      return sqlEvents(record.ddl, sqlContextOf(record, source), { mark, position }, isSnapshot(source));
     if (isHeartbeat(record) || record.op === 'm') {
       return mark.timeMs === undefined ? [] : [{ type: 'heartbeat', timeMs: mark.timeMs }];
     }
     const change = changeOf(record, schema, settings.debezium.unavailableValue);
     const half = halfOf(record.op, source);
-    if (!isObject(record.transaction)) return [{ type: 'change', change, mark, half }];
-    return [{ type: 'change', change, mark, half, xid: xidOf(record.transaction.id), ifBegun: true }];
+    if (!isObject(record.transaction)) return [{ type: 'change', change, mark, position, half }];
+    return [{ type: 'change', change, mark, position, half, xid: xidOf(record.transaction.id), ifBegun: true }];
   },
 };
 
@@ -55,6 +64,37 @@ function halfOf(op: unknown, source: JsonObject): Half | undefined {
     ...POSITION_FIELDS.map((field) => source[field]),
   ]);
   return { side: op === 'd' ? 'old' : 'new', pair };
+}
+
+/** Where the source's log has the change. A table's DDL locks it, so these order its rows against its DDL. */
+function positionOf({
+  connector,
+  name,
+  file,
+  pos,
+  scn,
+  commit_lsn: commitLsn,
+  lsn,
+}: JsonObject): SourcePosition | undefined {
+  const clock = `${connector} ${name}`;
+  if (typeof file === 'string') {
+    const dot = file.lastIndexOf('.');
+    if (dot < 0 || typeof pos !== 'number') return undefined;
+    return { clock: `${clock} ${file.slice(0, dot)}`, at: file.slice(dot + 1) + String(pos).padStart(15, '0') };
+  }
+  const at = scn ?? commitLsn ?? lsn;
+  if (at instanceof LongNumber) return { clock, at: at.text };
+  return typeof at === 'string' || typeof at === 'number' ? { clock, at: String(at) } : undefined;
+}
+
+function isSnapshot({ snapshot }: JsonObject): boolean {
+  return !isAbsent(snapshot) && !['false', 'incremental'].includes(String(snapshot).toLowerCase());
+}
+
+function sqlContextOf(record: JsonObject, source: JsonObject): SqlContext {
+  const schema = firstName(source.schema, record.schemaName, source.db, record.databaseName);
+  const dialect = DIALECTS.get(source.connector ?? (isAbsent(source.schema) ? 'mysql' : '')) ?? 'other';
+  return { dialect, schema, table: firstName(source.table), booleans: 'boolean' };
 }
 
 function isHeartbeat(record: JsonObject): boolean {
@@ -78,9 +118,10 @@ function changeOf(record: JsonObject, schema: unknown, placeholder: string): Cha
   if (op === 'd') return { op: 'delete', table, before, keyOnly };
   const after = imageOf(record, 'after', schema, placeholder);
   if (!after) throw malformed('"after" is missing');
-  if (op === 'u') return { op: 'update', table, before, after: after.row };
+  const unlogged = after.unavailable.length > 0 ? after.unavailable : undefined;
+  if (op === 'u') return { op: 'update', table, before, after: after.row, unlogged };
   // A create that lacks a value is half of a key change. As an update, it is recorded if the row is not there.
-  return { op: after.isWhole ? 'insert' : 'update', table, after: after.row };
+  return { op: unlogged ? 'update' : 'insert', table, after: after.row, unlogged, isSnapshot: op === 'r' || undefined };
 }
 
 function imageOf(
@@ -88,7 +129,7 @@ function imageOf(
   field: 'before' | 'after',
   schema: unknown,
   placeholder: string,
-): { row: Row; isWhole: boolean } | undefined {
+): { row: Row; unavailable: string[] } | undefined {
   const row = optionalRow(record[field], field);
   if (!row) return undefined;
   const placeholders = [placeholder, Buffer.from(placeholder).toString('base64')];
@@ -98,7 +139,7 @@ function imageOf(
     row,
     fieldsOf(schema).find((one) => one.field === field),
   );
-  return { row, isWhole: unavailable.length === 0 };
+  return { row, unavailable };
 }
 
 function isUnavailable(value: Value, placeholders: readonly string[]): boolean {

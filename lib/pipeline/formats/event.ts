@@ -1,7 +1,10 @@
 import type { TrailError } from '../../base/errors.ts';
 import type { Numeric } from '../../base/values/number.ts';
-import type { Row, Value } from '../../base/values/value.ts';
+import type { Row } from '../../base/values/value.ts';
 import type { FormatName } from '../../config/formats.ts';
+import type { ColumnChange } from './sql/model.ts';
+
+export type { ColumnChange };
 
 /** What a source says of a commit. */
 export interface CommitMark {
@@ -21,6 +24,9 @@ export interface RowChange {
   readonly before?: Row;
   /** In an update, a column left out is unchanged. */
   readonly after?: Row;
+  /** The columns that the record names, and whose values it leaves out. */
+  readonly unlogged?: readonly string[];
+  readonly isSnapshot?: boolean;
   /** The primary key, if the record names it. Empty if it says that the table has none. */
   readonly primaryKey?: readonly string[];
   /** For a delete whose `before` may hold fillers: only its key columns are certain to be values. */
@@ -29,16 +35,36 @@ export interface RowChange {
   readonly itemKey?: Row;
 }
 
-export type Ddl =
-  | { readonly action: 'addColumn'; readonly column: string; readonly default?: Value }
-  | { readonly action: 'renameColumn'; readonly column: string; readonly to: string }
-  | { readonly action: 'dropColumn'; readonly column: string };
+export interface DdlChange {
+  readonly op: 'ddl';
+  /** For a statement that may touch any table of a schema, it ends in `*`. */
+  readonly table: string;
+  /** To be made one after another. */
+  readonly changes: readonly ColumnChange[];
+  /** A few words for what else the statement does, if that is not understood. */
+  readonly unknown?: string;
+  /** True if it came as SQL text, as the DDL of every table does, mapped or not. */
+  readonly isText?: boolean;
+}
+
+export function isRowChange(change: Change): change is RowChange {
+  return change.op === 'insert' || change.op === 'update' || change.op === 'delete';
+}
+
+/** A place in the source's own log. Two can be compared only if their clocks are the same. */
+export interface SourcePosition {
+  readonly clock: string;
+  /** Of two, the longer is the later, and then the one that sorts last. */
+  readonly at: string;
+}
 
 /** A change is plain JSON data, so that it can wait in a plan or a spill. */
 export type Change =
   | RowChange
-  | { readonly op: 'truncate'; readonly table: string }
-  | { readonly op: 'ddl'; readonly table: string; readonly ddl: Ddl }
+  | { readonly op: 'truncate'; readonly table: string; readonly isDrop?: boolean }
+  | DdlChange
+  /** Lists all the columns that the table now has. */
+  | { readonly op: 'columns'; readonly table: string; readonly columns: readonly string[] }
   | {
       readonly op: 'sequence';
       readonly table: string;
@@ -81,6 +107,7 @@ export type TrailEvent =
       /** Transactions never interleave in this format, so one that is still open has lost its end, and commits. */
       readonly endsOthers?: boolean;
       readonly mark?: CommitMark;
+      readonly position?: SourcePosition;
       readonly half?: Half;
     }
   /** Opens the transaction, and drops what an earlier try at it left. */
@@ -89,8 +116,14 @@ export type TrailEvent =
   | { readonly type: 'rollback'; readonly xid: string }
   | { readonly type: 'table'; readonly table: string; readonly schema: TableSchema }
   | { readonly type: 'heartbeat'; readonly timeMs: number }
-  /** DDL that came as SQL text. It is counted and left out. */
-  | { readonly type: 'skippedDdl' }
+  /** SQL text that cannot alter a row. It is counted, and a table that it creates shows the types of its columns. */
+  | {
+      readonly type: 'skippedDdl';
+      readonly created?: {
+        readonly table: string;
+        readonly sqlTypes: readonly (readonly [column: string, sqlType: string])[];
+      };
+    }
   /** A record that cannot be read, after which the next one can. `text` is its start, for the discard record. */
   | { readonly type: 'unreadable'; readonly error: TrailError; readonly text: string; readonly table?: string };
 
@@ -127,7 +160,7 @@ export interface Memo {
   readonly seekable: boolean;
 }
 
-/** One record, or several that make one change. */
+/** One record. */
 export interface Entry {
   /** The line on which it starts. */
   readonly line: number;

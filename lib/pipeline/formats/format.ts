@@ -87,16 +87,3 @@ export function qualified(schema: unknown, table: unknown): string {
   const name = requiredText(table, 'table');
   return typeof schema === 'string' && schema !== '' ? `${schema}.${name}` : name;
 }
-
-const NAME = '(?:`[^`]+`|"[^"]+"|[\\w$]+)';
-const TRUNCATE = new RegExp(`^truncate\\s+(?:table\\s+)?(${NAME})(?:\\s*\\.\\s*(${NAME}))?\\s*;?$`, 'i');
-
-/** DDL that came as SQL text is skipped, but for TRUNCATE. */
-export function sqlEvent(sql: unknown, schema: unknown, timeMs: number | undefined): TrailEvent {
-  const statement = typeof sql === 'string' ? sql.replace(/\/\*.*?\*\//gs, ' ').trim() : '';
-  if (!/^truncate\b/i.test(statement)) return { type: 'skippedDdl' };
-  const [, first, second] = TRUNCATE.exec(statement)?.map((name) => name?.replace(/^[`"]|[`"]$/g, '')) ?? [];
-  if (first === undefined) throw malformed('the TRUNCATE statement does not name one table');
-  const table = second === undefined ? qualified(schema, first) : qualified(first, second);
-  return { type: 'change', change: { op: 'truncate', table }, mark: { timeMs } };
-}

@@ -21,7 +21,7 @@ const MISSING_SUFFIX = '_isMissing';
 
 export const goldengate: JsonFormat = {
   name: 'goldengate',
-  traits: { ...PLAIN, mayRepeat: false },
+  traits: { ...PLAIN, mayRepeat: false, shiftsByKeyAlone: true },
   recognises: (record) => record.op_type !== undefined,
   decode(record, { goldengate: fields }) {
     const change = changeOf(record);

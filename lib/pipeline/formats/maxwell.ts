@@ -1,3 +1,4 @@
+import { setColumn } from '../../base/values/value.ts';
 import type { RowChange, TrailEvent } from './event.ts';
 import {
   type JsonFormat,
@@ -8,9 +9,9 @@ import {
   qualified,
   requiredRow,
   requiredText,
-  sqlEvent,
   timeOf,
 } from './format.ts';
+import { mysqlContext, sqlEvents } from './sql-events.ts';
 import { PLAIN } from './traits.ts';
 
 export const maxwell: JsonFormat = {
@@ -21,7 +22,8 @@ export const maxwell: JsonFormat = {
     const type = requiredText(record.type, 'type').toLowerCase();
     const mark = { timeMs: timeOf(record.ts, Number(record.ts) > 1e11 ? 1 : 1000) };
     if (type === 'bootstrap-start' || type === 'bootstrap-complete') return [];
-    if (/^(?:table|database)-/.test(type)) return [sqlEvent(record.sql, record.database, mark.timeMs)];
+    if (/^(?:table|database)-/.test(type))
+      return sqlEvents(record.sql, mysqlContext(record.database, record.table), { mark });
     const op = type === 'bootstrap-insert' ? 'insert' : type;
     if (op !== 'insert' && op !== 'update' && op !== 'delete') {
       throw malformed('"type" is none of insert, update, delete and bootstrap-insert');
@@ -29,7 +31,7 @@ export const maxwell: JsonFormat = {
     const data = requiredRow(record.data, 'data');
     const old = op === 'update' ? optionalRow(record.old, 'old') : undefined;
     // With output_nulls=false, a column that became NULL is in `old` alone.
-    for (const name in old) if (!Object.hasOwn(data, name)) data[name] = null;
+    for (const name in old) if (!Object.hasOwn(data, name)) setColumn(data, name, null);
     const change: RowChange = {
       op,
       table: qualified(record.database, record.table),

@@ -1,7 +1,7 @@
 import { fromAttributes } from '../../base/values/dynamodb-json.ts';
 import { type JsonObject, toValue } from '../../base/values/json.ts';
 import { isNumeric, type Numeric, parseNumber } from '../../base/values/number.ts';
-import type { Change, CommitMark, Ddl, RowChange, TableSchema, TrailEvent } from './event.ts';
+import type { Change, CommitMark, RowChange, TableSchema, TrailEvent } from './event.ts';
 import {
   isAbsent,
   type JsonFormat,
@@ -16,11 +16,12 @@ import {
   requiredText,
   timeOf,
 } from './format.ts';
+import type { ColumnChange } from './sql/model.ts';
 import { PLAIN } from './traits.ts';
 
 export const native: JsonFormat = {
   name: 'native',
-  traits: { ...PLAIN, mayRepeat: false, commitsAlone: true },
+  traits: { ...PLAIN, mayRepeat: false, commitsAlone: true, shiftsByKeyAlone: true },
   recognises: ({ op }) => typeof op === 'string' && op.length > 1,
   decode(record) {
     const op = requiredText(record.op, 'op').toLowerCase();
@@ -31,7 +32,7 @@ export const native: JsonFormat = {
       case 'rollback':
         return [{ type: 'rollback', xid: requiredText(xid, 'xid') }];
       case 'table':
-        return [{ type: 'table', table: requiredText(record.table, 'table'), schema: schemaOf(record) }];
+        return tableEvents(record, xid);
       case 'heartbeat':
         return [{ type: 'heartbeat', timeMs: requiredTime(record.time) }];
       case 'cursors':
@@ -42,6 +43,16 @@ export const native: JsonFormat = {
     }
   },
 };
+
+/** The columns come first, since a key may have been renamed, and that must be answered before the new name is used. */
+function tableEvents(record: JsonObject, xid: string | undefined): TrailEvent[] {
+  const table = requiredText(record.table, 'table');
+  const columns = optionalNames(record.columns, 'columns');
+  const declared: TrailEvent = { type: 'table', table, schema: schemaOf(record) };
+  return columns
+    ? [{ type: 'change', change: { op: 'columns', table, columns }, xid: xid || undefined }, declared]
+    : [declared];
+}
 
 function changeEvent(change: Change, xid: string | undefined, record: JsonObject): TrailEvent {
   return xid ? { type: 'change', change, xid } : { type: 'change', change, mark: markOf(record) };
@@ -67,7 +78,7 @@ function changeOf(op: string, record: JsonObject): Change {
     case 'truncate':
       return { op, table: table() };
     case 'ddl':
-      return { op, table: table(), ddl: ddlOf(record) };
+      return { op, table: table(), changes: [ddlOf(record)] };
     case 'sequence':
       return {
         op,
@@ -94,7 +105,7 @@ function capturedChange(op: RowChange['op'], record: JsonObject): RowChange {
   };
 }
 
-function ddlOf(record: JsonObject): Ddl {
+function ddlOf(record: JsonObject): ColumnChange {
   const { action } = record;
   if (action !== 'addColumn' && action !== 'renameColumn' && action !== 'dropColumn') {
     throw malformed('"action" is none of addColumn, renameColumn and dropColumn');

@@ -18,7 +18,7 @@ const JSON_FORMATS: readonly JsonFormat[] = [native, wal2json, goldengate, debez
 /** A plain export, which could hold any names, so it is never recognised but only named. */
 const jsonl: JsonFormat = {
   name: 'jsonl',
-  traits: PLAIN,
+  traits: { ...PLAIN, isExport: true },
   recognises: () => false,
   decode: (record, { table = '' }) => [{ type: 'change', change: { op: 'insert', table, after: toRow(record) } }],
 };
@@ -26,7 +26,7 @@ const jsonl: JsonFormat = {
 const TRAITS = new Map<FormatName, Traits>([
   ...[...JSON_FORMATS, jsonl].map(({ name, traits }) => [name, traits] as const),
   ['dms', CSV_TRAITS],
-  ['csv', CSV_TRAITS],
+  ['csv', { ...CSV_TRAITS, isExport: true }],
 ]);
 
 export function traitsOf(format: FormatName): Traits {

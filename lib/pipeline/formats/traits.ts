@@ -11,6 +11,14 @@ export interface Encoding {
 export interface Traits extends Encoding {
   /** The producer may deliver a change twice or, in an export, changes may overlap it. */
   readonly mayRepeat: boolean;
+  /** It holds rows as they once stood, and no history. */
+  readonly isExport: boolean;
+  /** An insert names every column, NULL or not. */
+  readonly showsEveryColumn: boolean;
+  /** Where the source logs only keys, a delete has zeros and empty text in the other columns. */
+  readonly hasFillers: boolean;
+  /** A key can be doubled within a transaction whose before images hold only keys. PostgreSQL then logs whole rows. */
+  readonly shiftsByKeyAlone: boolean;
   /** A change with no XID is a whole transaction, and not one whose bounds were left out. */
   readonly commitsAlone: boolean;
 }
@@ -21,7 +29,11 @@ export const PLAIN: Traits = {
   hasBase64Decimals: false,
   isAllText: false,
   mayRepeat: true,
+  isExport: false,
+  showsEveryColumn: false,
+  hasFillers: false,
+  shiftsByKeyAlone: false,
   commitsAlone: false,
 };
 
-export const CSV_TRAITS: Traits = { ...PLAIN, binary: 'hex', isAllText: true };
+export const CSV_TRAITS: Traits = { ...PLAIN, binary: 'hex', isAllText: true, showsEveryColumn: true };

@@ -1,6 +1,7 @@
-import { checkName, type JsonObject, toValue } from '../../base/values/json.ts';
+import { type JsonObject, toValue } from '../../base/values/json.ts';
 import { parseNumber } from '../../base/values/number.ts';
 import type { Row, Value } from '../../base/values/value.ts';
+import { setColumn } from '../../base/values/value.ts';
 import type { Change, CommitMark, TrailEvent } from './event.ts';
 import {
   isAbsent,
@@ -21,7 +22,7 @@ const OPS = { I: 'insert', U: 'update', D: 'delete' } as const;
 
 export const wal2json: JsonFormat = {
   name: 'wal2json',
-  traits: { ...PLAIN, binary: 'hex', mayRepeat: false },
+  traits: { ...PLAIN, binary: 'hex', mayRepeat: false, showsEveryColumn: true },
   recognises: ({ action, change }) => (typeof action === 'string' && action.length === 1) || Array.isArray(change),
   decode: (record) => (record.action === undefined ? decodeVersion1(record) : decodeVersion2(record)),
 };
@@ -78,7 +79,7 @@ function rowOfColumns(json: unknown, field: string): Row {
   for (const column of listOf(json, field)) {
     const { name, type, value } = objectOf(column, field);
     if (value === undefined) throw malformed(`a column in "${field}" has no "value"`);
-    setColumn(row, name, type, value);
+    addColumn(row, name, type, value);
   }
   return row;
 }
@@ -89,14 +90,13 @@ function rowOfLists(lists: JsonObject, stem: 'key' | 'column'): Row {
   const types = listOf(lists[`${stem}types`] ?? [], `${stem}types`);
   if (names.length !== values.length) throw malformed(`"${stem}names" and "${stem}values" differ in length`);
   const row: Row = {};
-  for (const [index, name] of names.entries()) setColumn(row, name, types[index], values[index]);
+  for (const [index, name] of names.entries()) addColumn(row, name, types[index], values[index]);
   return row;
 }
 
-function setColumn(row: Row, json: unknown, type: unknown, value: unknown): void {
+function addColumn(row: Row, json: unknown, type: unknown, value: unknown): void {
   const name = requiredText(json, 'name');
-  checkName(name);
-  row[name] = typeof value === 'string' && typeof type === 'string' ? typedText(value, type) : toValue(value);
+  setColumn(row, name, typeof value === 'string' && typeof type === 'string' ? typedText(value, type) : toValue(value));
 }
 
 function typedText(text: string, type: string): Value {

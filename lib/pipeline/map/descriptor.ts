@@ -1,3 +1,4 @@
+import type { Value } from '../../base/values/value.ts';
 import type { AttributeType } from '../../config/table-settings.ts';
 import type { KeySchema } from '../../config/targets.ts';
 import type { Template } from '../../config/template.ts';
@@ -9,17 +10,40 @@ export interface Computed {
   readonly template: Template;
 }
 
+/** What tells one entry's rows from those of the source's other entries in the same target. */
+export interface Claim {
+  readonly owner: string;
+  /** The templates of its keys and the tests of its `where`, on attributes. */
+  readonly keys: readonly Computed[];
+  readonly where: readonly (readonly [attribute: string, wanted: readonly Value[]])[];
+  /** The attributes that it writes. None are listed where it is the only entry. */
+  readonly attributes: readonly string[];
+}
+
 /** All that an applier needs of one table's mapping. It is frozen in the plan, and names target attributes. */
 export interface TableDescriptor {
   readonly source: string;
   readonly target: string;
-  /** Which of the configuration's entries for this source and target it came from. */
+  /** The entry of `tables` that it came from. A plan of format 1 names none. */
+  readonly owner?: string;
+  /** Its place among the source's entries with that target and owner, which is nearly always the first. */
   readonly entry: number;
+  /** One for each owner in the target, this one too. */
+  readonly claims: readonly Claim[];
+  /** The version of the table's schema. */
+  readonly version: number;
+  /** The marks that still mean something on a row. */
+  readonly marks: readonly string[];
   readonly keySchema: KeySchema;
-  /** The attribute of each source column that is kept, of those seen so far. */
+  /** The attribute that each name means, for the columns that are kept: by their names now, and by those they had. */
   readonly attributes: Readonly<Record<string, string>>;
   /** For a keyless table, every attribute but the LOBs. */
   readonly rowKey: readonly string[];
   readonly isKeyless: boolean;
   readonly computed: readonly Computed[];
+}
+
+/** The mark of a row that a replay has written whole, and that of one of which it has only some columns. */
+export function replayMarksOf(replayMark: string | undefined): [whole?: string, fragment?: string] & string[] {
+  return replayMark === undefined ? [] : [replayMark, `${replayMark}-`];
 }

@@ -1,6 +1,6 @@
 import type { ErrorKind } from '../../base/errors.ts';
 import type { Row } from '../../base/values/value.ts';
-import type { Ddl } from '../formats/event.ts';
+import type { Alteration } from '../schema/table-state.ts';
 
 /** Where an effect came from. `table` and `segment` are places in the plan's lookups, and are set as it is planned. */
 interface Located {
@@ -18,38 +18,56 @@ interface OnItem extends Located {
  * Why the item in which a row ends may hold another row as well:
  * - `duplicate`: for good, since the table is keyless or the key has a NULL.
  * - `shift`: for now, since a row leaves that key later in the transaction.
+ * - `shiftOrRepeat`: the same for an insert that may have been delivered twice.
  * - `maybeShift`: the transaction is too large to see whether one does.
  */
-export type Arrival = 'duplicate' | 'shift' | 'maybeShift';
+export type Arrival = 'duplicate' | 'shift' | 'shiftOrRepeat' | 'maybeShift';
 
-/** `last`: no further row leaves the key in this transaction, so it must be back to one row. */
-export type Departure = 'last';
+/**
+ * No further row leaves the key in this transaction, so it must be back to one row. With `lastAfterMove`, a key change
+ * has come to it first, and a before image that holds only the key may mean that row or the one that was there.
+ */
+export type Departure = 'last' | 'lastAfterMove';
 
-/** Stands in for the rule for a missing row, which `where` may explain. `partial` inserts, and is recorded. */
-export type IfMissing = 'ignore' | 'insert' | 'partial';
+/**
+ * Stands in for the rule for a missing row. `where` may explain it: `partial` inserts, and is recorded. With `abend`,
+ * the key was made from doubted values, and the row may be in another item.
+ */
+export type IfMissing = 'ignore' | 'insert' | 'partial' | 'abend';
 
-export interface InsertEffect extends OnItem {
-  readonly type: 'insert';
+interface OnRow extends OnItem {
+  readonly partition?: string;
+}
+
+interface Writing {
   readonly after: Row;
+  /** The marks that the row gains. */
+  readonly marks?: readonly string[];
   arrival?: Arrival;
 }
 
-export interface UpdateEffect extends OnItem {
+interface Seeking {
+  readonly before: Row;
+  /** Old values that may be fillers. They count only if the row holds them. */
+  readonly doubted?: Row;
+  readonly ifMissing?: IfMissing;
+  departure?: Departure;
+}
+
+export interface InsertEffect extends OnRow, Writing {
+  readonly type: 'insert';
+}
+
+export interface UpdateEffect extends OnRow, Seeking, Writing {
   readonly type: 'update';
   /** The item to which the row moves. */
   readonly to?: string;
-  readonly before: Row;
-  readonly after: Row;
-  readonly ifMissing?: IfMissing;
-  arrival?: Arrival;
-  departure?: Departure;
+  /** Set if its images lack some columns and it is replayed over newer rows, which only this mark tells from its own. */
+  readonly replayMark?: string;
 }
 
-export interface DeleteEffect extends OnItem {
+export interface DeleteEffect extends OnRow, Seeking {
   readonly type: 'delete';
-  readonly before: Row;
-  readonly ifMissing?: IfMissing;
-  departure?: Departure;
 }
 
 /** A source row's change, on the target's attributes. */
@@ -68,17 +86,39 @@ export interface SequenceEffect extends OnItem {
   readonly direction: 'up' | 'down';
 }
 
+/** Copies an item to a shelf, or puts it back from there. */
+export interface ShelfEffect extends OnItem {
+  readonly type: 'shelve' | 'unshelve';
+  /** The shelf's key in the state table. */
+  readonly shelf: string;
+  /** Names the delete, so that no other's copy is put back. */
+  readonly tag: string;
+}
+
 /** Those that name the items which they read and write. */
-export type ItemEffect = RowEffect | CapturedEffect | SequenceEffect;
+export type ItemEffect = RowEffect | CapturedEffect | SequenceEffect | ShelfEffect;
+
+/**
+ * The rows that a scan takes: one `entry`'s; the same where the target's other entries do `alike`, so that a row's owner
+ * need not be certain; or all those of the `source`.
+ */
+export type Scope = 'entry' | 'alike' | 'source';
 
 export interface TruncateEffect extends Located {
   readonly type: 'truncate';
+  readonly scope: Scope;
+  readonly partition?: { readonly id: string; readonly name: string };
 }
 
 export interface AlterEffect extends Located {
   readonly type: 'alter';
-  /** On attributes. DDL that changes no item has none, and only takes its place in order. */
-  readonly ddl?: Ddl;
+  readonly scope: Scope;
+  /** DDL that changes no item has none, and only takes its place in order. */
+  readonly alteration?: Alteration;
+  /** The version of the table's schema that it brings an item to. */
+  readonly version?: number;
+  /** True if it has been applied before, and is only for items that are below that version. */
+  readonly isCatchUp?: boolean;
 }
 
 /** Finds the keys that a large transaction left doubled, and brings each back to one row. */
@@ -119,7 +159,11 @@ export function isScanEffect(effect: Effect): effect is ScanEffect {
   return effect.type === 'truncate' || effect.type === 'alter' || effect.type === 'collapse';
 }
 
-/** The item that an effect writes beside the one of its `key`. */
+export function isShelfEffect(effect: Effect): effect is ShelfEffect {
+  return effect.type === 'shelve' || effect.type === 'unshelve';
+}
+
+/** The item of its own target that an effect writes beside the one of its `key`. */
 export function secondKeyOf(effect: ItemEffect): string | undefined {
   return effect.type === 'update' ? effect.to : undefined;
 }

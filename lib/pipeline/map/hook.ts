@@ -24,6 +24,16 @@ export function runChangeHook(hook: NonNullable<Hooks['change']>, change: RowCha
   });
 }
 
+/** The table to which the hook sends a table's rows, as far as a delete with no columns can show it. */
+export function destinationOf(hook: NonNullable<Hooks['change']>, table: string): string {
+  try {
+    return runChangeHook(hook, { op: 'delete', table, before: {} })?.table ?? table;
+  } catch {
+    // A hook that needs real columns tells nothing here. Where its rows have gone is on record too.
+    return table;
+  }
+}
+
 export function runRowHook(hook: NonNullable<Hooks['row']>, input: Parameters<typeof hook>[0]): Row {
   return guard('row', () => checkedRow(hook(structuredClone(input))));
 }
@@ -44,7 +54,7 @@ function wrongResult(what: string): TrailError {
 
 function checkedRow(row: unknown): Row {
   if (!isObject(row) || row instanceof Promise) throw wrongResult('something that is not a row; it may not be async');
-  const members = Object.entries(row).filter(([name, value]) => value !== undefined && name !== '__proto__');
+  const members = Object.entries(row).filter(([, value]) => value !== undefined);
   return Object.fromEntries(members.map(([name, value]) => [name, checkedValue(value, name)]));
 }
 

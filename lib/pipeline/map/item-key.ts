@@ -5,7 +5,7 @@ import { fitsDynamoDb, isNumeric, numberText, parseNumber } from '../../base/val
 import { plainText } from '../../base/values/print.ts';
 import { valueBytes } from '../../base/values/size.ts';
 import { parseMoment } from '../../base/values/time.ts';
-import { columnOf, type Row, spellRow, spellValue, type Value } from '../../base/values/value.ts';
+import { columnOf, type Row, setColumn, spellRow, spellValue, type Value } from '../../base/values/value.ts';
 import { DEFAULT_KEY, type KeySchema } from '../../config/targets.ts';
 import type { Placeholder } from '../../config/template.ts';
 import type { Computed, TableDescriptor } from './descriptor.ts';
@@ -25,7 +25,7 @@ export function keylessKey(source: string, attributes: readonly string[], row: R
   const values: Row = {};
   for (const name of attributes) {
     const value = columnOf(row, name) ?? null;
-    if (value !== null) values[name] = value;
+    if (value !== null) setColumn(values, name, value);
   }
   return shortened(`[${JSON.stringify(source)},${spellRow(values)}]`, KEYLESS_KEY_BYTES);
 }
@@ -71,7 +71,7 @@ export function compute({ name, type, template }: Computed, row: Row): Value | u
     const value = typeof part === 'string' ? part : (columnOf(row, part.column) ?? null);
     if (value === null) return undefined;
     if (type === 'binary' && template.length === 1 && typeof value === 'object' && 'B' in value) return value;
-    text += typeof part === 'string' ? part : fill(part, value);
+    text += typeof part === 'string' ? part : fillPlaceholder(part, value);
   }
   if (text === '') return undefined;
   if (type !== 'number') return type === 'string' ? text : { B: Buffer.from(text).toString('base64') };
@@ -80,7 +80,7 @@ export function compute({ name, type, template }: Computed, row: Row): Value | u
   throw new TrailError('badValue', `${name} has the type number, and its template does not give one`);
 }
 
-function fill({ column, pad, epoch }: Placeholder, value: Value): string {
+export function fillPlaceholder({ column, pad, epoch }: Placeholder, value: Value): string {
   const text = epoch === undefined ? plainText(value) : String(secondsOf(value, column) + epoch);
   if (pad === undefined) return text;
   // The point stays in one place, so that padded decimals sort as numbers.
@@ -104,7 +104,7 @@ export function recompute({ computed }: TableDescriptor, row: Row): Row {
   for (const attribute of computed) {
     const value = compute(attribute, row);
     if (value === undefined) delete row[attribute.name];
-    else row[attribute.name] = value;
+    else setColumn(row, attribute.name, value);
   }
   return row;
 }

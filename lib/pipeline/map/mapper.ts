@@ -1,31 +1,27 @@
-import { type ErrorKind, TrailError } from '../../base/errors.ts';
+import { TrailError } from '../../base/errors.ts';
 import type { Hooks } from '../../base/hooks.ts';
 import type { Telemetry } from '../../base/ports.ts';
-import { addNumbers, compareNumbers, multiplyNumbers } from '../../base/values/number.ts';
-import { printRow } from '../../base/values/print.ts';
 import type { Row } from '../../base/values/value.ts';
-import { findName, isWildcard } from '../../config/names.ts';
-import { rulesOf } from '../../config/rules.ts';
+import { fitsWildcard, sameName } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
-import type { TrailSettings } from '../../config/trail-settings.ts';
-import type { Change, Ddl, RowChange } from '../formats/event.ts';
-import { traitsOf } from '../formats/registry.ts';
+import { type Change, type DdlChange, isRowChange, type RowChange } from '../formats/event.ts';
 import type { Logged, Origin } from '../read/transaction.ts';
-import { withDdl, withPrimaryKey } from '../schema/table-state.ts';
-import type { ScanEffect } from './effect.ts';
-import { runChangeHook } from './hook.ts';
-import { defaultKey, templateKey } from './item-key.ts';
+import type { Answer } from '../schema/answer.ts';
+import { type Commit, Sighting } from '../schema/sighting.ts';
+import { admit, admitColumns } from './admit.ts';
+import { applyDdl, applyTruncate, hasSeen, learnDdl, recallDdl } from './ddl.ts';
+import { discardOf } from './discards.ts';
+import { isRowEffect } from './effect.ts';
+import { EntryChecks, leaveFirst } from './entry-checks.ts';
+import { destinationOf, runChangeHook } from './hook.ts';
 import type { Mapping } from './mapping.ts';
+import { Answers, REMEDIES } from './questions.ts';
+import { Reviser } from './reviser.ts';
 import { type Mapped, mapCaptured, mapRowChange } from './row-change.ts';
-import type { Table, Tables } from './tables.ts';
-import { checkStorable } from './types.ts';
-
-/** What the changes of one transaction come to. */
-export interface MappedChanges {
-  readonly effects: Mapped[];
-  /** How many were of tables that are not mapped. */
-  unmapped: number;
-}
+import { mapSequence } from './sequence.ts';
+import { shelvesOf } from './shelf.ts';
+import type { Table } from './table.ts';
+import type { Tables } from './tables.ts';
 
 export interface MapperContext {
   readonly config: Config;
@@ -34,207 +30,247 @@ export interface MapperContext {
   readonly isCaptured?: boolean;
 }
 
-/** Turns source changes into effects on the targets. */
+/** What the changes of one transaction come to. */
+export interface MappedChanges {
+  readonly effects: Mapped[];
+  /** The changes of tables that are not mapped, and the SQL statements about such tables. */
+  unmapped: number;
+  skippedDdl: number;
+  /** The operator's answers that they took. */
+  readonly answers: ReadonlySet<Answer>;
+}
+
+interface Run extends MappedChanges {
+  readonly commit: Commit;
+  readonly reviser: Reviser;
+}
+
+const NO_ANSWERS = new Answers([]);
+
+/** Turns source changes into effects on the targets. What it learns of the tables stays in `tables`. */
 export class Mapper {
-  readonly #config: Config;
-  readonly #hooks: Hooks;
+  readonly #context: MapperContext;
   readonly #tables: Tables;
-  readonly #telemetry: Pick<Telemetry, 'warn'>;
-  readonly #isCaptured: boolean;
-  readonly #warned = new Set<Table>();
-  readonly #withoutDelta = new WeakSet<Mapping>();
+  readonly #checks: EntryChecks;
 
-  constructor({ config, hooks, telemetry, isCaptured = false }: MapperContext, tables: Tables) {
-    this.#isCaptured = isCaptured;
-    this.#config = config;
-    this.#hooks = hooks;
+  constructor(context: MapperContext, tables: Tables) {
+    this.#context = context;
     this.#tables = tables;
-    this.#telemetry = telemetry;
+    this.#checks = new EntryChecks(context);
   }
 
-  /** Maps the changes of every table, or of the one named. Throws what `onError` does not discard. */
-  map(changes: readonly Logged[], trail: TrailSettings, only?: string): MappedChanges {
-    const result: MappedChanges = { effects: [], unmapped: 0 };
-    for (const logged of changes) this.#mapOne(logged, trail, result, only);
-    return result;
+  /** Throws what `onError` does not discard. */
+  map(changes: readonly Logged[], commit: Commit, given: readonly Answer[]): MappedChanges {
+    const run = this.#begin(commit, given);
+    for (const logged of changes) {
+      if (logged.undoes) {
+        const deleted = new Sighting({ ...commit, place: logged.undoes }, logged.undoes);
+        run.effects.push(...shelvesOf('unshelve', this.#effectsOfDelete(logged.undoes.change, deleted), deleted));
+      }
+      const sighting = new Sighting(commit, logged);
+      const start = run.effects.length;
+      this.#mapOne(logged.change, sighting, run);
+      if (!logged.mayBeUndone) continue;
+      const own = run.effects.findIndex(({ effect }, index) => index >= start && isRowEffect(effect));
+      if (own >= 0) run.effects.splice(own, 0, ...shelvesOf('shelve', run.effects.slice(own), sighting));
+    }
+    return run;
   }
 
-  skip(changes: readonly Logged[]): MappedChanges {
-    const effects = changes.map((logged) => this.#discard(logged, 'skipped', 'an operator skipped its transaction'));
-    return { effects, unmapped: 0 };
+  /** Records each change, and applies none. Later rows still come under the names that its DDL gives. */
+  skip(changes: readonly Logged[], commit: Commit): MappedChanges {
+    const run = this.#begin(commit, []);
+    const reason = { kind: 'skipped', message: 'an operator skipped its transaction' } as const;
+    for (const logged of changes) {
+      const { change } = logged;
+      run.effects.push(discardOf(change, logged, reason, this.#mappingsOf(change.table)));
+      if (change.op === 'ddl') learnDdl(this.#tables.find(change.table), change, new Sighting(commit, logged));
+    }
+    return run;
   }
 
-  #mapOne(logged: Logged, trail: TrailSettings, result: MappedChanges, only?: string): void {
-    const { effects } = result;
-    let table: Table | undefined;
-    try {
-      const change = this.#afterHook(logged.change);
-      if (!change) return;
-      table = this.#tableOf(change);
-      if (only !== undefined && table !== this.#tables.find(only)) return;
-      if (table.entries.length === 0) this.#skipUnmapped(table, result);
-      else this.#mapTable(table, change, logged, trail, effects);
-    } catch (error) {
-      const [entry] = (table ?? this.#tables.find(logged.change.table)).entries;
-      effects.push(this.#discardOrThrow(error, entry?.onError, logged));
+  /** Only notes the DDL that format 1 applied, up to this place in the trail. */
+  survey(changes: readonly Logged[], commit: Commit, through: string): void {
+    for (const logged of changes) {
+      const { change } = logged;
+      const sighting = new Sighting(commit, logged);
+      if (change.op === 'ddl' && sighting.order < through) recallDdl(this.#tables.find(change.table), change, sighting);
     }
   }
 
-  /** A record of a change that is left out. It holds no column that the configuration drops. */
-  #discard(logged: Logged, kind: ErrorKind | 'skipped', message: string): Mapped {
-    const { change } = logged;
-    const { entries } = this.#tables.find(change.table);
-    const isKept = (name: string): boolean =>
-      entries.length === 0 ||
-      entries.some(({ columns, drop = [] }) => (columns ? findName(columns, name) : !findName(drop, name)));
-    const print = (image: Row | undefined): string =>
-      image ? printRow(Object.fromEntries(Object.entries(image).filter(([name]) => isKept(name)))) : 'null';
-    const text = isRowChange(change)
-      ? `{"op":"${change.op}","before":${print(change.before)},"after":${print(change.after)}}`
-      : JSON.stringify(change);
-    return discardOf(logged, { kind, message, source: change.table, text });
+  /** The effects of an answer that waits for no record. */
+  answer(answer: Answer, origin: Origin): Mapped[] {
+    const reviser = new Reviser(NO_ANSWERS, [], this.#context.telemetry);
+    reviser.answer(this.#tables.find(answer.table), answer, origin);
+    return reviser.effects;
   }
 
-  #afterHook(change: Change): Change | undefined {
-    const hook = this.#hooks.change;
-    return hook && isRowChange(change) && !change.itemKey ? runChangeHook(hook, change) : change;
+  #begin(commit: Commit, given: readonly Answer[]): Run {
+    const answers = given.length > 0 ? new Answers(given) : NO_ANSWERS;
+    const effects: Mapped[] = [];
+    const reviser = new Reviser(answers, effects, this.#context.telemetry);
+    return { effects, unmapped: 0, skippedDdl: 0, answers: answers.used, commit, reviser };
+  }
+
+  /** Where a delete went when it was applied. It has been counted and recorded already, so this leaves no trace. */
+  #effectsOfDelete(change: Change, sighting: Sighting): Mapped[] {
+    const run = this.#begin(sighting.commit, []);
+    this.#mapOne(change, sighting, run);
+    return run.effects;
+  }
+
+  #mapOne(change: Change, sighting: Sighting, run: Run): void {
+    try {
+      if (isRowChange(change)) {
+        if (change.itemKey) this.#mapCaptured(change, change.itemKey, sighting, run);
+        else this.#mapRow(change, sighting, run);
+      } else if (change.op === 'ddl') this.#mapDdl(change, sighting, run);
+      else if (change.op === 'truncate') this.#mapTruncate(change, sighting, run);
+      else this.#mapOther(change, sighting, run);
+    } catch (error) {
+      const mappings = this.#mappingsOf(change.table);
+      run.effects.push(this.#discardOrThrow(error, change, sighting, mappings));
+      if (change.op === 'ddl') learnDdl(this.#tables.find(change.table), change, sighting);
+    }
+  }
+
+  #mapRow(logged: RowChange, sighting: Sighting, run: Run): void {
+    const hook = this.#context.hooks.change;
+    const hooked = hook ? runChangeHook(hook, logged) : logged;
+    const table = hooked && this.#mapped(hooked.table, run);
+    if (!hooked || !table) return;
+    const sender =
+      hooked.table === logged.table || this.#tables.find(logged.table) === table ? undefined : logged.table;
+    const partition = sender ?? (this.#tables.isPartition(hooked.table) ? hooked.table : undefined);
+    const admitted = admit(table, { logged, change: hooked, sighting, partition, sender }, run.reviser);
+    if (admitted === 'removed') return;
+    const { change, missed } = admitted;
+    const start = run.effects.length;
+    for (const mapping of table.mappings) {
+      if (mapping.entry.ignore?.includes(change.op)) continue;
+      try {
+        const mapped = mapRowChange(mapping, change, sighting, { partition, isReplay: sighting.isReplay, missed });
+        if (!mapped) continue;
+        this.#checks.check(table, mapping, change, sighting);
+        table.fill(mapping);
+        run.effects.push(mapped);
+      } catch (error) {
+        run.effects.push(this.#discardOrThrow(error, change, sighting, [mapping]));
+      }
+    }
+    if (run.effects.length > start + 1) run.effects.push(...leaveFirst(run.effects.splice(start)));
   }
 
   /** A captured write names its target, and takes the rules of the first entry that fills it. */
-  #tableOf(change: Change): Table {
-    if (!isRowChange(change) || !change.itemKey) return this.#tables.find(change.table);
-    const entry = this.#config.tables.find(({ target }) => target === change.table);
-    if (entry) return this.#tables.find(entry.source);
-    throw new TrailError('unmappedTable', `the other site writes to ${change.table}, which is no target here`);
+  #mapCaptured(change: RowChange, itemKey: Row, sighting: Sighting, run: Run): void {
+    const entry = this.#context.config.tables.find(({ target }) => target === change.table);
+    if (!entry)
+      throw new TrailError('unmappedTable', `the other site writes to ${change.table}, which is no target here`);
+    const mapping = this.#mapped(entry.source, run)?.mappings.find((one) => one.entry === entry);
+    if (!mapping || entry.ignore?.includes(change.op)) return;
+    try {
+      run.effects.push(mapCaptured(mapping, change, itemKey, sighting));
+    } catch (error) {
+      run.effects.push(this.#discardOrThrow(error, change, sighting, [mapping]));
+    }
   }
 
-  #skipUnmapped(table: Table, result: MappedChanges): void {
-    const { source } = table.state;
-    if (this.#config.unmapped === 'abend') throw new TrailError('unmappedTable', `${source} is not mapped`);
-    if (!this.#warned.has(table)) this.#telemetry.warn(`${source} is not mapped, so its changes are skipped`);
-    this.#warned.add(table);
-    result.unmapped++;
+  #mapDdl(ddl: DdlChange, sighting: Sighting, run: Run): void {
+    const { reviser } = run;
+    if (ddl.unknown !== undefined && ddl.table.endsWith('*')) {
+      const fitting = this.#tables.all.filter(
+        ({ state }) => state.filled.length > 0 && fitsWildcard(ddl.table, state.source),
+      );
+      for (const table of fitting) applyDdl(table, ddl, sighting, reviser);
+      run.skippedDdl += Number(fitting.length === 0);
+      return;
+    }
+    const receivers = this.#receiversOf(ddl.table).filter((table) => this.#isWanted(table, run));
+    for (const table of receivers.filter((one) => !hasSeen(one.state, ddl, sighting))) {
+      const message = `the change hook sends it the rows of ${ddl.table}, whose DDL this is`;
+      reviser.answers.confirm(table.state.source, sighting, message, REMEDIES.hooked);
+      applyDdl(table, ddl, sighting, reviser);
+    }
+    const table = this.#tables.find(ddl.table);
+    if (table.entries.length === 0) learnDdl(table, ddl, sighting);
+    if (table.entries.length === 0 && (ddl.isText || receivers.length > 0))
+      run.skippedDdl += Number(receivers.length === 0);
+    else if (this.#mapped(ddl.table, run)) applyDdl(table, ddl, sighting, reviser);
   }
 
-  #mapTable(table: Table, change: Change, logged: Logged, trail: TrailSettings, effects: Mapped[]): void {
-    const earlier = change.op === 'ddl' ? table.mappings : [];
-    const learnt = this.#learn(table, change);
-    for (const [index, mapping] of table.mappings.entries()) {
-      const { entry } = mapping;
-      if (change.op !== 'sequence' && entry.ignore?.includes(change.op)) continue;
+  #mapTruncate({ table: name, isDrop = false }: Change & { op: 'truncate' }, sighting: Sighting, run: Run): void {
+    const { reviser } = run;
+    const receivers = this.#receiversOf(name).filter((table) => this.#isWanted(table, run));
+    for (const table of receivers) applyTruncate(table, name, isDrop, sighting, reviser);
+    if (this.#tables.find(name).entries.length === 0 && (isDrop || receivers.length > 0)) {
+      run.skippedDdl += Number(receivers.length === 0);
+      return;
+    }
+    const table = this.#mapped(name, run);
+    if (!table) return;
+    const { source, senders } = table.state;
+    const partition = this.#tables.isPartition(name) ? name : undefined;
+    if (partition === undefined && senders.length > 0) {
+      reviser.answers.confirm(
+        source,
+        sighting,
+        `this truncate would also remove the rows of ${senders[0]}, which the change hook sends there`,
+        REMEDIES.hooked,
+      );
+    }
+    applyTruncate(table, partition, isDrop, sighting, reviser);
+  }
+
+  #mapOther(change: Change & { op: 'sequence' | 'columns' }, sighting: Sighting, run: Run): void {
+    if (change.op === 'columns') {
+      const table = this.#tables.find(change.table);
+      if (table.entries.length > 0 && this.#isWanted(table, run))
+        admitColumns(table, change.columns, sighting, run.reviser);
+      return;
+    }
+    const table = this.#mapped(change.table, run);
+    table?.respell({ name: null, value: null });
+    for (const mapping of table?.mappings ?? []) {
       try {
-        if (change.op === 'sequence' && this.#isCaptured) {
-          throw new TrailError('sequenceAtTwoSites', `two sites would give out the same values of ${change.table}`);
-        }
-        const mapped = mapWith(mapping, earlier[index], learnt, logged);
-        if (!mapped) continue;
-        if (isRowChange(learnt) && !learnt.itemKey) {
-          if (traitsOf(logged.format).mayRepeat && !trail.exactlyOnce) this.#checkNoDelta(mapping, logged);
-          if (change.op === 'insert' && !this.#warned.has(table)) this.#warnOfUnknownNames(table, mapping);
-          table.fill(mapping);
-        }
-        effects.push(mapped);
+        run.effects.push(mapSequence(mapping, change, sighting, this.#context.isCaptured === true));
       } catch (error) {
-        effects.push(this.#discardOrThrow(error, entry.onError, logged));
+        run.effects.push(this.#discardOrThrow(error, change, sighting, [mapping]));
       }
     }
   }
 
-  #learn(table: Table, change: Change): Change {
-    if (change.op === 'ddl') table.state = withDdl(table.state, change.ddl);
-    if (change.op === 'sequence') table.respell({ name: null, value: null });
-    if (!isRowChange(change) || change.itemKey) return change;
-    if (change.primaryKey) table.state = withPrimaryKey(table.state, change.primaryKey);
-    const [after, before] = [table.respell(change.after), table.respell(change.before)];
-    return before === change.before && after === change.after ? change : { ...change, before, after };
+  /** The table, unless it is not mapped or this is a replay of another. */
+  #mapped(name: string, run: Run): Table | undefined {
+    const table = this.#tables.find(name);
+    if (!this.#isWanted(table, run)) return undefined;
+    if (table.entries.length > 0) return table;
+    this.#checks.skipUnmapped(table);
+    run.unmapped++;
+    return undefined;
   }
 
-  /** A misspelt name in `drop` or `delta` would otherwise do nothing, in silence. An insert shows every column. */
-  #warnOfUnknownNames(table: Table, { entry, columns }: Mapping): void {
-    this.#warned.add(table);
-    if (isWildcard(entry.source)) return;
-    const { delta = [], latest = [] } = typeof entry.conflicts === 'object' ? entry.conflicts : {};
-    const lists = [entry.drop, entry.columns, entry.thread?.by, delta, latest, entry.uniqueKeys?.flat()];
-    const names = [...lists.flatMap((list) => list ?? []), ...Object.keys({ ...entry.types, ...entry.rename })];
-    for (const name of new Set(names.filter((one) => !columns.isKnown(columns.find(one))))) {
-      this.#telemetry.warn(`the configuration names the column ${name}, which ${table.state.source} has not shown`);
-    }
+  #isWanted(table: Table, { commit: { replay } }: Run): boolean {
+    return replay?.table === undefined || table === this.#tables.find(replay.table);
   }
 
-  #checkNoDelta(mapping: Mapping, { format }: Origin): void {
-    if (this.#withoutDelta.has(mapping)) return;
-    const { columns, entry, state } = mapping;
-    if (rulesOf(this.#config, entry, 'upsert').delta.some((name) => columns.isKnown(columns.find(name)))) {
-      throw new TrailError('unsafeDelta', `${state.source} has \`delta\`, and ${format} may deliver a change twice`);
-    }
-    this.#withoutDelta.add(mapping);
+  /** The other tables to which the `change` hook sends this one's rows. */
+  #receiversOf(name: string): Table[] {
+    const hook = this.#context.hooks.change;
+    if (!hook) return [];
+    const seen = this.#tables.all.filter(({ state }) => state.senders.some((sender) => sameName(sender, name)));
+    const all = new Set([...seen, this.#tables.find(destinationOf(hook, name))]);
+    return [...all].filter((table) => table.entries.length > 0 && table !== this.#tables.find(name));
   }
 
-  #discardOrThrow(error: unknown, onError: Config['onError'] | undefined, logged: Logged): Mapped {
+  #mappingsOf(name: string): Mapping[] {
+    const receivers = this.#receiversOf(name);
+    return (receivers.length > 0 ? receivers : [this.#tables.find(name)]).flatMap(({ mappings }) => mappings);
+  }
+
+  #discardOrThrow(error: unknown, change: Change, origin: Origin, mappings: readonly Mapping[]): Mapped {
     if (!(error instanceof TrailError)) throw error;
-    if (error.handling !== 'discardable' || (onError ?? this.#config.onError) === 'abend') throw error.at(logged);
-    return this.#discard(logged, error.kind, error.message);
+    const onError = mappings[0]?.entry.onError ?? this.#context.config.onError;
+    if (error.handling !== 'discardable' || onError === 'abend') throw error.at(origin);
+    return discardOf(change, origin, error, mappings);
   }
-}
-
-export function discardOf(
-  { segment, line, format }: Origin,
-  what: { kind: ErrorKind | 'skipped'; message: string; source?: string; text: string },
-): Mapped {
-  return { effect: { type: 'discard', table: 0, segment: 0, line, ...what }, segment, format };
-}
-
-export function scanOf(mapping: Mapping, type: ScanEffect['type'], origin: Origin, ddl?: Ddl): Mapped {
-  const { segment, line, format } = origin;
-  return { effect: { type, table: 0, segment: 0, line, ddl }, segment, format, mapping };
-}
-
-function isRowChange(change: Change): change is RowChange {
-  return change.op === 'insert' || change.op === 'update' || change.op === 'delete';
-}
-
-function mapWith(mapping: Mapping, earlier: Mapping | undefined, change: Change, origin: Origin): Mapped | undefined {
-  switch (change.op) {
-    case 'truncate':
-      return scanOf(mapping, 'truncate', origin);
-    case 'ddl':
-      return scanOf(mapping, 'alter', origin, ddlOnAttributes(change.ddl, earlier ?? mapping, mapping, origin));
-    case 'sequence':
-      return mapSequence(mapping, change, origin);
-    default:
-      if (!change.itemKey) return mapRowChange(mapping, change, origin);
-      return mapping.entry.target === change.table ? mapCaptured(mapping, change, change.itemKey, origin) : undefined;
-  }
-}
-
-/** Undefined if no item changes. */
-function ddlOnAttributes(ddl: Ddl, earlier: Mapping, mapping: Mapping, { format }: Origin): Ddl | undefined {
-  if (ddl.action === 'addColumn') {
-    const { columns } = mapping;
-    const image = columns.project(columns.typed({ [columns.find(ddl.column)]: ddl.default ?? null }, format));
-    const [column, value = null] = Object.entries(image ?? {})[0] ?? [];
-    return column === undefined || value === null ? undefined : { action: 'addColumn', column, default: value };
-  }
-  const column = earlier.columns.attributeOf(earlier.columns.find(ddl.column));
-  const to = ddl.action === 'renameColumn' ? mapping.columns.attributeOf(ddl.to) : undefined;
-  if (column === undefined || column === to) return undefined;
-  // Refuses a new name that is reserved.
-  if (ddl.action === 'renameColumn') mapping.columns.project({ [ddl.to]: null });
-  return to === undefined ? { action: 'dropColumn', column } : { action: 'renameColumn', column, to };
-}
-
-function mapSequence(mapping: Mapping, change: Change & { op: 'sequence' }, { segment, line, format }: Origin): Mapped {
-  const value = addNumbers(change.value, multiplyNumbers(change.increment, change.cache));
-  checkStorable(value, 'value');
-  const after = { name: mapping.state.source, value };
-  const { itemKeys, speltSource } = mapping;
-  const key = itemKeys.length > 0 ? templateKey(itemKeys, after) : defaultKey(speltSource, [], after);
-  const direction = compareNumbers(change.increment, 0) < 0 ? 'down' : 'up';
-  return {
-    effect: { type: 'sequence', table: 0, segment: 0, line, key, after, direction },
-    segment,
-    format,
-    mapping,
-    after,
-  };
 }

@@ -1,17 +1,20 @@
 import { TrailError } from '../../base/errors.ts';
-import { computedAttributes } from '../../config/entry.ts';
+import { computedAttributes, itemKeysOf, ownerOf } from '../../config/entry.ts';
 import type { KeyAttribute, TableSettings } from '../../config/table-settings.ts';
 import { keySchemaOf } from '../../config/targets.ts';
 import { parseTemplate, placeholdersOf } from '../../config/template.ts';
 import { compareText } from '../read/order.ts';
 import { Columns } from '../schema/columns.ts';
+import { type OpenColumn, openColumns } from '../schema/history.ts';
 import { type Filling, rowKeyOf, type TableState } from '../schema/table-state.ts';
-import type { Computed, TableDescriptor } from './descriptor.ts';
+import type { Claim, Computed, TableDescriptor } from './descriptor.ts';
+import { replayMarksOf } from './descriptor.ts';
 import { Filter } from './where.ts';
 
 /** One entry of `tables`, worked out for one source table as it is now known. */
 export class Mapping {
   readonly entry: TableSettings;
+  readonly owner: string;
   readonly state: TableState;
   readonly columns: Columns;
   readonly filter: Filter | undefined;
@@ -22,30 +25,50 @@ export class Mapping {
   /** The templates of the `item` keys, on source columns. None for the default key. */
   readonly itemKeys: readonly Computed[];
   readonly itemKeyColumns: readonly string[];
-  readonly descriptor: TableDescriptor;
+  /** The columns that have appeared with no DDL, and whose value in older rows is not known yet. */
+  readonly unanswered: readonly OpenColumn[];
   readonly filling: Filling;
   readonly speltSource: string;
+  readonly #family: readonly Mapping[];
+  #descriptor: TableDescriptor | undefined;
 
-  constructor(state: TableState, entry: TableSettings, place: number) {
+  static allOf(state: TableState, entries: readonly TableSettings[]): Mapping[] {
+    const family: Mapping[] = [];
+    for (const entry of entries) family.push(new Mapping(state, entry, family));
+    return family;
+  }
+
+  private constructor(state: TableState, entry: TableSettings, family: readonly Mapping[]) {
+    const columns = new Columns(state, entry);
     this.entry = entry;
+    this.owner = ownerOf(entry);
     this.state = state;
-    const keys = [entry.item?.partitionKey, entry.item?.sortKey].filter((key) => key !== undefined);
-    const columns = new Columns(state, entry, (own) => reservedNames(keys, computedAttributes(entry), own));
     this.columns = columns;
     this.filter = entry.where && new Filter(entry.where, columns);
     this.rowKey = rowKeyOf(entry, state)?.map((name) => columns.find(name));
     this.sortedKey = (this.rowKey ?? []).toSorted((a, b) =>
       compareText(columns.firstNameOf(a), columns.firstNameOf(b)),
     );
-    this.itemKeys = keys.map((key) => compile(key, (name) => columns.find(name)));
+    this.itemKeys = itemKeysOf(entry).map((key) => compile(key, (name) => columns.find(name)));
     this.itemKeyColumns = this.itemKeys.flatMap(({ template }) => placeholdersOf(template).map(({ column }) => column));
+    this.unanswered = openColumns(state, 'appeared');
     this.speltSource = JSON.stringify(state.source);
-    this.descriptor = this.#describe(place);
-    this.filling = { target: entry.target, fingerprint: this.#fingerprint(keys), isKeyless: this.isKeyless };
+    this.filling = { target: entry.target, fingerprint: this.#fingerprint(), isKeyless: this.isKeyless };
+    this.#family = family;
   }
 
   get isKeyless(): boolean {
     return this.rowKey?.length === 0;
+  }
+
+  get descriptor(): TableDescriptor {
+    this.#descriptor ??= this.#describe();
+    return this.#descriptor;
+  }
+
+  /** The source's entries that fill this target, this one among them. */
+  get siblings(): Mapping[] {
+    return this.#family.filter(({ entry }) => entry.target === this.entry.target);
   }
 
   /** Throws unless each row can be told from the others. */
@@ -56,36 +79,56 @@ export class Mapping {
     if (lacking) throw new TrailError('badItemKey', `the item keys of ${source} lack its key column ${lacking}`);
   }
 
-  #describe(place: number): TableDescriptor {
-    const { columns, entry, state } = this;
-    const lobs = (state.schema?.lobs ?? []).map((name) => columns.find(name));
+  #describe(): TableDescriptor {
+    const { columns, entry, state, owner, siblings } = this;
+    const lobs = [...(state.schema?.lobs ?? []), ...(entry.lobs ?? [])].map((name) => columns.find(name));
     const keyColumns = this.isKeyless ? state.columns.filter((column) => !lobs.includes(column)) : this.sortedKey;
-    const formerNames = Object.entries(state.formerNames).flatMap(([column, names]) => {
-      const attribute = columns.attributes.get(column);
-      return attribute === undefined ? [] : names.map((name) => [name, attribute] as const);
-    });
-    const attributeOf = (name: string): string => columns.attributeOf(columns.find(name)) ?? name;
+    const owners = new Map(siblings.map((sibling) => [sibling.owner, sibling]));
     return {
       source: state.source,
       target: entry.target,
-      entry: place,
+      owner,
+      entry: siblings.filter((sibling) => sibling.owner === owner).indexOf(this),
+      claims: [...owners.values()].map((sibling) => sibling.#claim(owners.size > 1)),
+      version: state.version,
+      marks: [...this.unanswered.map(({ mark }) => mark), ...replayMarksOf(state.replayMark)],
       keySchema: keySchemaOf(entry),
-      attributes: Object.fromEntries([...formerNames, ...columns.attributes]),
+      attributes: columns.attributesByName,
       rowKey: keyColumns.flatMap((column) => columns.attributes.get(column) ?? []),
       isKeyless: this.isKeyless,
-      computed: computedAttributes(entry).map((attribute) => compile(attribute, attributeOf)),
+      computed: computedAttributes(entry).map((attribute) =>
+        compile(attribute, (name) => this.#attributeOf(name) ?? name),
+      ),
     };
   }
 
-  #fingerprint(keys: readonly KeyAttribute[]): string {
+  #claim(hasRivals: boolean): Claim {
+    const { columns, entry, owner } = this;
+    const where = Object.entries(entry.where ?? {}).flatMap(([name, wanted]) => {
+      const attribute = this.#attributeOf(name);
+      return attribute === undefined ? [] : [[attribute, [wanted].flat()] as const];
+    });
+    const attributes = [...columns.attributes.values(), ...computedAttributes(entry).map(({ name }) => name)];
+    // No attribute has an empty name, so that stands for a column which is not kept.
+    const keys = itemKeysOf(entry).map((key) => compile(key, (name) => this.#attributeOf(name) ?? ''));
+    return { owner, keys, where, attributes: hasRivals ? attributes : [] };
+  }
+
+  #attributeOf(name: string): string | undefined {
+    return this.columns.attributeOf(this.columns.find(name));
+  }
+
+  /** Format 1 stored these, so the text for a configuration that it took must never change. */
+  #fingerprint(): string {
     const { columns, entry } = this;
     const firstName = (name: string): string => columns.firstNameOf(columns.find(name));
     const typed = (column: string): string[] => [firstName(column), columns.typeOf(column) ?? ''];
     const attributes = computedAttributes(entry).sort((a, b) => compareText(a.name, b.name));
+    const keyless = [entry.rename, entry.drop, entry.columns, entry.types, ...(entry.lobs ? [entry.lobs] : [])];
     return JSON.stringify([
-      this.isKeyless ? [entry.rename, entry.drop, entry.columns, entry.types] : this.sortedKey.map(typed),
+      this.isKeyless ? keyless : this.sortedKey.map(typed),
       this.itemKeyColumns.map(typed),
-      [...keys, ...attributes].map((attribute) => compile(attribute, firstName)),
+      [...itemKeysOf(entry), ...attributes].map((attribute) => compile(attribute, firstName)),
     ]);
   }
 }
@@ -95,18 +138,4 @@ function compile({ name, type, value }: KeyAttribute, nameOf: (column: string) =
     typeof part === 'string' ? part : { ...part, column: nameOf(part.column) },
   );
   return { name, type, template };
-}
-
-/** A key that is just one column may have that column's name. */
-function reservedNames(
-  keys: readonly KeyAttribute[],
-  computed: readonly KeyAttribute[],
-  columns: Columns,
-): Map<string, string | undefined> {
-  const names = new Map<string, string | undefined>(computed.map(({ name }) => [name, undefined]));
-  for (const { name, value } of keys) {
-    const column = /^\{([^{}:]+)\}$/.exec(value)?.[1];
-    names.set(name, column && columns.find(column));
-  }
-  return names;
 }

@@ -1,17 +1,20 @@
 import { TrailError } from '../../base/errors.ts';
+import { shortHash } from '../../base/hash.ts';
 import { plainText } from '../../base/values/print.ts';
-import { columnOf, type Row, type Value } from '../../base/values/value.ts';
+import type { Value } from '../../base/values/value.ts';
+import { columnOf, type Row } from '../../base/values/value.ts';
 import type { FormatName } from '../../config/formats.ts';
 import type { RowChange } from '../formats/event.ts';
 import type { Origin } from '../read/transaction.ts';
+import type { Revision } from '../schema/history.ts';
 import type { Effect, RowEffect } from './effect.ts';
-import { defaultKey, keylessKey, keyTextOf, templateKey } from './item-key.ts';
+import { compute, defaultKey, keylessKey, keyTextOf, templateKey } from './item-key.ts';
 import type { Mapping } from './mapping.ts';
 import type { Filtered } from './where.ts';
 
 /** An effect, and what the planner needs to route it. */
-export interface Mapped {
-  readonly effect: Effect;
+export interface Mapped<Kind extends Effect = Effect> {
+  readonly effect: Kind;
   readonly segment: string;
   readonly format: FormatName;
   /** Absent for an effect that touches no item. */
@@ -19,57 +22,86 @@ export interface Mapped {
   /** The images on source columns, dropped ones too. */
   readonly before?: Row;
   readonly after?: Row;
+  /** True for an insert that was an update at the source, which moved the row into `where`. */
+  readonly wasUpdate?: boolean;
+}
+
+/** What is known of a row's change beside its images. */
+export interface Circumstances {
+  /** The table that the trail named, if its rows are only some of this one's. */
+  readonly partition?: string;
+  readonly isReplay?: boolean;
+  /** The revisions that the change was made before. */
+  readonly missed?: readonly Revision[];
 }
 
 /** Zero, empty or the start of 1970: what stands in a NOT NULL column that was not logged. */
 const FILLER = /^(?:null|0|false||\[\]|\{\}|AA==|1970-01-01(?:[T ]00:00:00(?:\.0+)?Z?)?|00:00:00Z?)$/;
 
 /** Maps one row's change. Undefined if `where` leaves it out. */
-export function mapRowChange(mapping: Mapping, change: RowChange, origin: Origin): Mapped | undefined {
+export function mapRowChange(
+  mapping: Mapping,
+  change: RowChange,
+  origin: Origin,
+  circumstances: Circumstances = {},
+): Mapped<RowEffect> | undefined {
   mapping.checkKey();
   const { columns, filter } = mapping;
+  const { partition, isReplay } = circumstances;
   const typedAfter = columns.typed(change.after, origin.format);
   const typedBefore = columns.typed(change.before, origin.format);
-  const logged = change.keyOnly && typedBefore ? withoutFillers(mapping, typedBefore) : typedBefore;
+  const doubted = change.keyOnly && typedBefore ? fillersIn(mapping, change.before ?? {}, typedBefore) : undefined;
+  const logged = doubted ? pick(typedBefore, (column) => !Object.hasOwn(doubted, column)) : typedBefore;
   const typed: Filtered = {
     op: change.op,
     before: change.op === 'insert' ? undefined : withKeyColumns(mapping, logged, typedAfter),
-    after: change.op === 'delete' ? undefined : typedAfter,
+    // A replay may meet a newer row, so it writes the unchanged columns too.
+    after: change.op === 'delete' ? undefined : isReplay && logged ? { ...logged, ...typedAfter } : typedAfter,
   };
   const filtered = filter ? filter.apply(typed) : typed;
   if (!filtered) return undefined;
-  const { before, after } = filtered;
+  const { op, before, after } = filtered;
   const [oldRow, newRow] = [columns.project(before), columns.project(after)];
-  const key = keyOf(mapping, before ?? after ?? {}, oldRow ?? newRow ?? {}, filtered.op);
-  const mayMove = before && after && touchesKey(mapping, before, after);
-  const last = mayMove ? { ...before, ...after } : (before ?? after ?? {});
-  const to = mayMove ? keyOf(mapping, last, { ...oldRow, ...newRow }, 'insert') : key;
+  const guessed = before && doubted ? guessedKeyColumns(mapping, before, doubted) : undefined;
+  const old = guessed ? { ...before, ...guessed } : before;
+  const key = keyOf(mapping, old ?? after ?? {}, oldRow ?? newRow ?? {}, op);
+  const mayMove = old && after && touchesKey(mapping, old, after);
+  const to = mayMove ? keyOf(mapping, { ...old, ...after }, { ...oldRow, ...newRow }, 'insert') : key;
+  // A guess that finds no row is still right if it held before this replay, or if whole rows are logged and `where` explains it.
+  const isExplained =
+    guessed && (isReplay || (mapping.state.logsWholeRows && filter?.rulesOut({ ...doubted, ...before })));
   const effect = {
-    type: filtered.op,
+    type: op,
     table: 0,
     segment: 0,
     line: origin.line,
     key,
     to: to === key ? undefined : to,
     before: oldRow,
+    doubted: before && columns.project(doubted),
     after: newRow,
     arrival: after && mayHaveDuplicates({ mapping, before, after }) ? 'duplicate' : undefined,
-    ifMissing: filtered.ifMissing,
+    ifMissing: guessed && !isExplained ? 'abend' : filtered.ifMissing,
+    partition: partition === undefined ? undefined : partitionId(partition),
+    marks: after && marksOf(mapping, before, after, circumstances),
+    replayMark: isReplay && after && before && !isWhole(mapping, before, after) ? mapping.state.replayMark : undefined,
   } as RowEffect;
-  return { effect, segment: origin.segment, format: origin.format, mapping, before, after };
+  const wasUpdate = op === 'insert' && change.op === 'update';
+  return { effect, segment: origin.segment, format: origin.format, mapping, before, after, wasUpdate };
 }
 
 /** Maps a write that was captured at another site. Its images are items already, and its key is its own. */
 export function mapCaptured(mapping: Mapping, change: RowChange, itemKey: Row, origin: Origin): Mapped {
   const { keySchema, target } = mapping.descriptor;
-  if (Object.keys(itemKey).length !== keySchema.length || keySchema.some(({ name }) => !(name in itemKey))) {
+  if (Object.keys(itemKey).length !== keySchema.length || keySchema.some(({ name }) => !Object.hasOwn(itemKey, name))) {
     throw new TrailError('badItemKey', `the other site's ${target} has other keys than this one`);
   }
   const { before, after } = change;
   const key = keyTextOf(keySchema, itemKey);
-  const { rename = {} } = mapping.entry;
+  const { columns, entry } = mapping;
+  const renamed = Object.entries(entry.rename ?? {}).map(([name, to]) => [columns.find(name), to] as const);
   const asColumns = (item: Row | undefined): Row | undefined =>
-    item && { ...item, ...Object.fromEntries(Object.entries(rename).map(([name, to]) => [name, item[to] ?? null])) };
+    item && { ...item, ...Object.fromEntries(renamed.map(([column, to]) => [column, columnOf(item, to) ?? null])) };
   return {
     effect: { type: 'captured', table: 0, segment: 0, line: origin.line, key, before, after },
     segment: origin.segment,
@@ -80,12 +112,71 @@ export function mapCaptured(mapping: Mapping, change: RowChange, itemKey: Row, o
   };
 }
 
-function withoutFillers({ sortedKey, isKeyless }: Mapping, before: Row): Row {
-  const isWhole = Object.entries(before).some(
-    ([column, value]) => !sortedKey.includes(column) && !FILLER.test(plainText(value)),
-  );
-  if (isKeyless || isWhole) return before;
-  return Object.fromEntries(Object.entries(before).filter(([column]) => sortedKey.includes(column)));
+/** Every item pays for this, so it is a hash of the name. */
+export function partitionId(table: string): string {
+  let id = PARTITION_IDS.get(table);
+  if (id === undefined) {
+    if (PARTITION_IDS.size >= MOST_PARTITION_IDS) PARTITION_IDS.clear();
+    id = shortHash(table.toLowerCase(), 8);
+    PARTITION_IDS.set(table, id);
+  }
+  return id;
+}
+
+const MOST_PARTITION_IDS = 10_000;
+const PARTITION_IDS = new Map<string, string>();
+
+/** True if the table is keyless, or the row's key has a NULL once the change is made. */
+export function mayHaveDuplicates({ mapping, before, after }: Pick<Mapped, 'mapping' | 'before' | 'after'>): boolean {
+  const isNull = (column: string): boolean => newValueOf(column, before, after) === null;
+  return mapping !== undefined && (mapping.isKeyless || mapping.sortedKey.some(isNull));
+}
+
+function newValueOf(column: string, before: Row | undefined, after: Row | undefined): Value | undefined {
+  const value = columnOf(after, column);
+  return value === undefined ? columnOf(before, column) : value;
+}
+
+function marksOf(
+  mapping: Mapping,
+  before: Row | undefined,
+  after: Row,
+  { isReplay, missed }: Circumstances,
+): string[] | undefined {
+  const { unanswered, state } = mapping;
+  if (unanswered.length === 0 && !isReplay) return undefined;
+  const nulls = unanswered.filter(({ column, revision }) => {
+    const value = newValueOf(column, before, after);
+    // An insert leaves out only what is NULL, unless it is from before the column came.
+    return value === null || (value === undefined && !before && !missed?.includes(revision));
+  });
+  const marks = nulls.map(({ mark }) => mark);
+  if (isReplay && state.replayMark && (!before || isWhole(mapping, before, after))) marks.push(state.replayMark);
+  return marks.length > 0 ? marks : undefined;
+}
+
+function isWhole({ columns }: Mapping, before: Row, after: Row): boolean {
+  return columns.isWhole({ ...before, ...after });
+}
+
+/** The values of a before image that may be fillers. One real value among them shows that the whole row was logged. */
+function fillersIn({ sortedKey, isKeyless }: Mapping, logged: Row, typed: Row): Row | undefined {
+  const others = pick(typed, (column) => !sortedKey.includes(column));
+  const isFiller = (column: string): boolean =>
+    [logged, typed].some((image) => FILLER.test(plainText(columnOf(image, column) ?? null)));
+  const columns = Object.keys(others);
+  return !isKeyless && columns.length > 0 && columns.every(isFiller) ? others : undefined;
+}
+
+/** The doubted values that the item's keys need. They were real if the row is found under them. */
+function guessedKeyColumns({ itemKeys, itemKeyColumns }: Mapping, before: Row, doubted: Row): Row | undefined {
+  const guessed = pick(doubted, (column) => itemKeyColumns.includes(column) && !Object.hasOwn(before, column));
+  const givesKey = (): boolean => itemKeys.every((key) => compute(key, { ...before, ...guessed }) !== undefined);
+  return Object.keys(guessed).length > 0 && givesKey() ? guessed : undefined;
+}
+
+function pick(row: Row | undefined, isWanted: (column: string) => boolean): Row {
+  return Object.fromEntries(Object.entries(row ?? {}).filter(([column]) => isWanted(column)));
 }
 
 /** A key column that the before image leaves out has not changed. */
@@ -99,7 +190,7 @@ function withKeyColumns({ sortedKey }: Mapping, before: Row | undefined, after: 
 }
 
 function touchesKey({ isKeyless, sortedKey, itemKeyColumns }: Mapping, before: Row, after: Row): boolean {
-  const differs = (column: string): boolean => column in after && after[column] !== before[column];
+  const differs = (column: string): boolean => Object.hasOwn(after, column) && after[column] !== before[column];
   return isKeyless || sortedKey.some(differs) || itemKeyColumns.some(differs);
 }
 
@@ -116,22 +207,12 @@ function keyOf(mapping: Mapping, image: Row, attributes: Row, op: RowChange['op'
     return defaultKey(mapping.speltSource, sortedKey, image);
   }
   for (const column of itemKeyColumns) {
-    const value: Value | undefined = columnOf(image, column);
     const which = op === 'insert' ? column : `the old value of ${column}`;
-    if (value === undefined) throw lacks(op, state.source, `${which}, which is in the item's keys`);
+    if (columnOf(image, column) === undefined) throw lacks(op, state.source, `${which}, which is in the item's keys`);
   }
   return templateKey(itemKeys, image);
 }
 
 function lacks(op: string, source: string, what: string): TrailError {
   return new TrailError('missingColumn', `the ${op} of ${source} lacks ${what}`);
-}
-
-/** True if the table is keyless, or the row's key has a NULL once the change is made. */
-export function mayHaveDuplicates({ mapping, before, after }: Pick<Mapped, 'mapping' | 'before' | 'after'>): boolean {
-  const isNull = (column: string): boolean => {
-    const value = columnOf(after, column);
-    return (value === undefined ? columnOf(before, column) : value) === null;
-  };
-  return mapping !== undefined && (mapping.isKeyless || mapping.sortedKey.some(isNull));
 }

@@ -1,4 +1,5 @@
-import { type DeleteEffect, type Effect, itemId, type UpdateEffect } from './effect.ts';
+import { traitsOf } from '../formats/registry.ts';
+import { type Arrival, type DeleteEffect, type Effect, itemId, type UpdateEffect } from './effect.ts';
 import type { Mapped } from './row-change.ts';
 
 type Leaving = UpdateEffect | DeleteEffect;
@@ -10,14 +11,17 @@ type Leaving = UpdateEffect | DeleteEffect;
 export function markShifts(effects: readonly Mapped[], isChunk: boolean): void {
   if (!isChunk && !effects.some(({ effect }, index) => index > 0 && leaves(effect))) return;
   const lastLeaving = new Map<string, Leaving>();
-  for (const { effect, mapping } of effects.toReversed()) {
+  for (const { effect, mapping, format, wasUpdate } of effects.toReversed()) {
     const target = mapping?.entry.target ?? '';
     if (effect.type === 'insert' || effect.type === 'update') {
       const destination = effect.type === 'insert' ? effect.key : effect.to;
       if (destination !== undefined && effect.arrival !== 'duplicate') {
         const leaving = lastLeaving.get(itemId(target, destination));
-        if (leaving || isChunk) effect.arrival = leaving ? 'shift' : 'maybeShift';
-        if (leaving && !isChunk) leaving.departure = 'last';
+        const { mayRepeat, shiftsByKeyAlone } = traitsOf(format);
+        const isMove = effect.type === 'update' || wasUpdate === true;
+        effect.arrival = arrivalOf(leaving !== undefined, isChunk, isMove, mayRepeat);
+        if (leaving && !isChunk)
+          leaving.departure = isMove && shiftsByKeyAlone ? 'lastAfterMove' : (leaving.departure ?? 'last');
       }
     }
     if (leaves(effect) && !lastLeaving.has(itemId(target, effect.key))) {
@@ -28,7 +32,13 @@ export function markShifts(effects: readonly Mapped[], isChunk: boolean): void {
 
 /** True if the effect may leave its key with two rows. */
 export function mayDouble(effect: Effect): boolean {
-  return 'arrival' in effect && (effect.arrival === 'shift' || effect.arrival === 'maybeShift');
+  return 'arrival' in effect && effect.arrival !== undefined && effect.arrival !== 'duplicate';
+}
+
+function arrivalOf(isLeftLater: boolean, isChunk: boolean, isMove: boolean, mayRepeat: boolean): Arrival | undefined {
+  if (isLeftLater) return isMove || !mayRepeat ? 'shift' : 'shiftOrRepeat';
+  if (isChunk) return isMove ? 'shift' : 'maybeShift';
+  return undefined;
 }
 
 function leaves(effect: Effect): effect is Leaving {

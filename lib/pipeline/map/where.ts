@@ -42,9 +42,13 @@ export class Filter {
       if (wasIn === false) throw lacking(unknown);
       return { ...change, ifMissing: 'ignore' };
     }
-    const isWhole = [...this.#columns.attributes.keys()].every((column) => Object.hasOwn(row, column));
+    const isWhole = this.#columns.isWhole(row);
     if (wasIn === false && isWhole) return { op: 'insert', after: row };
     return { ...change, ifMissing: isWhole ? 'insert' : 'partial' };
+  }
+
+  rulesOut(image: Row): boolean {
+    return this.#holds(image) === false;
   }
 
   /** An insert may leave out a NULL, but a column that the table has never shown is more likely misspelt. */
@@ -69,7 +73,7 @@ export class Filter {
 }
 
 /** CSV has only text, so `1` in the configuration matches "1" and "1.0" too. */
-function matches(value: Value, wanted: Value): boolean {
+export function matches(value: Value, wanted: Value): boolean {
   if (value === null || wanted === null) return value === wanted;
   if (typeof value === 'string' && isNumeric(wanted)) return sameValue(parseNumber(value), wanted);
   return plainText(value) === plainText(wanted);

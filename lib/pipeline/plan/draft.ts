@@ -4,8 +4,9 @@ import type { Tuning } from '../../base/tuning.ts';
 import type { Config } from '../../config/schema.ts';
 import { traitsOf } from '../formats/registry.ts';
 import type { TableDescriptor } from '../map/descriptor.ts';
-import { isItemEffect, isScanEffect, itemId, secondKeyOf } from '../map/effect.ts';
+import { isItemEffect, isScanEffect, isShelfEffect, itemId, secondKeyOf } from '../map/effect.ts';
 import type { Mapped } from '../map/row-change.ts';
+import { SHELVES } from '../map/shelf.ts';
 import type { Tables } from '../map/tables.ts';
 import { CoordinatedPlanner } from './coordinated.ts';
 import type { MappedWork, Planner } from './planner.ts';
@@ -48,7 +49,7 @@ export class Draft {
     return this.#changes >= this.#tuning.planChanges || this.#bytes >= this.#tuning.planBytes;
   }
 
-  get lookups(): PlanLookups {
+  get lookups(): Omit<PlanLookups, 'deployment'> {
     return { tables: [...this.#tables.keys()], segments: this.#segments };
   }
 
@@ -111,7 +112,7 @@ export class Draft {
       mapped,
       json: JSON.stringify(effect),
       item: row && itemId(target, row.key),
-      toItem: second === undefined ? undefined : itemId(target, second),
+      toItem: isShelfEffect(effect) ? itemId(SHELVES.target, effect.shelf) : second && itemId(target, second),
       isScan: isScanEffect(effect),
     };
   }

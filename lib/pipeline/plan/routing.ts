@@ -2,7 +2,7 @@ import { plainText } from '../../base/values/print.ts';
 import { columnOf, type Row } from '../../base/values/value.ts';
 import { threadRange } from '../../config/entry.ts';
 import type { Config } from '../../config/schema.ts';
-import { isItemEffect, secondKeyOf } from '../map/effect.ts';
+import { isItemEffect, isShelfEffect, secondKeyOf } from '../map/effect.ts';
 import type { Mapping } from '../map/mapping.ts';
 import type { Mapped } from '../map/row-change.ts';
 
@@ -33,7 +33,8 @@ export class Router {
     const rule = this.#ruleOf(mapping);
     if (rule.count === 1) return { from: rule.first, to: rule.first };
     const from = rule.by ? valuesOf(rule.by, before ?? after) : effect.key;
-    const to = rule.by ? valuesOf(rule.by, after, before) : (secondKeyOf(effect) ?? from);
+    const moved = rule.by ? valuesOf(rule.by, after, before) : (secondKeyOf(effect) ?? from);
+    const to = isShelfEffect(effect) ? effect.shelf : moved;
     if (from === undefined || to === undefined) return undefined;
     const thread = rule.first + (hash(from) % rule.count);
     return { from: thread, to: to === from ? thread : rule.first + (hash(to) % rule.count) };

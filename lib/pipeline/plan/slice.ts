@@ -12,6 +12,8 @@ export interface SegmentNote {
 
 /** What the effects of one plan refer to by number. */
 export interface PlanLookups {
+  /** Names the deployment in the positions of items. A plan of format 1 gives them none. */
+  readonly deployment?: string;
   readonly tables: readonly TableDescriptor[];
   readonly segments: readonly SegmentNote[];
 }

@@ -1,5 +1,7 @@
 import { TrailError } from '../../base/errors.ts';
 import type { CommitMark, TrailEvent } from '../formats/event.ts';
+import type { ChangeEvent, OldHalf } from './halves.ts';
+import { joinHalves } from './halves.ts';
 import {
   afterSpill,
   type Changes,
@@ -30,6 +32,7 @@ export interface SavedAssembler {
   readonly csn?: string;
   readonly xidsAtCsn?: readonly string[];
   readonly timeMs?: number;
+  readonly half?: OldHalf;
 }
 
 type Growing = { -readonly [Field in keyof OpenTransaction]: OpenTransaction[Field] } & { held: Logged[] };
@@ -43,6 +46,7 @@ export class Assembler<Bookmark = unknown> {
   readonly #xidsAtCsn: Set<string>;
   #csn: string | undefined;
   #timeMs: number | undefined;
+  #half: OldHalf | undefined;
   #heldBytes = 0;
   #undos: (() => void)[] = [];
   /** The caller's place before the first of `#undos`. */
@@ -52,6 +56,7 @@ export class Assembler<Bookmark = unknown> {
     this.#open = new Map(saved.open.map((one) => [one.xid, { ...one, held: [...one.held] }]));
     this.#timeMs = saved.timeMs;
     this.#csn = saved.csn;
+    this.#half = saved.half;
     this.#xidsAtCsn = new Set(saved.xidsAtCsn);
     for (const { heldBytes } of saved.open) this.#heldBytes += heldBytes;
   }
@@ -70,18 +75,24 @@ export class Assembler<Bookmark = unknown> {
   }
 
   save(): SavedAssembler {
-    return { open: this.open, csn: this.#csn, xidsAtCsn: [...this.#xidsAtCsn], timeMs: this.#timeMs };
+    return { open: this.open, csn: this.#csn, xidsAtCsn: [...this.#xidsAtCsn], timeMs: this.#timeMs, half: this.#half };
   }
 
   /**
-   * Gives `again` if the event only ended another transaction, and must be given once more. `bookmark` is the caller's
-   * place before the event. An event that throws has had no effect.
+   * Gives `again` if the event only ended what came before it, and must be given once more. `bookmark` is the caller's
+   * place before the event. After a throw, the caller must `rewind`.
    */
   take(event: TrailEvent, place: EventPlace, bookmark: Bookmark, sink: Sink): 'taken' | 'again' {
     if (this.#undos.length === 0) this.#bookmark = bookmark;
+    if (this.#half) {
+      const outcome = this.#afterHalf(this.#half, event, sink);
+      if (outcome !== 'unrelated') return outcome;
+    }
     switch (event.type) {
       case 'change':
-        return this.#change(event, place, sink);
+        if (event.half?.side !== 'old') return this.#change(event, loggedOf(event, place), place, sink);
+        this.#setHalf({ event, place });
+        return 'taken';
       case 'begin':
         this.#begin(event.xid, event.mark, place, sink);
         return 'taken';
@@ -97,6 +108,20 @@ export class Assembler<Bookmark = unknown> {
     }
     this.keep();
     return 'taken';
+  }
+
+  /** True while a delete waits for the next change, and has not been applied. */
+  get isWaiting(): boolean {
+    return this.#half !== undefined && !this.#half.isApplied;
+  }
+
+  /** For when the next change may be long in coming. Applies a delete that waits for it, if that commits by itself. */
+  pause(sink: Sink): 'applied' | 'nothing' {
+    const half = this.#half;
+    if (!half || half.isApplied || (half.event.xid !== undefined && this.#open.has(half.event.xid))) return 'nothing';
+    this.#change(half.event, { ...loggedOf(half.event, half.place), mayBeUndone: true }, half.place, sink);
+    this.#half = { ...half, isApplied: true };
+    return 'applied';
   }
 
   /** Takes back what can be taken back, and gives the place from which to read it again. */
@@ -121,15 +146,36 @@ export class Assembler<Bookmark = unknown> {
     }
   }
 
-  #change(event: TrailEvent & { type: 'change' }, place: EventPlace, sink: Sink): 'taken' | 'again' {
-    const { xid, mark, change } = event;
+  #afterHalf(half: OldHalf, event: TrailEvent, sink: Sink): 'taken' | 'again' | 'unrelated' {
+    const isNotice = !['change', 'begin', 'commit', 'rollback'].includes(event.type);
+    if (isNotice) return this.pause(sink) === 'applied' ? 'again' : 'unrelated';
+    const { place, isApplied } = half;
+    const joined = event.type === 'change' ? joinHalves(half, event) : undefined;
+    const deleted = loggedOf(half.event, place);
+    this.#setHalf(undefined);
+    if (joined)
+      return this.#change(joined, { ...loggedOf(joined, place), undoes: isApplied ? deleted : undefined }, place, sink);
+    if (isApplied) return 'unrelated';
+    this.#change(half.event, deleted, place, sink);
+    return 'again';
+  }
+
+  #setHalf(half: OldHalf | undefined): void {
+    const earlier = this.#half;
+    this.#half = half;
+    this.#undos.push(() => {
+      this.#half = earlier;
+    });
+  }
+
+  #change(event: ChangeEvent, logged: Logged, place: EventPlace, sink: Sink): 'taken' | 'again' {
+    const { xid, mark } = event;
     for (const other of event.endsOthers ? this.#open.values() : []) {
       if (other.xid === xid) continue;
       this.#commit(other.xid, other, other.mark ?? {}, place, sink);
       return 'again';
     }
-    const { segment, line, format, bytes } = place;
-    const logged: Logged = { change, segment, line, format };
+    const { bytes } = place;
     const open = xid === undefined ? undefined : this.#open.get(xid);
     if (xid === undefined || (event.ifBegun && !open)) {
       const content = { changes: 1, bytes, mayShift: false, spills: [], held: [logged], heldBytes: bytes };
@@ -223,6 +269,10 @@ export class Assembler<Bookmark = unknown> {
   #passTime(timeMs: number | undefined): void {
     if (timeMs !== undefined && timeMs > (this.#timeMs ?? 0)) this.#timeMs = timeMs;
   }
+}
+
+function loggedOf({ change, position }: ChangeEvent, { segment, line, format, record }: EventPlace): Logged {
+  return { change, segment, line, format, record, position };
 }
 
 function isBelow(a: string, b: string): boolean {

@@ -2,7 +2,7 @@ import { isAbend } from '../../base/errors.ts';
 import type { ObjectInfo } from '../../base/ports.ts';
 import type { Entry, Position, TrailEvent } from '../formats/event.ts';
 import { Assembler, type SavedAssembler, type Sink } from './assembler.ts';
-import { rankOf, type TrailName } from './order.ts';
+import { orderAt, rankOf, type TrailName } from './order.ts';
 import { START } from './segment.ts';
 import type { OpenTransaction, Spilled } from './transaction.ts';
 
@@ -21,6 +21,8 @@ export interface Replay {
   readonly from?: string;
   readonly sinceMs?: number;
   readonly table?: string;
+  /** Set while a pass before the replay itself looks for the DDL that format 1 applied, up to this place in the trail. */
+  readonly surveyTo?: string;
 }
 
 export interface SavedPass {
@@ -33,6 +35,8 @@ export interface SavedCursor {
   readonly order: TrailName['order'];
   readonly first?: string;
   readonly segments: number;
+  /** How far format 1 had read, as `orderAt` gives it. The tables' histories lack the DDL before that. */
+  readonly inheritedTo?: string;
   readonly track: SavedPass;
   readonly replay?: Replay & SavedPass;
 }
@@ -80,12 +84,14 @@ export class Cursor implements CursorView {
   #second: (Pass & { readonly replay: Replay }) | undefined;
   #first: string | undefined;
   #segments: number;
+  readonly #inheritedTo: string | undefined;
 
-  constructor({ trail, order, first, segments, track, replay }: SavedCursor) {
+  constructor({ trail, order, first, segments, inheritedTo, track, replay }: SavedCursor) {
     this.trail = trail;
     this.order = order;
     this.#first = first;
     this.#segments = segments;
+    this.#inheritedTo = inheritedTo;
     this.#main = { reading: track.reading, assembler: new Assembler(track.assembler) };
     if (!replay) return;
     const { reading, assembler, ...request } = replay;
@@ -153,17 +159,17 @@ export class Cursor implements CursorView {
     const { key, etag } = visit.segment;
     const bytes = Math.ceil(entry.bytes / events.length);
     const start = this.#placeIn(visit);
-    for (let index = start.events; index < events.length; index++) {
+    for (let index = start.events; index < events.length; ) {
       if (mustPause() || this.hasCaughtUp(visit)) return false;
       const place = { segment: key, line, format, bytes, record: start.position.records, index };
       try {
-        if (pass.assembler.take(events[index] as TrailEvent, place, pass.reading, sink) === 'again') return false;
+        if (pass.assembler.take(events[index] as TrailEvent, place, pass.reading, sink) === 'again') continue;
       } catch (error) {
         if (isAbend(error) && error.kind !== 'unreadableRecord') this.#rewind();
         throw error;
       }
       // The cursor moves to a segment only once some of it is taken, so that a stray file can simply be deleted.
-      if (index + 1 < events.length) pass.reading = { ...start, events: index + 1 };
+      if (++index < events.length) pass.reading = { ...start, events: index };
     }
     if (events.length === 0 && this.hasCaughtUp(visit)) return false;
     pass.reading = { key, etag, position: end, events: 0, isDone: false };
@@ -179,24 +185,35 @@ export class Cursor implements CursorView {
   }
 
   /** Ends the visit, at the segment's end or where a replay has caught up. Gives where that is. */
-  finish(visit: Visit): Reading {
+  finish(visit: Visit, sink: Sink): Reading {
+    try {
+      // A delete for which the first pass still waits is that pass's to apply.
+      if (!visit.end || !this.#main.assembler.isWaiting) this.#pass.assembler.pause(sink);
+    } catch (error) {
+      if (isAbend(error)) this.#rewind();
+      throw error;
+    }
     const { key, etag } = visit.segment;
     const reading = { ...this.#placeIn(visit), key, etag, isDone: visit.end === undefined };
     this.#pass.assembler.keep();
     if (!this.#second) this.#segments++;
     // The segment may have been replaced since it was first read, and the replay has accepted it as it is.
-    if (visit.end) this.#second = undefined;
-    this.#pass.reading = reading;
+    (visit.end ? this.#main : this.#pass).reading = reading;
+    if (visit.end) this.endPass();
     this.#first = this.first;
     return reading;
   }
 
   startReplay(replay: Replay): void {
-    this.#second = { replay, reading: undefined, assembler: new Assembler() };
+    const start = replay.from === undefined ? '' : orderAt(replay.from, 0, this.order);
+    this.#startPass({ ...replay, surveyTo: start < (this.#inheritedTo ?? '') ? this.#inheritedTo : undefined });
   }
 
-  abandonReplay(): void {
+  /** Ends the second pass. If that was a survey, the replay itself begins. */
+  endPass(): void {
+    const replay = this.#second?.replay;
     this.#second = undefined;
+    if (replay?.surveyTo !== undefined) this.#startPass({ ...replay, surveyTo: undefined });
   }
 
   release(spilled: Spilled): void {
@@ -208,7 +225,11 @@ export class Cursor implements CursorView {
     const { trail, order, first, segments } = this;
     const second = this.#second;
     const replay = second && { ...second.replay, ...savePass(second) };
-    return { trail, order, first, segments, track: savePass(this.#main), replay };
+    return { trail, order, first, segments, inheritedTo: this.#inheritedTo, track: savePass(this.#main), replay };
+  }
+
+  #startPass(replay: Replay): void {
+    this.#second = { replay, reading: undefined, assembler: new Assembler() };
   }
 
   #placeIn({ from, before }: Visit): Reading {

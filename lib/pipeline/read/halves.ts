@@ -1,17 +1,22 @@
-import type { Entry, RowChange } from '../formats/event.ts';
+import type { RowChange, TrailEvent } from '../formats/event.ts';
+import type { EventPlace } from './transaction.ts';
 
-/** The one update that two entries stand for. Undefined if they are not the halves of one key change. */
-export function joinHalves(first: Entry, second: Entry): Entry | undefined {
-  const [[deleted], [created]] = [first.events, second.events];
-  if (deleted?.type !== 'change' || created?.type !== 'change') return undefined;
-  const isPair =
-    deleted.half?.side === 'old' && created.half?.side === 'new' && deleted.half.pair === created.half.pair;
-  if (!isPair) return undefined;
-  const { after } = created.change as RowChange;
-  const change: RowChange = { ...(deleted.change as RowChange), op: 'update', after };
-  return { ...first, events: [{ ...created, half: undefined, change }] };
+export type ChangeEvent = TrailEvent & { readonly type: 'change' };
+
+/** A delete, until the next change shows whether it is half of a key change. */
+export interface OldHalf {
+  readonly event: ChangeEvent;
+  readonly place: EventPlace;
+  /**
+   * The next change may be long in coming, so at a segment's end the delete is applied, in a way that can be undone.
+   * A row then ends the same wherever the trail is cut.
+   */
+  readonly isApplied?: boolean;
 }
 
-export function isOldHalf({ events: [event] }: Entry): boolean {
-  return event?.type === 'change' && event.half?.side === 'old';
+/** The one update that the two stand for. Undefined if they are not the halves of one key change. */
+export function joinHalves({ event: deleted }: OldHalf, created: ChangeEvent): ChangeEvent | undefined {
+  if (created.half?.side !== 'new' || created.half.pair !== deleted.half?.pair) return undefined;
+  const { after, unlogged } = created.change as RowChange;
+  return { ...created, half: undefined, change: { ...(deleted.change as RowChange), op: 'update', after, unlogged } };
 }

@@ -95,6 +95,11 @@ export function rankOf(key: string, order: TrailName['order']): string {
   return `1${rankNumbers([...dated, name.replace(/\.(?=[A-Za-z]\w*$)/, '\x01')].join('\x02'))}\x01${name}`;
 }
 
+/** Text that sorts as the records of a trail do. Two of these, joined, sort by the first and then by the second. */
+export function orderAt(key: string, record: number, order: TrailName['order']): string {
+  return `${rankOf(key, order)}\0${String(record).padStart(12, '0')}`;
+}
+
 /** Puts each number's length before it, so that numbers compare as numbers. */
 function rankNumbers(text: string): string {
   return text.replace(/\d+/g, (digits) => {

@@ -8,7 +8,6 @@ import { type Decoded, type Decoder, decoderFor, sniff } from '../formats/decode
 import type { Entry, Position } from '../formats/event.ts';
 import { type Frame, NEWLINE, tooLong } from '../formats/frame.ts';
 import { openText, skipBytes } from './bytes.ts';
-import { isOldHalf, joinHalves } from './halves.ts';
 
 export interface Segment {
   readonly objects: ReadableObjects;
@@ -35,7 +34,7 @@ export async function* readSegment(segment: Segment, from = START, etag = segmen
 }
 
 async function findAgain(segment: Segment, read: Position): Promise<Position> {
-  for await (const entries of readFrom(segment, START, false)) {
+  for await (const entries of readFrom(segment, START)) {
     const end = entries.find((entry) => entry.end.records === read.records)?.end;
     if (end?.digest === read.digest) return end;
     if (end) break;
@@ -54,8 +53,8 @@ export function rewritten(key: string): TrailError {
   return new TrailError('rewrittenSegment', 'it was changed after it was read', { place: { segment: key } });
 }
 
-async function* readFrom(segment: Segment, from: Position, joins = true): AsyncGenerator<Entry[]> {
-  const cutter = new Cutter(segment, from, joins);
+async function* readFrom(segment: Segment, from: Position): AsyncGenerator<Entry[]> {
+  const cutter = new Cutter(segment, from);
   try {
     const { chunks, seekable } = await open(segment, from);
     for await (const chunk of chunks) yield* cutter.take(chunk, seekable, false);
@@ -78,18 +77,13 @@ async function open({ objects, info, settings }: Segment, { offset, memo }: Posi
 /** Turns chunks of bytes into entries, and keeps the position. */
 class Cutter {
   readonly #segment: Segment;
-  /** False to give each record an entry of its own. */
-  readonly #joins: boolean;
   #position: Position;
   #decoder: Decoder | undefined;
   #waiting: Buffer[] = [];
   #waitingBytes = 0;
   #wantedBytes: number;
-  /** A delete, until the next record shows whether it is half of a key change. */
-  #held: Entry | undefined;
 
-  constructor(segment: Segment, from: Position, joins: boolean) {
-    this.#joins = joins;
+  constructor(segment: Segment, from: Position) {
     this.#segment = segment;
     this.#position = from;
     this.#decoder = from.memo && decoderFor(from.memo, segment.settings, segment.config);
@@ -126,7 +120,6 @@ class Cutter {
     this.#waitingBytes = rest.length;
     // A long record is looked at again only once it has doubled, which keeps the work linear.
     this.#wantedBytes = Math.min(rest.length * 2, SEGMENT.recordBytes + HEAD_BYTES);
-    if (isLast && !fault) this.#release(entries);
     if (entries.length > 0) yield entries;
     if (fault) throw fault;
     if (rest.length >= SEGMENT.recordBytes + HEAD_BYTES) throw tooLong();
@@ -153,7 +146,7 @@ class Cutter {
         memo: decoder.memo(),
       };
       const end = this.#position;
-      this.#add({ line: firstLine, bytes: frame.end - frame.start, format, events, end }, entries);
+      entries.push({ line: firstLine, bytes: frame.end - frame.start, format, events, end });
     }
   }
 
@@ -168,25 +161,5 @@ class Cutter {
       const table = decoder.memo().csv?.table ?? (typeof named === 'string' ? named : undefined);
       return { format: decoder.format, events: [{ type: 'unreadable', error, text, table }] };
     }
-  }
-
-  #add(entry: Entry, entries: Entry[]): void {
-    const held = this.#held;
-    const joined = held && joinHalves(held, entry);
-    if (held && entry.events.length === 0) {
-      this.#held = { ...held, end: entry.end };
-    } else if (joined) {
-      entries.push({ ...joined, bytes: joined.bytes + entry.bytes, end: entry.end });
-      this.#held = undefined;
-    } else {
-      this.#release(entries);
-      if (isOldHalf(entry) && this.#joins) this.#held = entry;
-      else entries.push(entry);
-    }
-  }
-
-  #release(entries: Entry[]): void {
-    if (this.#held) entries.push(this.#held);
-    this.#held = undefined;
   }
 }

@@ -1,23 +1,33 @@
 import type { Place } from '../../base/errors.ts';
 import type { FormatName } from '../../config/formats.ts';
-import type { Change, CommitMark } from '../formats/event.ts';
+import type { Change, CommitMark, SourcePosition } from '../formats/event.ts';
 
 /** Where a change was read. */
 export interface Origin {
   readonly segment: string;
   readonly line: number;
   readonly format: FormatName;
+  /** How many records come before its own. Format 1 did not keep this. */
+  readonly record?: number;
 }
+
+/** The origin of what an operator has asked for. */
+export const OPERATOR: Origin = { segment: 'operator', line: 0, format: 'native' };
 
 /** A change as it waits for its commit. */
 export interface Logged extends Origin {
   readonly change: Change;
+  readonly position?: SourcePosition;
+  /** True for a delete that may yet turn out to be half of a key change. */
+  readonly mayBeUndone?: boolean;
+  /** For a key change whose first half has been applied as such a delete. */
+  readonly undoes?: Logged;
 }
 
 /** Where an event stands in its segment. */
 export interface EventPlace extends Origin {
-  /** How many records come before its own, and how many events before it in that. */
   readonly record: number;
+  /** How many events come before it in its record. */
   readonly index: number;
   /** Its share of the record's bytes. */
   readonly bytes: number;

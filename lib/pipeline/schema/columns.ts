@@ -1,37 +1,44 @@
 import { TrailError } from '../../base/errors.ts';
-import type { Row, Value } from '../../base/values/value.ts';
+import { type Row, setColumn, type Value } from '../../base/values/value.ts';
+import { computedAttributes, itemKeysOf } from '../../config/entry.ts';
 import type { FormatName } from '../../config/formats.ts';
-import { findName, sameName } from '../../config/names.ts';
+import { sameName } from '../../config/names.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
 import { DEFAULT_KEY, TRAIL_ATTRIBUTE } from '../../config/targets.ts';
 import { traitsOf } from '../formats/registry.ts';
-import { checkStorable, convert } from '../map/types.ts';
+import { bind, type Names, namesOf, openColumns } from './history.ts';
 import type { TableState } from './table-state.ts';
+import { checkStorable, convert } from './types.ts';
 
-/** What one entry of `tables` does with each column of one table: its type, and its attribute if it is kept. */
+/** Binds one entry's names to one table's columns, and says which attribute each is. Nothing else matches those names. */
 export class Columns {
   /** In the order in which the columns were first seen. */
   readonly attributes = new Map<string, string>();
   readonly #state: TableState;
+  readonly #names: Names;
   readonly #entry: TableSettings;
   readonly #types: readonly (readonly [column: string, type: string])[];
   readonly #renames: ReadonlyMap<string, string>;
-  /** Columns whose attribute's name is taken, with the reason. */
+  /** The columns that `columns` lists or, without that, those that `drop` does. */
+  readonly #listed: ReadonlySet<string>;
+  /** Columns whose attribute's name is taken, with that name. */
   readonly #refused = new Map<string, string>();
+  readonly #expected: readonly string[];
   readonly #keepsAllAsTheyAre: boolean;
 
-  /** `reserved` are the attributes that `item` makes, each with the one column that may share its name. */
-  constructor(
-    state: TableState,
-    entry: TableSettings,
-    reserved: (columns: Columns) => Map<string, string | undefined>,
-  ) {
+  constructor(state: TableState, entry: TableSettings) {
     this.#state = state;
+    this.#names = namesOf(state);
     this.#entry = entry;
     this.#types = Object.entries(entry.types ?? {}).map(([name, type]) => [this.find(name), type]);
     this.#renames = new Map(Object.entries(entry.rename ?? {}).map(([name, to]) => [this.find(name), to]));
-    const owners = reserved(this);
-    for (const name of [DEFAULT_KEY, TRAIL_ATTRIBUTE, '']) owners.set(name, undefined);
+    const listed = entry.columns ?? entry.drop ?? [];
+    // A column stays listed even once its name has passed to another, so that what was kept out never leaks in.
+    const once = [...this.#names.former].filter(([, names]) =>
+      names.some((own) => listed.some((name) => sameName(own, name))),
+    );
+    this.#listed = new Set([...listed.map((name) => this.find(name)), ...once.map(([column]) => column)]);
+    const owners = this.#reservedNames();
     for (const column of state.columns) {
       const attribute = this.attributeOf(column);
       if (attribute === undefined) continue;
@@ -39,26 +46,42 @@ export class Columns {
       else this.attributes.set(column, attribute);
       if (!owners.has(attribute)) owners.set(attribute, column);
     }
+    const gone = openColumns(state, 'vanished').map(({ column }) => column);
+    this.#expected = [...this.attributes.keys()].filter((column) => !gone.includes(column));
     this.#keepsAllAsTheyAre = state.columns.every((column) => this.attributes.get(column) === column);
+  }
+
+  /** The attribute that each name means, for the names that columns have and those that they had. */
+  get attributesByName(): Record<string, string> {
+    const former = [...this.#names.holders.keys()].flatMap((name) => {
+      const attribute = this.attributes.get(this.find(name));
+      return attribute === undefined ? [] : [[name, attribute] as const];
+    });
+    return Object.fromEntries([...this.attributes, ...former]);
   }
 
   /** The column that a name in the configuration means, through any renames at the source. */
   find(name: string): string {
-    const { columns, formerNames } = this.#state;
-    return (
-      findName(columns, name) ??
-      Object.entries(formerNames).find(([, former]) => findName(former, name) !== undefined)?.[0] ??
-      name
-    );
+    return bind(this.#state.columns, this.#names, name);
   }
 
   isKnown(column: string): boolean {
     return this.#state.columns.includes(column);
   }
 
+  /** The first of these names that means a column which the table has shown. */
+  firstKnown(names: readonly string[]): string | undefined {
+    return names.find((name) => this.isKnown(this.find(name)));
+  }
+
+  /** True if the image has every column that is kept, but for those which the trail no longer shows. */
+  isWhole(image: Row): boolean {
+    return this.#expected.every((column) => Object.hasOwn(image, column));
+  }
+
   /** The name that the column had when it was first seen. */
   firstNameOf(column: string): string {
-    return (this.#namesOf(column)[0] ?? column).toLowerCase();
+    return (this.#names.former.get(column)?.[0] ?? column).toLowerCase();
   }
 
   typeOf(column: string): string | undefined {
@@ -66,15 +89,17 @@ export class Columns {
   }
 
   attributeOf(column: string): string | undefined {
+    const isKept = this.#listed.has(column) === (this.#entry.columns !== undefined);
+    return isKept ? (this.#renames.get(column) ?? column) : undefined;
+  }
+
+  /** Whether a record may show this name's value. A name that is not yet known may be that of a dropped column, renamed. */
+  mayRecord(name: string): boolean {
+    const column = this.find(name);
+    if (this.isKnown(column)) return this.attributeOf(column) !== undefined;
     const { columns, drop = [] } = this.#entry;
-    // A column that the source renames stays dropped, so that what was kept out never leaks in.
-    const isListed = (names: readonly string[]): boolean =>
-      names.some(
-        (name) =>
-          this.find(name) === column || this.#namesOf(column).some((own) => own !== column && sameName(own, name)),
-      );
-    if (columns ? !isListed(columns) : isListed(drop)) return undefined;
-    return this.#renames.get(column) ?? column;
+    if (columns) return columns.some((one) => sameName(one, name));
+    return !drop.some((one) => sameName(one, name) || this.isKnown(this.find(one)));
   }
 
   /** The image with `types` applied. It still names source columns. */
@@ -98,24 +123,24 @@ export class Columns {
     for (const column in image) {
       const attribute = this.attributes.get(column);
       if (attribute !== undefined) {
-        row[attribute] = image[column] as Value;
+        setColumn(row, attribute, image[column] as Value);
         checkStorable(image[column] as Value, column);
       } else if (this.#refused.has(column)) {
-        const name = this.#refused.get(column);
-        throw new TrailError(
-          'badValue',
-          `the column "${column}" cannot be stored as "${name}": that name is not free`,
-          {
-            remedy: 'Give it another name in `rename`, or `drop` it.',
-          },
-        );
+        const message = `the column "${column}" cannot be stored as "${this.#refused.get(column)}": that name is not free`;
+        throw new TrailError('badValue', message, { remedy: 'Give it another name in `rename`, or `drop` it.' });
       }
     }
     return row;
   }
 
-  #namesOf(column: string): readonly string[] {
-    const { formerNames } = this.#state;
-    return Object.hasOwn(formerNames, column) ? (formerNames[column] ?? []) : [];
+  /** The attributes that no column may take, but that a key which is just one column may have that column's name. */
+  #reservedNames(): Map<string, string | undefined> {
+    const made = [DEFAULT_KEY, TRAIL_ATTRIBUTE, '', ...computedAttributes(this.#entry).map(({ name }) => name)];
+    const names = new Map<string, string | undefined>(made.map((name) => [name, undefined]));
+    for (const { name, value } of itemKeysOf(this.#entry)) {
+      const column = /^\{([^{}:]+)\}$/.exec(value)?.[1];
+      names.set(name, column && this.find(column));
+    }
+    return names;
   }
 }

@@ -1,19 +1,77 @@
-import type { Row } from '../../base/values/value.ts';
+import { isNumeric } from '../../base/values/number.ts';
+import type { Row, Value } from '../../base/values/value.ts';
+import { columnOf } from '../../base/values/value.ts';
 import { findName, sameName } from '../../config/names.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
-import type { Ddl, TableSchema } from '../formats/event.ts';
+import type { TableSchema } from '../formats/event.ts';
+import type { Revision, Spot } from './history.ts';
 
 /** What the trails have shown of one source table. It is saved with each plan, and never changed in place. */
 export interface TableState {
   /** The name as it was first spelt. Items are keyed and stamped with it. */
   readonly source: string;
   readonly schema?: TableSchema;
-  /** Each column as it was first spelt. */
+  /** The present name of each column, as it was first spelt. */
   readonly columns: readonly string[];
-  /** The earlier names of each renamed column, oldest first, by which the configuration may still know it. */
-  readonly formerNames: Readonly<Record<string, readonly string[]>>;
+  readonly types: readonly ColumnType[];
+  /** What has happened to the columns, in the source's order. A column is the same one through every rename here. */
+  readonly history: readonly Revision[];
+  /** Format 1 kept no history, but for the earlier names of each column, oldest first. Set for a table that it knew. */
+  readonly inherited?: readonly (readonly [column: string, formerNames: readonly string[]])[];
+  /** Rises with each revision and each alteration, and numbers them. */
+  readonly version: number;
+  /** What has been done to the items for those revisions, for a restored target that lacks it. */
+  readonly alterations: readonly Altered[];
+  readonly shapes: readonly Shape[];
+  /** The latest DDL and the latest truncate of each trail, against which the rows of other trails are ordered. */
+  readonly watersheds: readonly Watershed[];
+  /** The tables whose rows the `change` hook has sent to this one. */
+  readonly senders: readonly string[];
+  /** The mark of the rows that the latest replay has written whole. Absent if that replay is not over newer rows. */
+  readonly replayMark?: string;
+  /** Whether the latest update had a whole before image, in a format whose deletes may hold fillers. */
+  readonly logsWholeRows?: boolean;
   /** The mappings under which rows have been planned. */
   readonly filled: readonly Filling[];
+}
+
+export interface ColumnType {
+  readonly column: string;
+  /** As SQL stated it. */
+  readonly sqlType?: string;
+  /** As its first value that was not NULL showed it. */
+  readonly kind?: 'number' | 'text' | 'other';
+}
+
+/** One change of each item's attributes. It passes over a row with the mark `unless`, which is up to date. */
+export type Alteration =
+  | { readonly action: 'add'; readonly attribute: string; readonly value: Value; readonly unless?: string }
+  | { readonly action: 'move'; readonly attribute: string; readonly to: string; readonly unless?: string }
+  | { readonly action: 'remove'; readonly attribute: string };
+
+export interface Altered {
+  readonly version: number;
+  readonly target: string;
+  readonly owner: string;
+  readonly alteration: Alteration;
+}
+
+/** The columns that one trail is expected to show, by their present names. */
+export interface Shape {
+  /** The trail. A replay of it, and each table that a hook sends here, has a shape of its own. */
+  readonly feed: string;
+  readonly columns: readonly string[];
+  /** The table's version when the trail was last seen to be behind no revision. */
+  readonly version: number;
+  readonly isExport?: boolean;
+  readonly isReplay?: boolean;
+}
+
+export interface Watershed extends Spot {
+  readonly isTruncate: boolean;
+  readonly partition?: string;
+  /** The trails whose rows all follow it, by an operator's word. */
+  readonly precedes: readonly string[];
 }
 
 export interface Filling {
@@ -26,7 +84,8 @@ export interface Filling {
 const NO_SCHEMA: TableSchema = { primaryKey: [], uniqueKeys: [], notNull: [], lobs: [], foreignKeys: [] };
 
 export function newTableState(source: string): TableState {
-  return { source, columns: [], formerNames: {}, filled: [] };
+  const lists = { columns: [], types: [], history: [], alterations: [], shapes: [], watersheds: [], senders: [] };
+  return { source, version: 0, ...lists, filled: [] };
 }
 
 /** The row key's columns: none for a keyless table, and undefined if nothing says. */
@@ -45,28 +104,43 @@ export function withPrimaryKey(state: TableState, primaryKey: readonly string[])
   return isKnown ? state : { ...state, schema: { ...(state.schema ?? NO_SCHEMA), primaryKey } };
 }
 
-/** Learns an image's new columns. One that differs from a known one only in case is that one, unless both are there. */
+/** Each name as `known` spells it. One that differs from a known one only in case is that one, unless both are given. */
+export function spellingsOf(names: readonly string[], known: Iterable<string>): string[] {
+  const [given, spelt] = [new Set(names), new Set(known)];
+  const others = new Map([...spelt].filter((name) => !given.has(name)).map((name) => [name.toLowerCase(), name]));
+  return names.map((name) => {
+    const other = spelt.has(name) ? undefined : others.get(name.toLowerCase());
+    if (other !== undefined) others.delete(name.toLowerCase());
+    return other ?? name;
+  });
+}
+
+/** Learns the new columns of an image that is spelt as the known ones are. */
 export function withColumnsOf(state: TableState, image: Row): TableState {
-  const spelt = new Set(state.columns);
-  const elsewhere = new Set(state.columns.filter((name) => !Object.hasOwn(image, name)).map(lowerCase));
-  const added = Object.keys(image).filter((name) => !spelt.has(name) && !elsewhere.delete(lowerCase(name)));
+  const known = new Set(state.columns);
+  const added = Object.keys(image).filter((name) => !known.has(name));
   return added.length === 0 ? state : { ...state, columns: [...state.columns, ...added] };
 }
 
-export function withDdl(state: TableState, ddl: Ddl): TableState {
-  const column = findName(state.columns, ddl.column) ?? ddl.column;
-  if (ddl.action === 'addColumn') return withColumnsOf(state, { [column]: null });
-  const others = state.columns.filter((name) => name !== column);
-  const formerNames = Object.fromEntries(Object.entries(state.formerNames).filter(([name]) => name !== column));
-  if (ddl.action === 'dropColumn') return { ...state, columns: others, formerNames };
-  const former = Object.entries(state.formerNames).find(([name]) => name === column)?.[1] ?? [];
-  return {
-    ...state,
-    columns: [...others.filter((name) => name !== ddl.to), ddl.to],
-    formerNames: { ...formerNames, [ddl.to]: [...former, column] },
-  };
+export function withKinds(state: TableState, columns: readonly string[], image: Row, isAllText: boolean): TableState {
+  const kinds = columns.flatMap((column) => {
+    const kind = isAllText ? 'text' : kindOfValue(columnOf(image, column));
+    return kind ? [{ column, kind }] : [];
+  });
+  return withTypes(state, kinds);
 }
 
-function lowerCase(name: string): string {
-  return name.toLowerCase();
+export function withTypes(state: TableState, stated: readonly ColumnType[]): TableState {
+  const types = new Map(state.types.map((type) => [type.column.toLowerCase(), type]));
+  for (const type of stated) types.set(type.column.toLowerCase(), { ...types.get(type.column.toLowerCase()), ...type });
+  return stated.length > 0 ? { ...state, types: [...types.values()] } : state;
+}
+
+export function typeOfColumn({ types }: TableState, name: string): ColumnType | undefined {
+  return types.find(({ column }) => sameName(column, name));
+}
+
+function kindOfValue(value: Value | undefined): ColumnType['kind'] {
+  if (value === undefined || value === null) return undefined;
+  return isNumeric(value) ? 'number' : typeof value === 'string' ? 'text' : 'other';
 }

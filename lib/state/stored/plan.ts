@@ -1,26 +1,41 @@
 // A plan's lookups and its steps.
+
 import { z } from 'zod';
-import { stepFromFormat1 } from './format-1.ts';
-import { byName, count, header, reason, recordKind, row, stepId, text, texts } from './parts.ts';
-import { ddl } from './state.ts';
+import { lookupsFromFormat1, stepFromFormat1 } from './format-1.ts';
+import { byName, count, flag, header, reason, recordKind, row, stepId, text, texts, value } from './parts.ts';
+import { alteration } from './table.ts';
 
 const attributeType = z.enum(['string', 'number', 'binary']);
 const keyDefinition = z.object({ name: text, type: attributeType });
 const template = z.array(z.union([text, z.object({ column: text, pad: count.optional(), epoch: z.int().optional() })]));
 
+const computed = z.array(z.object({ name: text, type: attributeType, template }));
+const claim = z.object({
+  owner: text,
+  keys: computed,
+  where: z.array(z.tuple([text, z.array(value)])),
+  attributes: texts,
+});
+
 const descriptor = z.object({
   source: text,
   target: text,
+  owner: text.optional(),
   entry: count,
+  claims: z.array(claim),
+  version: count,
+  marks: texts,
   keySchema: z.union([z.tuple([keyDefinition]), z.tuple([keyDefinition, keyDefinition])]),
   attributes: byName(text),
   rowKey: texts,
   isKeyless: z.boolean(),
-  computed: z.array(z.object({ name: text, type: attributeType, template })),
+  computed,
 });
 
 export const LOOKUPS_FORM = {
+  fromFormat1: lookupsFromFormat1,
   schema: z.object({
+    deployment: text.optional(),
     tables: z.array(descriptor),
     segments: z.array(z.object({ segment: text, trail: text, preset: z.enum(['standard', 'upsert']) })),
   }),
@@ -28,21 +43,48 @@ export const LOOKUPS_FORM = {
 
 const located = { table: count, segment: count, line: count };
 const onItem = { ...located, key: text };
-const arrival = z.enum(['duplicate', 'shift', 'maybeShift']).optional();
-const leaving = {
-  before: row,
-  ifMissing: z.enum(['ignore', 'insert', 'partial']).optional(),
-  departure: z.enum(['last']).optional(),
+const onRow = { ...onItem, partition: text.optional() };
+const writing = {
+  after: row,
+  marks: texts.optional(),
+  arrival: z.enum(['duplicate', 'shift', 'shiftOrRepeat', 'maybeShift']).optional(),
 };
+const seeking = {
+  before: row,
+  doubted: row.optional(),
+  ifMissing: z.enum(['ignore', 'insert', 'partial', 'abend']).optional(),
+  departure: z.enum(['last', 'lastAfterMove']).optional(),
+};
+const scope = z.enum(['entry', 'alike', 'source']);
 
 const effect = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('insert'), ...onItem, after: row, arrival }),
-  z.object({ type: z.literal('update'), ...onItem, ...leaving, to: text.optional(), after: row, arrival }),
-  z.object({ type: z.literal('delete'), ...onItem, ...leaving }),
+  z.object({ type: z.literal('insert'), ...onRow, ...writing }),
+  z.object({
+    type: z.literal('update'),
+    ...onRow,
+    ...seeking,
+    ...writing,
+    to: text.optional(),
+    replayMark: text.optional(),
+  }),
+  z.object({ type: z.literal('delete'), ...onRow, ...seeking }),
+  z.object({ type: z.enum(['shelve', 'unshelve']), ...onItem, shelf: text, tag: text }),
   z.object({ type: z.literal('captured'), ...onItem, before: row.optional(), after: row.optional() }),
   z.object({ type: z.literal('sequence'), ...onItem, after: row, direction: z.enum(['up', 'down']) }),
-  z.object({ type: z.literal('truncate'), ...located }),
-  z.object({ type: z.literal('alter'), ...located, ddl: ddl.optional() }),
+  z.object({
+    type: z.literal('truncate'),
+    ...located,
+    scope,
+    partition: z.object({ id: text, name: text }).optional(),
+  }),
+  z.object({
+    type: z.literal('alter'),
+    ...located,
+    scope,
+    alteration: alteration.optional(),
+    version: count.optional(),
+    isCatchUp: flag,
+  }),
   z.object({ type: z.literal('collapse'), ...located }),
   z.object({ type: z.literal('discard'), ...located, kind: recordKind, message: text, source: text.optional(), text }),
   z.object({ type: z.literal('mark'), ...located }),

@@ -1,9 +1,32 @@
 // The items of the state table, and the objects that they name but for plans and spills.
+
 import { z } from 'zod';
 import type { Fault } from '../../base/errors.ts';
-import { count, errorKind, flag, recordKind, row, sourcePoint, stepId, text, texts, timeMs } from './parts.ts';
+import { count, errorKind, flag, recordKind, row, sourcePoint, stepId, text, texts, timeMs, value } from './parts.ts';
 
-const fault = { kind: errorKind, message: text, remedy: text, segment: text.optional(), line: count.optional() };
+const question = z.object({
+  table: text,
+  takes: z.enum(['columns', 'accept', 'nothing']),
+  appeared: texts,
+  vanished: texts,
+});
+const fault = {
+  kind: errorKind,
+  message: text,
+  remedy: text,
+  segment: text.optional(),
+  line: count.optional(),
+  question: question.optional(),
+};
+const answer = z.object({
+  table: text,
+  at: z.object({ segment: text, line: count.optional() }).optional(),
+  version: count,
+  renames: z.array(z.tuple([text, text])).optional(),
+  adds: z.array(z.object({ column: text, default: value.optional(), text: text.optional() })).optional(),
+  drops: texts.optional(),
+  accepts: flag,
+});
 const abend = z.object({ ...fault, transaction: text.optional() }).optional();
 const point = z.object(sourcePoint);
 const planObject = { number: count, name: text, legendBytes: count, stateBytes: count };
@@ -38,8 +61,15 @@ export const HEAD_FORM = {
     isLevel: z.boolean(),
     abend,
     skips: texts,
+    answers: z.array(answer).optional(),
     reposition: z
-      .object({ segment: text.optional(), sinceMs: timeMs.optional(), table: text.optional(), isEnd: flag })
+      .object({
+        segment: text.optional(),
+        sinceMs: timeMs.optional(),
+        table: text.optional(),
+        isEnd: flag,
+        isLate: flag,
+      })
       .optional(),
     lenient: z.object({ throughId: count, table: text.optional(), discards: z.boolean() }).optional(),
   }),

@@ -1,14 +1,11 @@
 // The coordinator's state after a plan, and the spills that it names.
+
 import { z } from 'zod';
 import { BARRIER_CAUSES } from '../../base/metrics.ts';
 import { FORMAT_NAMES } from '../../config/formats.ts';
-import { byName, count, flag, header, numeric, reason, row, stepId, text, texts, timeMs, value } from './parts.ts';
-
-export const ddl = z.discriminatedUnion('action', [
-  z.object({ action: z.literal('addColumn'), column: text, default: value.optional() }),
-  z.object({ action: z.literal('renameColumn'), column: text, to: text }),
-  z.object({ action: z.literal('dropColumn'), column: text }),
-]);
+import { spillFromFormat1, stateFromFormat1 } from './format-1.ts';
+import { count, flag, header, numeric, reason, row, stepId, text, texts, timeMs } from './parts.ts';
+import { columnChange, savedTable, sourcePosition } from './table.ts';
 
 const change = z.discriminatedUnion('op', [
   z.object({
@@ -17,18 +14,27 @@ const change = z.discriminatedUnion('op', [
     before: row.optional(),
     after: row.optional(),
     primaryKey: texts.optional(),
+    unlogged: texts.optional(),
+    isSnapshot: flag,
     keyOnly: flag,
     itemKey: row.optional(),
   }),
-  z.object({ op: z.literal('truncate'), table: text }),
-  z.object({ op: z.literal('ddl'), table: text, ddl }),
+  z.object({ op: z.literal('truncate'), table: text, isDrop: flag }),
+  z.object({
+    op: z.literal('ddl'),
+    table: text,
+    changes: z.array(columnChange),
+    unknown: text.optional(),
+    isText: flag,
+  }),
+  z.object({ op: z.literal('columns'), table: text, columns: texts }),
   z.object({ op: z.literal('sequence'), table: text, value: numeric, increment: numeric, cache: numeric }),
 ]);
 
-const origin = { segment: text, line: count, format: z.enum(FORMAT_NAMES) };
-const logged = z.object({ ...origin, change });
+const origin = { segment: text, line: count, format: z.enum(FORMAT_NAMES), record: count.optional() };
+const logged = z.object({ ...origin, change, position: sourcePosition.optional() });
 
-export const SPILL_FORM = { schema: z.object({ changes: z.array(logged) }) };
+export const SPILL_FORM = { fromFormat1: spillFromFormat1, schema: z.object({ changes: z.array(logged) }) };
 
 const mark = z.object({ csn: text.optional(), csnRises: flag, timeMs: timeMs.optional(), origin: text.optional() });
 
@@ -41,7 +47,22 @@ const changes = {
   heldBytes: count,
 };
 
+const half = z.object({
+  event: z.object({
+    type: z.literal('change'),
+    change,
+    xid: text.optional(),
+    ifBegun: flag,
+    mark: mark.optional(),
+    position: sourcePosition.optional(),
+    half: z.object({ side: z.literal('old'), pair: text }),
+  }),
+  place: z.object({ ...origin, record: count, index: count, bytes: count }),
+  isApplied: flag,
+});
+
 const assembler = z.object({
+  half: half.optional(),
   open: z.array(
     z.object({
       ...changes,
@@ -78,36 +99,25 @@ const pass = {
   assembler,
 };
 
+const replay = { from: text.optional(), sinceMs: timeMs.optional(), table: text.optional(), surveyTo: text.optional() };
+
 const cursor = z.object({
   trail: text,
   order: z.enum(['sequence', 'name']),
   first: text.optional(),
   segments: count,
   isUnsorted: flag,
+  inheritedTo: text.optional(),
   track: z.object(pass),
-  replay: z.object({ ...pass, from: text.optional(), sinceMs: timeMs.optional(), table: text.optional() }).optional(),
-});
-
-const tableState = z.object({
-  source: text,
-  schema: z
-    .object({
-      primaryKey: texts,
-      uniqueKeys: z.array(texts),
-      notNull: texts,
-      lobs: texts,
-      foreignKeys: z.array(z.object({ columns: texts, references: text, referencedColumns: texts.optional() })),
-    })
-    .optional(),
-  columns: texts,
-  formerNames: byName(texts),
-  filled: z.array(z.object({ target: text, fingerprint: text, isKeyless: z.boolean() })),
+  replay: z.object({ ...pass, ...replay }).optional(),
 });
 
 export const STATE_FORM = {
+  fromFormat1: stateFromFormat1,
   schema: z.object({
+    deployment: text.optional(),
     cursors: z.array(cursor),
-    tables: z.array(tableState),
+    tables: z.array(savedTable),
     frontier: z.object({
       lastSteps: z.array(count),
       fenced: z.array(count),
@@ -123,7 +133,7 @@ export const STATE_FORM = {
         transaction: z.object(changes),
         commit: z.object(origin),
         name: text,
-        table: text.optional(),
+        replay: z.object(replay).optional(),
         chunks: count,
         shifted: texts,
       })

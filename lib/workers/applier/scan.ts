@@ -7,7 +7,7 @@ import type { ItemRules, Rulebook } from '../../pipeline/fold/rulebook.ts';
 import { keepingTheRow } from '../../pipeline/fold/rulebook.ts';
 import { concerns, destinationOf, foldScanned } from '../../pipeline/fold/scan-fold.ts';
 import type { Task } from '../../pipeline/fold/task.ts';
-import { placeOf, recordOf } from '../../pipeline/fold/task.ts';
+import { placeOf, positionOf, recordOf } from '../../pipeline/fold/task.ts';
 import { netWrites } from '../../pipeline/fold/writes.ts';
 import { itemId, type ScanEffect } from '../../pipeline/map/effect.ts';
 import { keyTextOf } from '../../pipeline/map/item-key.ts';
@@ -42,12 +42,12 @@ export class Scan {
     if (effect.type !== 'collapse' && this.#isSkipped) {
       return this.#finish([recordOf(this.#task, { kind: 'skipped', resolution: 'skip' })]);
     }
-    if (effect.type === 'alter' && !effect.ddl) return this.#finish([]);
+    if (effect.type === 'alter' && !effect.alteration) return this.#finish([]);
     if (effect.type === 'collapse' && !(await this.#isAnyDoubled(threads))) return this.#finish([]);
     const page = await items.scan(table.target, tuning.stepItems * PAGE_COMMITS, this.#thread.checkpoint.scanned);
     // An item that moves takes two actions.
     const most = table.isKeyless && effect.type === 'alter' ? tuning.stepItems >> 1 : tuning.stepItems;
-    let wanted = page.items.filter((item) => concerns(effect, table, item));
+    let wanted = page.items.filter((item) => concerns(effect, table, item, this.#task.deployment));
     while (wanted.length > 0) {
       const { result, done, isFresh } = await this.#commit(wanted.slice(0, most));
       if (result.outcome !== 'committed' || !isFresh || invocation.isEnding()) return result;
@@ -67,6 +67,7 @@ export class Scan {
     const { effect, table, part } = this.#task;
     const read = new Map(batch.map((item) => [itemId(table.target, keyTextOf(table.keySchema, item)), item]));
     const working = new WorkingItems(new Map([...(await this.#readDestinations(batch, read)), ...read]));
+    working.position = positionOf(this.#task);
     const records: ConflictRecord[] = [];
     let failure: TrailError | undefined;
     try {

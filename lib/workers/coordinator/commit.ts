@@ -22,7 +22,8 @@ export async function commitPlan(
   const { planning } = session;
   let changes = proposal.changes;
   if (draft) {
-    const { lookups, steps, sinceMs } = draft;
+    const { steps, sinceMs } = draft;
+    const lookups = { deployment: planning.deployment, ...draft.lookups };
     await planning.identities.check(lookups.tables.map(({ target }) => target));
     const number = (head.latest?.number ?? 0) + 1;
     const { slices, ...latest } = await writePlan(engine, number, {

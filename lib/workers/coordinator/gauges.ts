@@ -19,6 +19,7 @@ export async function giveGauges(
   telemetry.gauge('Abended', Number(progress.abends.length > 0 || capture?.abend !== undefined));
   telemetry.gauge('Stopped', Number(progress.head.control !== 'running'));
   telemetry.gauge('WaitingAtGap', loaded?.notes.gaps.length ?? 0);
+  telemetry.gauge('SchemaChanges', planning?.openChanges.length ?? 0);
   telemetry.gauge('LagSeconds', progress.lagMs(nowMs, source) / 1000);
   telemetry.gauge('PendingSteps', progress.allPendingSteps);
   telemetry.gauge('StalledSeconds', progress.stalledMs(nowMs) / 1000);

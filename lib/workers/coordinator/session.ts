@@ -92,6 +92,10 @@ export class Session {
       round.hasWork = planning.level(Math.max(config.threads, head.lastSteps.length));
       if (round.hasWork) round.changes = { ...round.changes, isLevel: true };
     }
+    if (planning.answers.length < (head.answers?.length ?? 0)) {
+      round.changes = { ...round.changes, answers: planning.answers };
+      round.hasWork = true;
+    }
     const proposal = { ledger: [...round.ledger.values()], changes: round.changes };
     if (!hasMoved()) return proposal;
     const draft = planning.finish();
@@ -109,11 +113,13 @@ export class Session {
       planning.checkMappings();
       await examine(this.finder, invocation);
     }
+    if (isRunning) planning.takeAnswers();
     const lastByte = reader.bytesRead + tuning.planBytes * 8;
     while (!planning.isFull && round.ledger.size < tuning.planSegments && reader.bytesRead < lastByte && !isLate()) {
       if (planning.draining) {
         const settings = reader.trails.trailOf(planning.draining.commit.segment)?.settings ?? config.trails[0];
-        if (settings) await planning.drain(planning.draining, settings);
+        const order = reader.trails.nameOf(planning.draining.commit.segment)?.order ?? 'name';
+        if (settings) await planning.drain(planning.draining, settings, order);
         round.hasWork = true;
         if (head.reposition && !planning.draining) return;
       } else if (reader.heldBytes > tuning.heldBytes) {
@@ -124,7 +130,7 @@ export class Session {
 
   async #reposition(request: Reposition, round: Round): Promise<void> {
     await this.reader.close();
-    const lenient = this.planning.reposition(request);
+    const lenient = await this.planning.reposition(request);
     const replay = { from: request.segment, sinceMs: request.sinceMs, table: lenient.table };
     for (const key of request.isEnd ? [] : this.reader.startReplay(replay)) this.finder.look(key);
     round.changes = { ...round.changes, reposition: undefined, lenient };
@@ -154,7 +160,7 @@ export class Session {
   async #openNext(): Promise<boolean> {
     const next = await this.finder.next();
     if (next?.segment) {
-      this.reader.open(next.name, next.segment, next.following);
+      this.reader.open(next.name, next.segment);
     } else if (next) {
       this.#engine.telemetry.warn(`the replay of the trail ${next.name.id}* ended early: its later segments are gone`);
       this.reader.abandonReplay(next.name);

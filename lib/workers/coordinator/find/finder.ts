@@ -10,7 +10,6 @@ export interface NextSegment {
   readonly name: TrailName;
   /** Absent if the trail is being replayed and has no segment left, so that the replay can never catch up. */
   readonly segment?: ObjectInfo;
-  readonly following?: ObjectInfo;
 }
 
 interface Waiting {
@@ -146,7 +145,7 @@ export class Finder implements QueueContext {
     const next = await queue.next();
     const hold =
       'segment' in next ? (this.#heldByLoad(next.segment.key) ?? (await this.#heldByAfter(name))) : undefined;
-    if ('segment' in next && !hold) return { name, segment: next.segment, following: queue.following };
+    if ('segment' in next && !hold) return { name, segment: next.segment };
     if ('isEmpty' in next && cursor.replay) {
       queue.refresh();
       return { name };

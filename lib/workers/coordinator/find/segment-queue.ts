@@ -52,11 +52,6 @@ export class SegmentQueue {
     this.hint = hint;
   }
 
-  /** The segment after the one that `next` gave, if it was there when the trail was listed. */
-  get following(): ObjectInfo | undefined {
-    return this.#upcoming.at(-2)?.info;
-  }
-
   /** A segment may have been added or replaced. */
   refresh(key?: string): void {
     this.#isComplete = false;

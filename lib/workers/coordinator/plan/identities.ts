@@ -27,6 +27,10 @@ export class TargetIdentities {
     }
   }
 
+  async isReplaced(target: string): Promise<boolean> {
+    return this.#known.has(target) && this.#known.get(target) !== (await this.#items.identity(target));
+  }
+
   forget(target: string): void {
     this.#known.delete(target);
   }

@@ -1,12 +1,15 @@
-import { TrailError } from '../../../base/errors.ts';
+import { isAbend, TrailError } from '../../../base/errors.ts';
+import { shortHash } from '../../../base/hash.ts';
 import { entriesFor } from '../../../config/names.ts';
 import type { TrailSettings } from '../../../config/trail-settings.ts';
+import { isRowChange } from '../../../pipeline/formats/event.ts';
 import { traitsOf } from '../../../pipeline/formats/registry.ts';
-import { discardOf, Mapper, scanOf } from '../../../pipeline/map/mapper.ts';
-import { Mapping } from '../../../pipeline/map/mapping.ts';
+import { unreadableOf } from '../../../pipeline/map/discards.ts';
+import { Mapper } from '../../../pipeline/map/mapper.ts';
 import type { Mapped } from '../../../pipeline/map/row-change.ts';
+import { scanOf } from '../../../pipeline/map/scans.ts';
 import { markShifts, mayDouble } from '../../../pipeline/map/shifts.ts';
-import { type Table, Tables } from '../../../pipeline/map/tables.ts';
+import { Tables } from '../../../pipeline/map/tables.ts';
 import { Draft } from '../../../pipeline/plan/draft.ts';
 import { routingOf } from '../../../pipeline/plan/routing.ts';
 import type { TransactionHeader } from '../../../pipeline/plan/slice.ts';
@@ -19,23 +22,32 @@ import {
   type Committed,
   type EventPlace,
   type Logged,
+  OPERATOR,
   type Spilled,
   skipNameOf,
 } from '../../../pipeline/read/transaction.ts';
+import type { Answer } from '../../../pipeline/schema/answer.ts';
+import type { OpenChange } from '../../../pipeline/schema/drift.ts';
+import type { Commit } from '../../../pipeline/schema/sighting.ts';
 import { type Head, isFromStart, type Reposition } from '../../../state/head.ts';
 import type { Draining, SavedState } from '../../../state/saved.ts';
 import { SpillReader } from '../../../state/spills.ts';
 import type { Engine } from '../../engine.ts';
 import type { Tally } from '../tally.ts';
 import { TargetIdentities } from './identities.ts';
+import { readyForReplay } from './reposition.ts';
 
 type Saved = Omit<SavedState, 'cursors' | 'totals'>;
 
 /** A transaction that is about to be planned. */
-type Due = Pick<Draining, 'trail' | 'header' | 'table'> & { readonly settings: TrailSettings; name(): string };
+interface Due extends Commit {
+  readonly header: TransactionHeader;
+  name(): string;
+}
 
 /** The third stage: maps committed transactions and adds them to a plan. It alone changes what is known of the tables. */
 export class Planning {
+  readonly deployment: string;
   readonly identities: TargetIdentities;
   readonly #engine: Engine;
   readonly #tally: Tally;
@@ -49,6 +61,7 @@ export class Planning {
   #hasHeartbeats: boolean;
   #draft: Draft;
   #skips: readonly string[] = [];
+  #answers: readonly Answer[] = [];
   #spills: SpillReader;
   #isChecked = false;
   #hasWarned = false;
@@ -56,6 +69,7 @@ export class Planning {
   constructor(engine: Engine, saved: Saved, tally: Tally) {
     this.#engine = engine;
     this.#tally = tally;
+    this.deployment = saved.deployment ?? shortHash(engine.runtime.freshName(), 6);
     this.#tables = new Tables(engine.config, saved.tables);
     this.#mapper = new Mapper(engine, this.#tables);
     this.identities = new TargetIdentities(engine.items, saved.identities);
@@ -83,14 +97,24 @@ export class Planning {
     return this.#hasHeartbeats;
   }
 
+  /** The operator's answers that have not been used. */
+  get answers(): readonly Answer[] {
+    return this.#answers;
+  }
+
+  get openChanges(): OpenChange[] {
+    return this.#tables.openChanges;
+  }
+
   get isFull(): boolean {
     return this.#draft.isFull;
   }
 
   /** Begins a plan. The one before must have been finished, or be empty. */
-  begin({ skips }: Head): void {
+  begin({ skips, answers = [] }: Head): void {
     this.#draft = this.#newDraft();
     this.#skips = skips;
+    this.#answers = answers;
     this.#spills = new SpillReader(this.#engine.work);
     const routing = routingOf(this.#engine.config);
     if ((this.#routing ?? routing) !== routing) this.#draft.fence('reconfiguration');
@@ -124,8 +148,8 @@ export class Planning {
   }
 
   /** Plans the next chunk of the transaction that is draining, or all of one that fits in memory. */
-  async drain(draining: Draining, settings: TrailSettings): Promise<void> {
-    const { transaction, commit, header, trail } = draining;
+  async drain(draining: Draining, settings: TrailSettings, trailOrder: Commit['trailOrder']): Promise<void> {
+    const { transaction, commit, header, trail, replay, name } = draining;
     const isLarge = this.#isLarge(transaction);
     const spills = transaction.spills.slice(0, isLarge ? 1 : undefined);
     const isLast = !isLarge || spills.length === 0;
@@ -134,12 +158,23 @@ export class Planning {
     const chunk = isLarge ? (draining.chunks === 0 ? 'first' : 'later') : undefined;
     const mayShift = isLarge && (transaction.mayShift || this.#engine.hooks.change !== undefined);
     const logged = [...changes, isLast ? transaction.held : []].flat();
-    const effects = this.#plan(logged, { ...draining, settings, name: () => draining.name }, chunk, mayShift);
+    const due = {
+      trail,
+      trailOrder,
+      settings,
+      replay,
+      place: commit,
+      csn: header.csn,
+      timeMs: header.timeMs,
+      header,
+      name: () => name,
+    };
+    const effects = this.#plan(logged, due, chunk, mayShift);
     const sharing = effects.flatMap(({ effect, mapping }) => (mayShift && mayDouble(effect) && mapping) || []);
     const shifted = [...new Set([...draining.shifted, ...sharing.map(({ state }) => state.source)])];
     if (isLast) {
       const mappings = shifted.flatMap((source) => this.#tables.find(source).mappings);
-      const scans = mappings.map((mapping) => scanOf(mapping, 'collapse', commit));
+      const scans = mappings.map((mapping) => scanOf(mapping, { type: 'collapse' }, commit));
       this.#draft.add(header, trail, scans, 'later');
     }
     const rest = { ...transaction, spills: transaction.spills.slice(spills.length) };
@@ -148,15 +183,28 @@ export class Planning {
   }
 
   /** Readies the targets for a replay. Returns what the head must hold for the steps that are already planned. */
-  reposition(request: Reposition): NonNullable<Head['lenient']> {
+  async reposition(request: Reposition): Promise<NonNullable<Head['lenient']>> {
     const throughId = this.#last?.id ?? 0;
     const table = request.table && this.#tables.find(request.table).state.source;
+    const replayMark = shortHash([this.deployment, throughId, this.#frontier.lastSteps], 5);
     this.#draft.fence('operator');
-    for (const one of this.#tables.named(request.table)) {
-      for (const { target } of [...one.state.filled, ...one.entries]) this.identities.forget(target);
-      if (isFromStart(request)) this.#empty(one);
-    }
+    const scans = await readyForReplay(request, this.#tables, this.identities, replayMark);
+    if (scans.length > 0) this.#addOwn('', scans, true);
     return { throughId, table, discards: isFromStart(request) };
+  }
+
+  /** Plans what the operator has said of schema changes at which nothing has stopped. */
+  takeAnswers(): void {
+    for (const answer of this.#answers.filter(({ at }) => !at)) {
+      this.#answers = this.#answers.filter((other) => other !== answer);
+      try {
+        this.#tables.atomically(() => this.#addOwn('', this.#mapper.answer(answer, OPERATOR)));
+      } catch (error) {
+        if (!isAbend(error)) throw error;
+        // The command checked it, so the table has changed since. What it was to answer stays open.
+        this.#engine.telemetry.warn(`an answer could not be carried out: ${error.message}`);
+      }
+    }
   }
 
   /** Brings every checkpoint to the last transaction. False if there has been none. */
@@ -172,6 +220,7 @@ export class Planning {
 
   save(): Saved {
     return {
+      deployment: this.deployment,
       tables: this.#tables.save(),
       identities: this.identities.save(),
       frontier: this.#frontier,
@@ -196,35 +245,63 @@ export class Planning {
     this.#isUnfenced ||= this.#engine.config.trails.some(({ after }) => after && segment.startsWith(after));
   }
 
-  #commit({ xid, mark, place, content }: Committed, { trail, replay }: CursorView, settings: TrailSettings): void {
+  #commit(
+    { xid, mark, place, content }: Committed,
+    { trail, order, replay }: CursorView,
+    settings: TrailSettings,
+  ): void {
     const { csn, timeMs, origin } = mark;
     if (xid === undefined) this.#warnOfNoTransactions(content.held[0] as Logged);
     const isOwn = origin !== undefined && origin === this.#engine.config.site;
     if (isOwn || (timeMs ?? Number.POSITIVE_INFINITY) < (replay?.sinceMs ?? 0)) return;
     const header = { id: (this.#last?.id ?? 0) + 1, xid: xid || undefined, csn, timeMs, replay: replay && true };
-    const table = replay?.table;
     if (xid !== undefined && (content.spills.length > 0 || this.#isLarge(content))) {
-      const commit = { segment: place.segment, line: place.line, format: place.format };
-      const name = skipNameOf(place);
-      this.#draining = { trail, header, table, transaction: content, commit, name, chunks: 0, shifted: [] };
+      const { segment, line, format, record } = place;
+      const commit = { segment, line, format, record };
+      this.#draining = {
+        trail,
+        header,
+        replay,
+        transaction: content,
+        commit,
+        name: skipNameOf(place),
+        chunks: 0,
+        shifted: [],
+      };
     } else {
-      this.#plan(content.held, { trail, header, table, settings, name: () => skipNameOf(place) });
+      this.#plan(content.held, {
+        trail,
+        trailOrder: order,
+        settings,
+        replay,
+        place,
+        csn,
+        timeMs,
+        header,
+        name: () => skipNameOf(place),
+      });
     }
+    if (replay?.surveyTo !== undefined) return;
     this.#last = header;
     this.#tally.add('transactions');
   }
 
   #plan(changes: readonly Logged[], due: Due, chunk?: 'first' | 'later', mayShift = false): Mapped[] {
-    const { trail, header, table, settings } = due;
+    const { trail, header, replay } = due;
+    if (replay?.surveyTo !== undefined) {
+      this.#mapper.survey(changes, due, replay.surveyTo);
+      return [];
+    }
     const isSkipped = this.#skips.length > 0 && this.#skips.includes(due.name());
     try {
       return this.#tables.atomically(() => {
-        const { effects, unmapped } = isSkipped
-          ? this.#mapper.skip(changes)
-          : this.#mapper.map(changes, settings, table);
+        const mapped = isSkipped ? this.#mapper.skip(changes, due) : this.#mapper.map(changes, due, this.#answers);
+        const { effects, unmapped, skippedDdl, answers } = mapped;
         markShifts(effects, mayShift);
         this.#draft.add(header, trail, effects, chunk);
         this.#tally.add('unmappedChanges', unmapped);
+        this.#tally.add('skippedDdl', skippedDdl);
+        if (answers.size > 0) this.#answers = this.#answers.filter((answer) => !answers.has(answer));
         return effects;
       });
     } catch (error) {
@@ -233,51 +310,49 @@ export class Planning {
   }
 
   #notice(event: Notice, place: EventPlace, cursor: CursorView): void {
+    if (cursor.replay?.surveyTo !== undefined) return;
     if (event.type === 'heartbeat') this.#hasHeartbeats = true;
-    else if (event.type === 'skippedDdl') this.#tally.add('skippedDdl');
     else if (event.type === 'unreadable') this.#unreadable(event, place, cursor);
-    else if (this.#tables.declare(event.table, event.schema) && this.#engine.config.mode === 'transactional') {
-      // Changes that were planned before it took no slots for its constraints.
-      this.#draft.fence('constraints');
+    else if (event.type === 'table') this.#declare(event, cursor);
+    else {
+      this.#tally.add('skippedDdl');
+      if (event.created && !cursor.replay) this.#tables.create(event.created.table, event.created.sqlTypes);
     }
+  }
+
+  #declare({ table, schema }: Notice & { type: 'table' }, { replay }: CursorView): void {
+    // A replay would put an older schema in place of the present one.
+    if (replay && this.#tables.find(table).state.schema) return;
+    // Changes that were planned before it took no slots for its constraints.
+    if (this.#tables.declare(table, schema) && this.#engine.config.mode === 'transactional')
+      this.#draft.fence('constraints');
   }
 
   #unreadable({ error, text, table }: Notice & { type: 'unreadable' }, place: EventPlace, cursor: CursorView): void {
     const { config } = this.#engine;
     // It was discarded or skipped when it was first read.
     if (cursor.replay) return;
-    const [entry] = table === undefined ? [] : entriesFor(config.tables, table);
+    const entries = table === undefined ? [] : entriesFor(config.tables, table);
     const isSkipped = this.#skips.includes(skipNameOf(place));
-    if (!isSkipped && (entry?.onError ?? config.onError) === 'abend') {
+    if (!isSkipped && (entries[0]?.onError ?? config.onError) === 'abend') {
       throw error.at(place).skippableAs(skipNameOf(place));
     }
     const kind = isSkipped ? 'skipped' : error.kind;
-    this.#addOwn(cursor.trail, [discardOf(place, { kind, message: error.message, source: table, text })]);
-  }
-
-  #empty(table: Table): void {
-    const targets = new Set(table.fillingsToEmpty().map(({ target }) => target));
-    if (targets.size === 0) return;
-    const origin = { segment: 'reposition', line: 0, format: 'native' } as const;
-    const scans = [...targets].flatMap((target) => {
-      // Any entry that fills the target knows its keys. One that has left the configuration is the user's to drop.
-      const entry = this.#engine.config.tables.find((one) => one.target === target);
-      return entry ? [scanOf(new Mapping(table.state, entry, 0), 'truncate', origin)] : [];
-    });
-    this.#addOwn('', scans, true);
-    table.state = { ...table.state, filled: table.state.filled.filter(({ target }) => !targets.has(target)) };
+    const suspects = entries.length > 0 && !this.#engine.hooks.change ? entries : config.tables;
+    this.#addOwn(cursor.trail, [unreadableOf({ text, table }, place, { kind, message: error.message }, suspects)]);
   }
 
   /** Plans a transaction that the source never made. */
   #addOwn(trail: string, effects: readonly Mapped[], replay?: true): void {
-    const id = (this.#last?.id ?? 0) + 1;
+    // Amid a large transaction it takes that one's number, since an item's position must never fall.
+    const id = this.#draining?.header.id ?? (this.#last?.id ?? 0) + 1;
     this.#draft.add({ id, replay }, trail, effects);
     this.#last = { ...this.#last, id };
   }
 
   #warnOfNoTransactions({ change, format }: Logged): void {
     if (this.#engine.config.mode !== 'transactional' || this.#hasWarned) return;
-    if (traitsOf(format).commitsAlone || change.op === 'truncate') return;
+    if (traitsOf(format).commitsAlone || !isRowChange(change)) return;
     this.#hasWarned = true;
     this.#engine.telemetry.warn(`this ${format} trail marks no transactions, so each change commits by itself`);
   }

@@ -3,7 +3,6 @@ import type { ObjectInfo } from '../../../base/ports.ts';
 import type { Entry } from '../../../pipeline/formats/event.ts';
 import type { Sink } from '../../../pipeline/read/assembler.ts';
 import type { Cursor, Reading, Replay, SavedCursor, Visit } from '../../../pipeline/read/cursor.ts';
-import { isOldHalf, joinHalves } from '../../../pipeline/read/halves.ts';
 import type { TrailName } from '../../../pipeline/read/order.ts';
 import { readSegment } from '../../../pipeline/read/segment.ts';
 import { cursorsFrom, Trails, type TrailsView } from '../../../pipeline/read/trails.ts';
@@ -15,7 +14,6 @@ interface OpenSegment {
   readonly cursor: Cursor;
   readonly visit: Visit;
   readonly batches: AsyncGenerator<Entry[]>;
-  readonly following: ObjectInfo | undefined;
   entries: readonly Entry[];
   next: number;
 }
@@ -64,12 +62,12 @@ export class Reader {
     return this.#trails.cursors.flatMap((cursor) => cursor.unplanned);
   }
 
-  open(name: TrailName, segment: ObjectInfo, following: ObjectInfo | undefined): void {
+  open(name: TrailName, segment: ObjectInfo): void {
     const cursor = this.#trails.cursorOf(name);
     const visit = cursor.visit(segment);
     const batches = readSegment(segmentOf(this.#engine, segment, name.settings), visit.from.position, visit.from.etag);
     this.#heldElsewhere -= cursor.heldBytes;
-    this.#open = { name, cursor, visit, batches, following, entries: [], next: 0 };
+    this.#open = { name, cursor, visit, batches, entries: [], next: 0 };
   }
 
   /** Gives the sink events until `mustPause`, or until those in hand run out. If that ends the segment, gives where. */
@@ -79,8 +77,8 @@ export class Reader {
     const { cursor, visit } = open;
     if (open.next >= open.entries.length && !cursor.hasCaughtUp(visit)) {
       const batch = await open.batches.next();
-      if (batch.done) return this.#finish(open);
-      open.entries = await this.#joinedAcross(open, batch.value);
+      if (batch.done) return this.#finish(open, sink);
+      open.entries = batch.value;
       open.next = 0;
     }
     const before = cursor.reading;
@@ -92,7 +90,7 @@ export class Reader {
     } finally {
       if (cursor.reading !== before) this.#moves++;
     }
-    return cursor.hasCaughtUp(visit) ? this.#finish(open) : undefined;
+    return cursor.hasCaughtUp(visit) ? this.#finish(open, sink) : undefined;
   }
 
   async close(): Promise<void> {
@@ -113,7 +111,7 @@ export class Reader {
   }
 
   abandonReplay(name: TrailName): void {
-    this.#trails.cursorOf(name).abandonReplay();
+    this.#trails.cursorOf(name).endPass();
     this.#moves++;
     this.#recount();
   }
@@ -132,31 +130,10 @@ export class Reader {
     this.#heldElsewhere = others.reduce((sum, { heldBytes }) => sum + heldBytes, 0);
   }
 
-  async #finish({ cursor, visit }: OpenSegment): Promise<Reading> {
-    const reading = cursor.finish(visit);
+  async #finish({ cursor, visit }: OpenSegment, sink: Sink): Promise<Reading> {
     this.#moves++;
+    const reading = cursor.finish(visit, sink);
     await this.close();
     return reading;
-  }
-
-  /**
-   * A sink can end a segment between the halves of a Debezium key change. If the create lacks a value that only the old
-   * row has, the delete becomes the move. The create is read in its turn, as an update that changes nothing.
-   */
-  async #joinedAcross({ following, name }: OpenSegment, entries: Entry[]): Promise<Entry[]> {
-    const last = entries.at(-1);
-    if (!last || !isOldHalf(last) || !following) return entries;
-    try {
-      for await (const batch of readSegment(segmentOf(this.#engine, following, name.settings))) {
-        const first = batch.find(({ events }) => events.length > 0);
-        const [event] = first?.events ?? [];
-        const lacksValue = event?.type === 'change' && event.change.op === 'update';
-        if (first) return entries.with(-1, (lacksValue && joinHalves(last, first)) || last);
-      }
-    } catch (error) {
-      // A fault of that segment is met when it is read.
-      if (!isAbend(error)) throw error;
-    }
-    return entries;
   }
 }

@@ -1,0 +1,6 @@
+import { createHash } from 'node:crypto';
+
+/** A short name for some JSON data, with six bits in each character. Items store these, so it never changes. */
+export function shortHash(data: unknown, length: number): string {
+  return createHash('sha256').update(JSON.stringify(data)).digest('base64url').slice(0, length);
+}

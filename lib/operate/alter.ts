@@ -1,0 +1,124 @@
+import { type Fault, type Question, TrailError } from '../base/errors.ts';
+import { findName, sameName } from '../config/names.ts';
+import { Answers } from '../pipeline/map/questions.ts';
+import { Reviser } from '../pipeline/map/reviser.ts';
+import type { Table } from '../pipeline/map/table.ts';
+import { OPERATOR } from '../pipeline/read/transaction.ts';
+import type { Answer, Statement } from '../pipeline/schema/answer.ts';
+import { knownNames } from '../pipeline/schema/drift.ts';
+import { openColumns, withRevision } from '../pipeline/schema/history.ts';
+import type { TableState } from '../pipeline/schema/table-state.ts';
+import { commitHead, type Head } from '../state/head.ts';
+import type { Engine } from '../workers/engine.ts';
+import { readSnapshot, tableNamed } from './snapshot.ts';
+
+/** The head is one item, and answers wait in it. */
+const MOST_WAITING = 100;
+
+/** Hands the coordinator an operator's word on a schema change, having checked that it can be carried out. Gives the table. */
+export async function alter(engine: Engine, named: string, statement: Statement): Promise<string> {
+  for (;;) {
+    const snapshot = await readSnapshot(engine);
+    const { head } = snapshot.progress;
+    const table = tableNamed(engine.config, snapshot, named);
+    const { source, version } = table.state;
+    const asked = head.abend?.question?.table === source ? head.abend : undefined;
+    const answered = isAboutWarnings(table.state, statement) ? undefined : asked;
+    const at = answered?.segment === undefined ? undefined : { segment: answered.segment, line: answered.line };
+    const answer: Answer = { ...statement, table: source, at, version };
+    const waiting = stillWanted(head);
+    if (waiting.length >= MOST_WAITING)
+      throw refusal('too many answers wait to be taken up', 'Run `trailrunner start` first.');
+    check(
+      table,
+      waiting.filter((one) => one.table === source),
+      answer,
+      answered,
+    );
+    const changes = { answers: [...waiting, answer], abend: asked ? undefined : head.abend };
+    if (await commitHead(engine, head, changes)) return source;
+  }
+}
+
+/** True if it tells only of columns that were warned of, and so of something earlier than any abend. */
+function isAboutWarnings(state: TableState, { renames = [], adds = [], drops = [], accepts }: Statement): boolean {
+  const areOpen = (names: readonly string[], action: 'appeared' | 'vanished'): boolean =>
+    names.every((name) => openColumns(state, action).some(({ column }) => sameName(column, name)));
+  const taken = [...renames.map(([, to]) => to), ...adds.map(({ column }) => column)];
+  return !accepts && areOpen(taken, 'appeared') && areOpen(drops, 'vanished');
+}
+
+/** An answer for a record is of no more use once the coordinator has abended at another. */
+function stillWanted({ answers = [], abend }: Head): Answer[] {
+  return answers.filter(({ at }) => !at || !abend || (at.segment === abend.segment && at.line === abend.line));
+}
+
+/** Carries the answer out on the snapshot's own copy of the table. */
+function check(table: Table, earlier: readonly Answer[], answer: Answer, asked: Fault | undefined): void {
+  const { renames = [], adds = [], drops = [], accepts } = answer;
+  const question = asked?.question;
+  const saysColumns = renames.length + adds.length + drops.length > 0;
+  if (!saysColumns && !accepts) throw refusal('nothing was said', 'Give --rename, --add, --drop or --accept.');
+  if (asked && (question?.takes === 'nothing' || (question?.takes === 'accept' && saysColumns))) {
+    throw refusal(`that does not answer the abend: ${asked.message}`, asked.remedy);
+  }
+  if (question?.takes === 'accept') return;
+  const reviser = new Reviser(new Answers([]), [], { warn: () => {} });
+  try {
+    for (const one of earlier.filter(({ at }) => answer.at || !at)) reviser.answer(table, one, OPERATOR);
+    if (question) ask(table, question);
+    else if (!saysColumns && !table.state.history.some(({ isOpen }) => isOpen)) {
+      throw refusal(`${table.state.source} has no unanswered schema change`);
+    }
+    checkNames(table, answer, question !== undefined);
+    reviser.answer(table, answer, OPERATOR);
+  } catch (error) {
+    throw error instanceof TrailError ? refusal(error.message, error.remedy) : error;
+  }
+}
+
+/** What the coordinator abended on was never saved, so it is put into the copy here. */
+function ask(table: Table, question: Question): void {
+  for (const action of ['appeared', 'vanished'] as const) {
+    for (const column of question[action])
+      table.state = withRevision(table.state, { change: { action, column }, isOpen: true });
+  }
+}
+
+function checkNames({ state }: Table, { renames = [], adds = [], drops = [] }: Answer, isAtRecord: boolean): void {
+  const [appeared, vanished] = [openColumns(state, 'appeared'), openColumns(state, 'vanished')];
+  const openOne = (all: typeof appeared, name: string) => all.find(({ column }) => findName([column], name));
+  const known = [...knownNames(state), ...vanished.map(({ column }) => column)];
+  const freed = [...drops, ...renames.map(([from]) => from)];
+  const taken = [...renames.map(([, to]) => to), ...adds.map(({ column }) => column)];
+  for (const names of [freed, taken]) {
+    const twice = names.find((name, index) => names.indexOf(name) < index);
+    if (twice !== undefined) throw refusal(`two things are said of ${twice}`);
+  }
+  for (const name of freed) {
+    if (!findName(known, name))
+      throw refusal(`${state.source} has shown no column ${name}`, 'Check the name in `trailrunner status`.');
+  }
+  const late =
+    'Rows have been written since, so the older ones cannot be told apart. Use --accept, and `repair` the table.';
+  for (const name of taken.filter((one) => !openOne(appeared, one))) {
+    if (findName(known, name) && !(findName(freed, name) && (isAtRecord || appeared.length + vanished.length === 0))) {
+      throw refusal(`${state.source} has had the column ${name} all along, or its coming has been answered`, late);
+    }
+    const others = appeared.map(({ column }) => column).filter((column) => !findName(taken, column));
+    if (!findName(known, name) && isAtRecord && others.length > 0) {
+      throw refusal(`${name} has not appeared in ${state.source}`, `What has appeared: ${others.join(', ')}.`);
+    }
+  }
+  for (const [from, to] of isAtRecord ? [] : renames) {
+    if (openOne(appeared, to)?.revision.isWhole && !openOne(vanished, from))
+      throw refusal(`${from} was still there when ${to} appeared`, late);
+  }
+  if (renames.length > 1 && renames.every(([, to]) => findName(freed, to) && !findName(drops, to))) {
+    throw refusal('these renames go round in a circle', 'Rename one column to a free name first.');
+  }
+}
+
+function refusal(message: string, remedy?: string): TrailError {
+  return new TrailError('usage', message, { remedy });
+}

@@ -1,0 +1,58 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { TrailError } from '../../base/errors.ts';
+import { DYNAMODB } from '../../base/limits.ts';
+import { plainText } from '../../base/values/print.ts';
+import type { Row, Value } from '../../base/values/value.ts';
+import { checkFormat, FORMAT_VERSION } from '../../base/version.ts';
+import type { ShelfEffect } from '../map/effect.ts';
+import { SHELVES } from '../map/shelf.ts';
+import type { FoldContext } from './context.ts';
+import type { Finding } from './record.ts';
+import type { ItemRow } from './stamp.ts';
+
+/** Left for the shelf's own attributes. */
+const SHELF_BYTES = 1024;
+
+interface Copy {
+  readonly rows: readonly ItemRow[];
+  readonly duplicates: boolean;
+  readonly source: string;
+}
+
+export function foldShelf({ type, key, shelf: shelfKey, tag }: ShelfEffect, { table, items }: FoldContext): Finding[] {
+  const [item, shelf] = [items.at(table, key), items.at(SHELVES, shelfKey)];
+  item.watched = 'all';
+  if (type === 'shelve') {
+    const { rows, duplicates, source } = item;
+    const packed = gzipSync(JSON.stringify({ rows, duplicates, source } satisfies Copy));
+    // A delete must never fail for the sake of a key change that may not come.
+    const copy: Row =
+      packed.length > DYNAMODB.itemBytes - SHELF_BYTES ? {} : { copy: { B: packed.toString('base64') } };
+    shelf.fill([{ values: { ...shelf.key, format: FORMAT_VERSION, tag, ...copy }, count: 1 }]);
+    return [];
+  }
+  const values = shelf.rows[0]?.values;
+  if (values?.tag !== tag) return [];
+  checkFormat(values.format, `the state item ${values.id}`);
+  if (values.copy === undefined) {
+    throw new TrailError(
+      'itemTooLarge',
+      `a row of ${table.source} was too large to keep between the halves of its key change`,
+    );
+  }
+  const { rows, duplicates, source } = unpack(values.copy);
+  item.fill(rows);
+  item.duplicates = duplicates;
+  item.source = source;
+  shelf.fill([]);
+  return [];
+}
+
+/** gzip has a checksum of its own, so what unpacks is what was packed. */
+function unpack(packed: Value): Copy {
+  try {
+    return JSON.parse(gunzipSync(Buffer.from(plainText(packed), 'base64')).toString());
+  } catch {
+    throw new TrailError('damagedState', 'the copy of a deleted item in the state table is damaged');
+  }
+}

@@ -1,0 +1,177 @@
+import { describePlace } from '../../base/errors.ts';
+import type { Row } from '../../base/values/value.ts';
+import { findName } from '../../config/names.ts';
+import type { RowChange } from '../formats/event.ts';
+import { traitsOf } from '../formats/registry.ts';
+import { withShown } from '../schema/drift.ts';
+import { namesOf, type Revision } from '../schema/history.ts';
+import { passingIn } from '../schema/roles.ts';
+import type { Sighting } from '../schema/sighting.ts';
+import { type Shape, type TableState, withPrimaryKey } from '../schema/table-state.ts';
+import { standingOfRow } from '../schema/trail-order.ts';
+import { mayBeBehind, missedBy, type Shown, translate } from '../schema/translate.ts';
+import { REMEDIES } from './questions.ts';
+import type { Reviser } from './reviser.ts';
+import type { Table } from './table.ts';
+
+/** A row's change on its way into a table. */
+export interface Arriving {
+  /** As the trail has it, and as the `change` hook left it. */
+  readonly logged: RowChange;
+  readonly change: RowChange;
+  readonly sighting: Sighting;
+  readonly partition: string | undefined;
+  /** The table that the trail named, if the hook has sent the row to another. */
+  readonly sender: string | undefined;
+}
+
+export interface Admitted {
+  /** Under the columns' present names, each spelt as it first was. */
+  readonly change: RowChange;
+  readonly missed: readonly Revision[];
+}
+
+const NONE: readonly Revision[] = [];
+const NAME_SETS = new WeakMap<Shape, ReadonlySet<string>>();
+
+/** Sets a change against the table's schema, and learns from it. Gives `removed` if a truncate has overtaken it. */
+export function admit(table: Table, arriving: Arriving, reviser: Reviser): Admitted | 'removed' {
+  const { sighting, partition, sender } = arriving;
+  const { isExport, isAllText, hasFillers } = traitsOf(sighting.format);
+  if (!isExport && !isInOrder(table, sighting, partition, reviser)) return 'removed';
+  if (sender !== undefined && !table.state.senders.includes(sender)) {
+    table.state = { ...table.state, senders: [...table.state.senders, sender] };
+  }
+  const missed = compareColumns(table, arriving, reviser);
+  const change = missed.length > 0 ? translate(arriving.change, missed) : arriving.change;
+  const known = table.state;
+  const [after, before] = [table.respell(change.after), table.respell(change.before)];
+  if (table.state !== known) checkReusedNames(table, known, sighting, reviser);
+  table.noteKinds(after, isAllText);
+  if (hasFillers) noteImages(table, change);
+  if (change.primaryKey) table.state = withPrimaryKey(table.state, change.primaryKey);
+  // A snapshot that gives no position is older than any DDL which is still to come.
+  if (!isExport && (sighting.position || !change.isSnapshot)) table.reaches.note(sighting, partition);
+  return { change: before === change.before && after === change.after ? change : { ...change, before, after }, missed };
+}
+
+/** Takes a record that lists a table's columns. */
+export function admitColumns(table: Table, names: readonly string[], sighting: Sighting, reviser: Reviser): void {
+  compare(table, { names, isWhole: true }, feedOf(sighting, undefined), true, sighting, reviser);
+}
+
+function noteImages(table: Table, { op, before, after, keyOnly }: RowChange): void {
+  if (op !== 'update' || keyOnly || !after) return;
+  const logsWholeRows = before !== undefined && Object.keys(before).length >= Object.keys(after).length;
+  if (logsWholeRows !== (table.state.logsWholeRows ?? false)) table.state = { ...table.state, logsWholeRows };
+}
+
+function isInOrder(table: Table, sighting: Sighting, partition: string | undefined, reviser: Reviser): boolean {
+  for (;;) {
+    const { source, watersheds } = table.state;
+    const standing = watersheds.length === 0 ? 'follows' : standingOfRow(table.state, sighting, partition);
+    if (typeof standing === 'string') return standing === 'follows';
+    const { unordered } = standing;
+    const what = `${unordered.isTruncate ? 'truncate' : 'DDL'} at ${describePlace(unordered)}`;
+    reviser.answers.confirm(
+      source,
+      sighting,
+      `nothing shows that this row follows the ${what}, in another trail`,
+      REMEDIES.unordered,
+    );
+    const accepted = { ...unordered, precedes: [...unordered.precedes, sighting.trail] };
+    table.state = { ...table.state, watersheds: watersheds.map((one) => (one === unordered ? accepted : one)) };
+  }
+}
+
+function compareColumns(table: Table, { logged, sighting, sender }: Arriving, reviser: Reviser): readonly Revision[] {
+  const { state } = table;
+  const { showsEveryColumn } = traitsOf(sighting.format);
+  const isBehind = mayBeBehind(state, sighting);
+  if (!showsEveryColumn && state.shapes.length === 0 && !isBehind) return NONE;
+  const feed = feedOf(sighting, sender);
+  const shape = state.shapes.find((one) => one.feed === feed);
+  const isWhole = showsEveryColumn && logged.op === 'insert';
+  const isCurrent = !isBehind || (shape?.version === state.version && !sighting.isReplay && !sighting.position);
+  if (shape && isCurrent && fits(shape, logged, isWhole)) return NONE;
+  const names = new Set([
+    ...Object.keys(logged.after ?? {}),
+    ...Object.keys(logged.before ?? {}),
+    ...(logged.unlogged ?? []),
+  ]);
+  // A delete may show the key alone, which is too little to begin a shape with.
+  const isWatched = shape !== undefined || (showsEveryColumn && logged.op !== 'delete');
+  return compare(table, { names: [...names], isWhole }, feed, isWatched, sighting, reviser, logged.after);
+}
+
+function compare(
+  table: Table,
+  given: Shown,
+  feed: string,
+  isWatched: boolean,
+  sighting: Sighting,
+  reviser: Reviser,
+  image?: Row,
+): readonly Revision[] {
+  const { state } = table;
+  const shape = state.shapes.find((one) => one.feed === feed);
+  const { missed, shown } = mayBeBehind(state, sighting)
+    ? missedBy(state, sighting, given, shape)
+    : { missed: NONE, shown: given };
+  if (!isWatched) return missed;
+  const version = shown.isWhole && missed.length === 0 ? state.version : (shape?.version ?? 0);
+  if (shape?.version === version && isSame(shape, shown)) return missed;
+  const { isReplay, spot, format } = sighting;
+  table.state = withShown(state, table, { feed, version, isReplay, isExport: traitsOf(format).isExport }, shown, spot);
+  reviser.review(table, state.version, sighting, shown, image);
+  return missed;
+}
+
+function feedOf({ trail, isReplay }: Sighting, sender: string | undefined): string {
+  return isReplay || sender !== undefined ? JSON.stringify([trail, isReplay, sender]) : trail;
+}
+
+function namesIn(shape: Shape): ReadonlySet<string> {
+  let names = NAME_SETS.get(shape);
+  if (!names) {
+    names = new Set(shape.columns);
+    NAME_SETS.set(shape, names);
+  }
+  return names;
+}
+
+/** This runs for nearly every change, so it makes no list of names. */
+function fits(shape: Shape, { before, after }: RowChange, isWhole: boolean): boolean {
+  const names = namesIn(shape);
+  let count = 0;
+  for (const name in after) {
+    if (!names.has(name)) return false;
+    count++;
+  }
+  for (const name in before) if (!names.has(name)) return false;
+  return !isWhole || count === names.size;
+}
+
+function isSame(shape: Shape, { names, isWhole }: Shown): boolean {
+  const expected = namesIn(shape);
+  const isExpected = (name: string): boolean => expected.has(name) || findName(shape.columns, name) !== undefined;
+  return names.every(isExpected) && (!isWhole || names.length === expected.size);
+}
+
+/** A new column takes its name from a renamed one that settings still knew by it, with or without DDL. */
+function checkReusedNames(table: Table, before: TableState, sighting: Sighting, reviser: Reviser): void {
+  const after = table.state;
+  const held = [...namesOf(before).holders.keys()];
+  const column = after.columns.slice(before.columns.length).find((name) => findName(held, name) !== undefined);
+  if (column === undefined) return;
+  table.state = before;
+  const revising = {
+    change: { action: 'addColumn', column } as const,
+    before,
+    after,
+    presentName: (name: string) => name,
+  };
+  if (passingIn(table, before, after, revising.presentName))
+    reviser.apply(table, revising, sighting, reviser.acceptance(table, sighting));
+  else table.revise(after);
+}

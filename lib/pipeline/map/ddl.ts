@@ -1,0 +1,187 @@
+import { shortHash } from '../../base/hash.ts';
+import { sameName } from '../../config/names.ts';
+import type { ColumnChange, DdlChange } from '../formats/event.ts';
+import { kindOfType } from '../formats/sql/statements.ts';
+import { comparePositions, type Revised, type Revision, withRevision } from '../schema/history.ts';
+import { alterationsOf, revise, type Structural } from '../schema/revise.ts';
+import type { Sighting } from '../schema/sighting.ts';
+import { CSN_CLOCK } from '../schema/sighting.ts';
+import { type TableState, typeOfColumn, withTypes } from '../schema/table-state.ts';
+import { withWatershed } from '../schema/trail-order.ts';
+import { REMEDIES } from './questions.ts';
+import type { Reviser } from './reviser.ts';
+import { truncatesOf } from './scans.ts';
+import type { Table } from './table.ts';
+
+/** Applies one DDL statement to a mapped table. One that has been seen before does nothing. */
+export function applyDdl(table: Table, ddl: DdlChange, sighting: Sighting, reviser: Reviser): void {
+  if (hasSeen(table.state, ddl, sighting)) return;
+  const { source, version, filled } = table.state;
+  const confirm = (message: string): void => reviser.answers.confirm(source, sighting, message, REMEDIES.unordered);
+  const standing = table.reaches.standingOf(sighting, undefined);
+  const isLate = standing.is === 'late' || (sighting.isReplay && filled.length > 0);
+  const isStructural = ddl.changes.some(({ action }) => action !== 'restateType');
+  if (isStructural && standing.is === 'unordered')
+    confirm(`nothing orders this DDL against the rows in ${standing.trail}*`);
+  const unknown = ddl.unknown === undefined ? [] : [ddl.unknown];
+  for (const change of ddl.changes) {
+    if (change.action === 'restateType') {
+      if (!keepsType(table.state, change)) unknown.push(`a new type for ${change.column}`);
+      table.state = withTypes(table.state, [{ column: change.column, sqlType: change.sqlType }]);
+    } else if (!isDone(table.state, change, sighting)) {
+      applyChange(
+        table,
+        change,
+        sighting,
+        reviser,
+        () => isLate && confirm('rows that follow this DDL were applied before it was read'),
+      );
+    }
+  }
+  const { spot } = sighting;
+  if (table.entries.some(({ ignore }) => !ignore?.includes('ddl'))) {
+    for (const what of unknown)
+      table.state = withRevision(table.state, { change: { action: 'unknown', what }, spot, isOpen: true });
+  }
+  table.state = withSeen(table.state, ddl, sighting);
+  if (isStructural) table.state = withWatershed(table.state, sighting, false);
+  reviser.review(table, version, sighting);
+}
+
+/** Follows DDL in the schema alone: for a table that is not mapped yet, or a transaction that is skipped. */
+export function learnDdl(table: Table, ddl: DdlChange, sighting: Sighting): void {
+  if (ddl.changes.length === 0 || hasSeen(table.state, ddl, sighting)) return;
+  const source = { spot: sighting.spot, isExact: true };
+  for (const change of ddl.changes)
+    if (change.action !== 'restateType') table.revise(revise(table.state, change, source).after);
+  table.state = withSeen(table.state, ddl, sighting);
+}
+
+/** Puts DDL that format 1 applied into the history, which that format did not keep. It skipped all SQL text. */
+export function recallDdl(table: Table, ddl: DdlChange, sighting: Sighting): void {
+  const { state } = table;
+  if (ddl.isText || hasSeen(state, ddl, sighting)) return;
+  const { spot } = sighting;
+  const recalled = ddl.changes.map(
+    (change): Revision => ({ number: 0, change: change as Structural, spot, isExact: true }),
+  );
+  const isAfter = ({ number, spot: own }: Revision): boolean =>
+    number > 0 || (own?.trail === spot.trail && own.order > spot.order);
+  const index = state.history.findIndex(isAfter);
+  table.revise({
+    ...state,
+    history: state.history.toSpliced(index < 0 ? state.history.length : index, 0, ...recalled),
+  });
+}
+
+export function applyTruncate(
+  table: Table,
+  partition: string | undefined,
+  isDrop: boolean,
+  sighting: Sighting,
+  reviser: Reviser,
+): void {
+  const { source, watersheds } = table.state;
+  // Debezium can send one truncate both with the rows and with the DDL.
+  const isTwin = watersheds.some(
+    (one) =>
+      one.isTruncate &&
+      one.trail !== sighting.trail &&
+      one.partition === partition &&
+      one.position?.clock !== CSN_CLOCK &&
+      comparePositions(one.position, sighting.position) === 0,
+  );
+  const scans = isTwin ? [] : truncatesOf(table, sighting, partition, isDrop);
+  if (scans.length > 0) {
+    const { is, trail } = table.reaches.standingOf(sighting, partition);
+    const why =
+      is === 'late'
+        ? `rows in ${trail}* that follow this truncate were applied before it was read`
+        : `nothing orders this truncate against the rows in ${trail}*`;
+    if (is !== 'next') reviser.answers.confirm(source, sighting, why, REMEDIES.unordered);
+    reviser.effects.push(...scans);
+    // A row that it overtakes is left out for every entry, so that is no way to order it where one keeps its rows.
+    table.state = withWatershed(table.state, sighting, scans.length === table.entries.length, partition);
+  }
+  // A table that is made again under the name starts afresh.
+  if (isDrop && partition === undefined) table.state = { ...table.state, shapes: [] };
+}
+
+function applyChange(
+  table: Table,
+  change: Structural,
+  sighting: Sighting,
+  reviser: Reviser,
+  checkOrder: () => void,
+): void {
+  const { spot } = sighting;
+  if (change.action === 'addColumn' && change.isDefaultUnknown) {
+    // What the older rows hold is then as unknown as if there had been no DDL.
+    const {
+      shown,
+      after,
+      change: { column },
+    } = revise(table.state, change, { spot });
+    if (shown) return;
+    const appeared = {
+      change: { action: 'appeared', column },
+      spot,
+      isExact: true,
+      isWhole: true,
+      isOpen: true,
+    } as const;
+    const { shapes, types } = after;
+    table.state = withRevision({ ...table.state, shapes, types }, appeared);
+    return;
+  }
+  const revising = revise(table.state, change, { spot, isExact: true });
+  if (!revising.shown && table.entries.some((entry) => alterationsOf(revising, entry).length > 0)) checkOrder();
+  reviser.apply(table, revising, sighting, reviser.acceptance(table, sighting));
+}
+
+function keepsType(
+  state: TableState,
+  { column, sqlType, isRenamed }: ColumnChange & { action: 'restateType' },
+): boolean {
+  const known = typeOfColumn(state, column);
+  if (known?.sqlType !== undefined) return known.sqlType === sqlType;
+  // MySQL's CHANGE must state a type even to rename, so it is taken for the old one unless the values seen say otherwise.
+  const kinds = new Set([known?.kind, kindOfType(sqlType)]);
+  return isRenamed === true && (kinds.has(undefined) || kinds.size === 1);
+}
+
+/** True if the column is there and need not be, or if an operator has told of this change where another trail showed it. */
+function isDone({ columns, history }: TableState, change: Structural, ddl: Sighting): boolean {
+  if (change.action === 'addColumn' && change.ifMissing && columns.some((name) => sameName(name, change.column)))
+    return true;
+  return history.some(
+    ({ change: told, spot, isExact }) =>
+      !isExact &&
+      spot?.trail !== ddl.trail &&
+      (comparePositions(ddl.position, spot?.position) ?? 1) <= 0 &&
+      isSameChange(told, change),
+  );
+}
+
+function isSameChange(a: Revised, b: Structural): boolean {
+  if (a.action !== b.action || !sameName(a.column, b.column)) return false;
+  return a.action !== 'renameColumn' || b.action !== 'renameColumn' || sameName(a.to, b.to);
+}
+
+/** A replay knows DDL by its place in the trail, and a producer's repeat is known by its position and what it says. */
+export function hasSeen({ history }: TableState, ddl: DdlChange, sighting: Sighting): boolean {
+  return history.some(({ change, spot, number }) => {
+    if (change.action !== 'seen' && number > 0) return false;
+    if (change.action === 'seen' && change.digest !== digestOf(ddl)) return false;
+    if (spot?.trail === sighting.trail && spot.order === sighting.order) return true;
+    return ddl.isText && comparePositions(spot?.position, sighting.position) === 0;
+  });
+}
+
+function withSeen(state: TableState, ddl: DdlChange, { spot }: Sighting): TableState {
+  return withRevision(state, { change: { action: 'seen', digest: digestOf(ddl) }, spot, isExact: true });
+}
+
+function digestOf({ changes, unknown }: DdlChange): string {
+  return shortHash([changes, unknown], 8);
+}

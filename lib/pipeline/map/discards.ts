@@ -1,0 +1,51 @@
+import type { ErrorKind } from '../../base/errors.ts';
+import { printRow } from '../../base/values/print.ts';
+import type { Row } from '../../base/values/value.ts';
+import type { TableSettings } from '../../config/table-settings.ts';
+import { type Change, isRowChange } from '../formats/event.ts';
+import type { Origin } from '../read/transaction.ts';
+import type { Mapping } from './mapping.ts';
+import type { Mapped } from './row-change.ts';
+
+export interface Reason {
+  readonly kind: ErrorKind | 'skipped';
+  readonly message: string;
+}
+
+/** A record of a change that is left out. It holds only the columns that one of these mappings keeps. */
+export function discardOf(
+  change: Change,
+  origin: Origin,
+  { kind, message }: Reason,
+  mappings: readonly Mapping[],
+): Mapped {
+  const mayRecord = (name: string): boolean =>
+    mappings.length === 0 || mappings.some(({ columns }) => columns.mayRecord(name));
+  return recordOf(origin, { kind, message, source: change.table, text: textOf(change, mayRecord) });
+}
+
+/** The same for a record that cannot be read. Its columns cannot be told apart, so none is kept if any might be dropped. */
+export function unreadableOf(
+  record: { readonly text: string; readonly table?: string },
+  origin: Origin,
+  { kind, message }: Reason,
+  entries: readonly TableSettings[],
+): Mapped {
+  const mayHoldDropped = entries.some(({ columns, drop = [] }) => columns !== undefined || drop.length > 0);
+  return recordOf(origin, { kind, message, source: record.table, text: mayHoldDropped ? '' : record.text });
+}
+
+function recordOf({ segment, line, format }: Origin, what: Reason & { source?: string; text: string }): Mapped {
+  return { effect: { type: 'discard', table: 0, segment: 0, line, ...what }, segment, format };
+}
+
+function textOf(change: Change, mayRecord: (name: string) => boolean): string {
+  if (isRowChange(change)) {
+    const print = (image: Row | undefined): string =>
+      image ? printRow(Object.fromEntries(Object.entries(image).filter(([name]) => mayRecord(name)))) : 'null';
+    return `{"op":"${change.op}","before":${print(change.before)},"after":${print(change.after)}}`;
+  }
+  if (change.op !== 'ddl') return JSON.stringify(change);
+  const changes = change.changes.map((one) => (mayRecord(one.column) ? one : { ...one, default: undefined }));
+  return JSON.stringify({ op: change.op, table: change.table, ddl: changes.length === 1 ? changes[0] : changes });
+}

@@ -1,0 +1,52 @@
+import { plainText } from '../../base/values/print.ts';
+import { columnOf, type Row } from '../../base/values/value.ts';
+import { fitsParts } from '../../config/names.ts';
+import type { Claim, Computed, TableDescriptor } from './descriptor.ts';
+import { fillPlaceholder } from './item-key.ts';
+import { matches } from './where.ts';
+
+/**
+ * The entries that a row of the table's source may belong to. A row names its owner, unless format 1 or the other site
+ * wrote it, or the entry has been edited since. It is then known by its keys and, if that is not enough, by `where`.
+ */
+export function ownersOf({ claims }: TableDescriptor, row: { readonly values: Row; readonly owner?: string }): Claim[] {
+  const { values, owner } = row;
+  const named = claims.find((claim) => claim.owner === owner);
+  if (named) return [named];
+  if (claims.length === 1 && owner === undefined) return [...claims];
+  const tests: ((claim: Claim) => boolean)[] = [
+    ({ keys }) => keys.every((key) => fitsKey(key, values, values)),
+    ({ where }) => where.every(([name, wanted]) => wanted.some((one) => matches(columnOf(values, name) ?? null, one))),
+  ];
+  const fitting = claims.filter(({ keys }) => keys.every((key) => fitsKey(key, values, {})));
+  // A hook may have altered what the key was made from, so a test that rules out every entry says nothing.
+  return tests.reduce((left, test) => (left.some(test) ? left.filter(test) : left), fitting);
+}
+
+/** True if the row is one of this entry's, or may be. A plan of format 1 knows no owners, and takes every row. */
+export function mayOwn(table: TableDescriptor, row: Parameters<typeof ownersOf>[1]): boolean {
+  if (table.owner === undefined || row.owner === table.owner) return true;
+  return ownersOf(table, row).some(({ owner }) => owner === table.owner);
+}
+
+/** Every attribute that the source's entries write in this target. The rest are the application's. */
+export function writtenAttributes({ attributes, computed, claims }: TableDescriptor): Set<string> {
+  const theirs = claims.flatMap((claim) => claim.attributes);
+  return new Set([...Object.values(attributes), ...computed.map(({ name }) => name), ...theirs]);
+}
+
+/** True if the template could have given the item's key. A column that `known` lacks may have held anything. */
+function fitsKey({ name, type, template }: Computed, item: Row, known: Row): boolean {
+  if (type !== 'string') return true;
+  const parts = [''];
+  for (const part of template) {
+    const text = typeof part === 'string' ? part : textOf(part, known);
+    parts.push(text === undefined ? '' : parts.pop() + text);
+  }
+  return fitsParts(parts, plainText(columnOf(item, name) ?? null));
+}
+
+function textOf(part: Parameters<typeof fillPlaceholder>[0], known: Row): string | undefined {
+  const value = columnOf(known, part.column);
+  return value === undefined || part.epoch !== undefined ? undefined : fillPlaceholder(part, value);
+}

@@ -1,0 +1,50 @@
+import { type Question, TrailError } from '../../base/errors.ts';
+import type { Answer } from '../schema/answer.ts';
+import type { Spot } from '../schema/history.ts';
+
+const ALTER = '`trailrunner alter TABLE`';
+
+export const REMEDIES = {
+  drift: `Say what the source did: ${ALTER} with --rename OLD:NEW, --add COLUMN [--default VALUE] or --drop COLUMN, or with --accept if the items need nothing.`,
+  unknownDdl: `Go on with ${ALTER} --accept. If it changed rows, \`repair\` the table afterwards.`,
+  passing: `Have the setting name the column as it is now called, then \`start\`. If the setting is meant to pass, run ${ALTER} --accept, then \`repair\` the table.`,
+  needed: 'Have the setting name a column that the table now has, then `start`.',
+  unordered: `Send the table's DDL and rows in one trail, or order the trails with \`after\`. If they are in the right order as they were read, run ${ALTER} --accept. If not, \`start --skip-transaction\` and \`repair\` the table.`,
+  hooked: `To apply it to that table, run ${ALTER} --accept. To leave it out, \`start --skip-transaction\`.`,
+} as const;
+
+/** The answers that an operator has given for the records of one transaction, and those of them that were used. */
+export class Answers {
+  readonly used = new Set<Answer>();
+  readonly #given: readonly Answer[];
+
+  constructor(given: readonly Answer[]) {
+    this.#given = given;
+  }
+
+  at(table: string, { segment, line }: Spot): Answer[] {
+    const found = this.#given.filter(
+      ({ table: own, at }) => own === table && at?.segment === segment && at.line === line,
+    );
+    for (const answer of found) this.used.add(answer);
+    return found;
+  }
+
+  /** Throws unless an operator has accepted what is asked at this record. */
+  confirm(table: string, spot: Spot, message: string, remedy: string): void {
+    if (!this.at(table, spot).some(({ accepts }) => accepts))
+      throw schemaChange({ table, takes: 'accept' }, message, remedy);
+  }
+}
+
+export function schemaChange(
+  question: Pick<Question, 'table' | 'takes'> & Partial<Question>,
+  message: string,
+  remedy: string,
+): TrailError {
+  const { table } = question;
+  return new TrailError('schemaChange', `in ${table}, ${message}`, {
+    remedy: remedy.replace('TABLE', () => table),
+    question: { appeared: [], vanished: [], ...question },
+  });
+}

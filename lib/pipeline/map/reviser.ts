@@ -1,0 +1,96 @@
+import type { Telemetry } from '../../base/ports.ts';
+import type { Row } from '../../base/values/value.ts';
+import { traitsOf } from '../formats/registry.ts';
+import type { Origin } from '../read/transaction.ts';
+import { type Answer, changesOf, withAccepted } from '../schema/answer.ts';
+import { dangerIn, describeDrift, describeOpenChange, driftSince } from '../schema/drift.ts';
+import { openColumns } from '../schema/history.ts';
+import { alterationsOf, type Revising, revise } from '../schema/revise.ts';
+import { type Passing, passingIn } from '../schema/roles.ts';
+import type { Sighting } from '../schema/sighting.ts';
+import { withKinds } from '../schema/table-state.ts';
+import type { Shown } from '../schema/translate.ts';
+import { type Answers, REMEDIES, schemaChange } from './questions.ts';
+import type { Mapped } from './row-change.ts';
+import { altersOf } from './scans.ts';
+import type { Table } from './table.ts';
+
+/** Changes tables' schemas in the course of one transaction: adds the scans that follow, or asks the operator. */
+export class Reviser {
+  readonly answers: Answers;
+  readonly effects: Mapped[];
+  readonly #telemetry: Pick<Telemetry, 'warn'>;
+
+  constructor(answers: Answers, effects: Mapped[], telemetry: Pick<Telemetry, 'warn'>) {
+    this.answers = answers;
+    this.effects = effects;
+    this.#telemetry = telemetry;
+  }
+
+  /** Takes on the revision, and alters the items for it. Throws if it would leave a setting with another column. */
+  apply(table: Table, revising: Revising, origin: Origin, isAccepted: () => boolean): void {
+    const { before, after, presentName } = revising;
+    this.checkPassing(table, passingIn(table, before, after, presentName), isAccepted);
+    table.revise(after);
+    this.effects.push(...altersOf(table, ({ entry }) => alterationsOf(revising, entry), origin));
+  }
+
+  checkPassing({ state: { source: table } }: Table, passing: Passing | undefined, isAccepted: () => boolean): void {
+    if (!passing) return;
+    const { message, canAccept } = passing;
+    if (!canAccept) throw schemaChange({ table, takes: 'nothing' }, message, REMEDIES.needed);
+    if (!isAccepted()) throw schemaChange({ table, takes: 'accept' }, message, REMEDIES.passing);
+  }
+
+  /** Whether an operator has accepted what is asked at this record. It is looked up only if something is asked. */
+  acceptance(table: Table, sighting: Sighting): () => boolean {
+    return () => this.answers.at(table.state.source, sighting).some(({ accepts }) => accepts);
+  }
+
+  /** Does what an operator says that the source did. `sighting` is the record that was asked about, if one was. */
+  answer(
+    table: Table,
+    answer: Answer,
+    origin: Origin,
+    sighting?: Sighting,
+    isAccepted = (): boolean => answer.accepts === true,
+  ): void {
+    for (const change of changesOf(answer, table.state)) {
+      this.apply(table, revise(table.state, change, { spot: sighting?.spot }), origin, isAccepted);
+    }
+    if (answer.accepts && !sighting) table.state = withAccepted(table.state, (number) => number <= answer.version);
+  }
+
+  /** Deals with the revisions that a record has opened since that version: by an answer, a warning or an abend. */
+  review(table: Table, version: number, sighting: Sighting, shown?: Shown, image?: Row): void {
+    if (!table.state.history.some(({ number, isOpen }) => isOpen && number > version)) return;
+    const { source } = table.state;
+    const appeared = openColumns(table.state, 'appeared').flatMap(({ column, revision }) =>
+      revision.number > version ? [column] : [],
+    );
+    if (image) table.state = withKinds(table.state, appeared, image, traitsOf(sighting.format).isAllText);
+    const answers = this.answers.at(source, sighting);
+    for (const answer of answers) this.answer(table, answer, sighting, sighting, this.acceptance(table, sighting));
+    // Any answer to a statement that was not understood says what it did.
+    const isUnknown = (number: number): boolean =>
+      table.state.history.some((one) => one.number === number && one.change.action === 'unknown');
+    const accepts = answers.some((answer) => answer.accepts);
+    table.state = withAccepted(
+      table.state,
+      (number) => number > version && (accepts || (answers.length > 0 && isUnknown(number))),
+    );
+    const drift = driftSince(table.state, version, shown);
+    const seen = describeDrift(drift, shown?.isWhole === false);
+    if (seen === '') return;
+    const danger = dangerIn(drift, table.state, table);
+    const abends = table.entries.some(({ onSchemaChange = table.config.onSchemaChange }) => onSchemaChange === 'abend');
+    if (danger === undefined && !abends) {
+      const certain = describeDrift(driftSince(table.state, version));
+      this.#telemetry.warn(describeOpenChange({ ...sighting.spot, table: source, message: certain }));
+      return;
+    }
+    const question = { table: source, takes: 'columns', appeared: drift.appeared, vanished: drift.vanished } as const;
+    const remedy = drift.unknown.length > 0 ? REMEDIES.unknownDdl : REMEDIES.drift;
+    throw schemaChange(question, danger === undefined ? seen : `${seen}: ${danger}`, remedy);
+  }
+}

@@ -1,0 +1,57 @@
+import type { Origin } from '../read/transaction.ts';
+import type { Alteration } from '../schema/table-state.ts';
+import type { ScanEffect } from './effect.ts';
+import type { Mapping } from './mapping.ts';
+import { type Mapped, partitionId } from './row-change.ts';
+import type { Table } from './table.ts';
+
+type Unplaced<Kind> = Kind extends ScanEffect ? Omit<Kind, 'table' | 'segment' | 'line'> : never;
+
+export function scanOf(mapping: Mapping, scan: Unplaced<ScanEffect>, { segment, line, format }: Origin): Mapped {
+  return { effect: { ...scan, table: 0, segment: 0, line }, segment, format, mapping };
+}
+
+export function truncatesOf(table: Table, origin: Origin, partition: string | undefined, isDrop: boolean): Mapped[] {
+  const applies = ({ entry: { ignore = [] } }: Mapping): boolean =>
+    !ignore.includes('truncate') && !(isDrop && ignore.includes('ddl'));
+  const part = partition === undefined ? undefined : { id: partitionId(partition), name: partition };
+  return table.mappings.filter(applies).map((mapping) => {
+    const scope = mapping.siblings.every(applies) ? 'alike' : 'entry';
+    return scanOf(mapping, { type: 'truncate', scope, partition: part }, origin);
+  });
+}
+
+/**
+ * The scans that bring each entry's items to the table's present schema, which keeps a record of them. Each makes one
+ * alteration, since only then does it no harm to meet an item twice.
+ */
+export function altersOf(table: Table, alterationsOf: (mapping: Mapping) => Alteration[], origin: Origin): Mapped[] {
+  const applying = table.mappings.filter(({ entry }) => !entry.ignore?.includes('ddl'));
+  const all = new Map(applying.map((mapping) => [mapping, alterationsOf(mapping)]));
+  const altered = [...table.state.alterations];
+  let { version } = table.state;
+  const scans = [...all].flatMap(([mapping, alterations]) => {
+    const isAlike = mapping.siblings.every(
+      (sibling) => JSON.stringify(all.get(sibling)) === JSON.stringify(alterations),
+    );
+    const scope = isAlike ? 'alike' : 'entry';
+    if (alterations.length === 0) return [scanOf(mapping, { type: 'alter', scope }, origin)];
+    return alterations.map((alteration) => {
+      altered.push({ version: ++version, target: mapping.entry.target, owner: mapping.owner, alteration });
+      return scanOf(mapping, { type: 'alter', scope, alteration, version }, origin);
+    });
+  });
+  table.state = { ...table.state, version, alterations: altered };
+  return scans;
+}
+
+/** For a target that was restored: each alteration again, on the items whose position shows that they lack it. */
+export function catchUpsOf(table: Table, target: string, origin: Origin): Mapped[] {
+  // A keyless table is either emptied or repaired after a restore.
+  const mappings = table.mappings.filter(({ entry, isKeyless }) => entry.target === target && !isKeyless);
+  return table.state.alterations.flatMap(({ version, owner, alteration, target: own }) => {
+    const mapping = mappings.find((one) => one.owner === owner) ?? (mappings.length === 1 ? mappings[0] : undefined);
+    const scan = { type: 'alter', scope: 'entry', alteration, version, isCatchUp: true } as const;
+    return own === target && mapping ? [scanOf(mapping, scan, origin)] : [];
+  });
+}

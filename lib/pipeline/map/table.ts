@@ -1,0 +1,130 @@
+import { TrailError } from '../../base/errors.ts';
+import type { Row, Value } from '../../base/values/value.ts';
+import { columnOf } from '../../base/values/value.ts';
+import type { Config } from '../../config/schema.ts';
+import type { TableSettings } from '../../config/table-settings.ts';
+import type { Mappers } from '../schema/roles.ts';
+import { type Filling, spellingsOf, type TableState, withColumnsOf, withKinds } from '../schema/table-state.ts';
+import { type Reach, Reaches } from '../schema/trail-order.ts';
+import { Mapping } from './mapping.ts';
+
+export interface SavedTable extends TableState {
+  readonly reaches: readonly Reach[];
+}
+
+/** A source table, and the entries of the configuration that map it. */
+export class Table implements Mappers {
+  readonly config: Config;
+  readonly entries: readonly TableSettings[];
+  readonly reaches: Reaches;
+  /** True if it was read as a table of its own, and `partitions` has since made it part of another. */
+  readonly #isAbsorbed: boolean;
+  #state: TableState;
+  #known: Set<string> | undefined;
+  #kindless: string[] | undefined;
+  #mappings: Mapping[] | undefined;
+  readonly #onChange: (table: Table) => void;
+
+  constructor(
+    { reaches, ...state }: SavedTable,
+    { config, entries, isAbsorbed }: Mappers & { readonly isAbsorbed: boolean },
+    onChange: (table: Table) => void,
+  ) {
+    this.config = config;
+    this.entries = entries;
+    this.#isAbsorbed = isAbsorbed;
+    this.reaches = new Reaches(reaches);
+    this.#state = state;
+    this.#onChange = onChange;
+  }
+
+  get state(): TableState {
+    return this.#state;
+  }
+
+  set state(state: TableState) {
+    if (state === this.#state) return;
+    this.#onChange(this);
+    this.#state = state;
+    this.#known = undefined;
+    this.#kindless = undefined;
+    this.#mappings = undefined;
+  }
+
+  get mappings(): readonly Mapping[] {
+    this.#mappings ??= Mapping.allOf(this.#state, this.entries);
+    return this.#mappings;
+  }
+
+  /** Takes on a revised schema. A revision may change how a mapping is spelt, and the rows are still filled under it. */
+  revise(state: TableState): void {
+    const earlier = this.mappings.map(({ filling }) => filling);
+    const later = Mapping.allOf(state, this.entries);
+    const filled = state.filled.map(
+      (one) => later[earlier.findIndex((other) => sameFilling(one, other))]?.filling ?? one,
+    );
+    this.state = { ...state, filled };
+  }
+
+  /** Learns the image's columns, and gives it with each spelt as it first was. */
+  respell(image: Row | undefined): Row | undefined {
+    this.#known ??= new Set(this.#state.columns);
+    for (const name in image) {
+      if (this.#known.has(name)) continue;
+      const values = Object.values(image);
+      const names = spellingsOf(Object.keys(image), this.#known);
+      const spelt = Object.fromEntries(names.map((own, index) => [own, values[index] as Value]));
+      this.state = withColumnsOf(this.#state, spelt);
+      return spelt;
+    }
+    return image;
+  }
+
+  /** Learns what kind of value each column holds, once it has shown one. */
+  noteKinds(image: Row | undefined, isAllText: boolean): void {
+    const state = this.#state;
+    if (!this.#kindless) {
+      const known = new Set(state.types.flatMap(({ column, kind }) => (kind ? [column.toLowerCase()] : [])));
+      this.#kindless = state.columns.filter((column) => !known.has(column.toLowerCase()));
+    }
+    const isNews = this.#kindless.some((column) => isAllText || (columnOf(image, column) ?? null) !== null);
+    if (image && isNews) this.state = withKinds(state, this.#kindless, image, isAllText);
+  }
+
+  /** Notes that rows are planned under this mapping. Throws if rows were planned under one that it replaces. */
+  fill(mapping: Mapping): void {
+    if (this.#state.filled.some((filling) => sameFilling(filling, mapping.filling))) return;
+    this.checkUnchanged();
+    this.state = { ...this.#state, filled: [...this.#state.filled, mapping.filling] };
+  }
+
+  /** The fillings that a replay would add to instead of overwriting: under another mapping, or with no key. */
+  fillingsToEmpty(): Filling[] {
+    const replaced = this.#replacedFillings();
+    return this.#state.filled.filter((filling) => filling.isKeyless || replaced.includes(filling));
+  }
+
+  checkUnchanged(): void {
+    const [replaced] = this.#replacedFillings();
+    if (!replaced) return;
+    const what = `the key, item or target of ${this.#state.source}`;
+    throw new TrailError('mappingChanged', `${what} is not the one under which ${replaced.target} was filled`);
+  }
+
+  save(): SavedTable {
+    return { ...this.#state, reaches: this.reaches.save() };
+  }
+
+  /** The fillings that the configuration has replaced with another. An entry may be added, or one taken away. */
+  #replacedFillings(): Filling[] {
+    const { filled } = this.#state;
+    if (this.#isAbsorbed) return filled.filter(({ target }) => this.entries.some((entry) => entry.target === target));
+    const current = this.mappings.filter(({ rowKey }) => rowKey).map(({ filling }) => filling);
+    const hasNew = current.some((one) => !filled.some((other) => sameFilling(one, other)));
+    return hasNew ? filled.filter((one) => !current.some((other) => sameFilling(one, other))) : [];
+  }
+}
+
+function sameFilling(a: Filling, b: Filling): boolean {
+  return a.fingerprint === b.fingerprint && a.target === b.target;
+}

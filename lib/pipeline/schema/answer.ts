@@ -1,0 +1,57 @@
+import type { Place } from '../../base/errors.ts';
+import type { Value } from '../../base/values/value.ts';
+import { findName } from '../../config/names.ts';
+import { openColumns, withAnswer } from './history.ts';
+import type { Structural } from './revise.ts';
+import { type TableState, typeOfColumn } from './table-state.ts';
+
+export interface Addition {
+  readonly column: string;
+  readonly default?: Value;
+  /** The default as it was typed, which a column that holds text takes as it is. */
+  readonly text?: string;
+}
+
+/** What an operator says that the source did. */
+export interface Statement {
+  readonly renames?: readonly (readonly [from: string, to: string])[];
+  readonly adds?: readonly Addition[];
+  readonly drops?: readonly string[];
+  /** Whatever else is asked needs nothing done to the items. */
+  readonly accepts?: boolean;
+}
+
+/** A statement as it waits in the head for the coordinator. */
+export interface Answer extends Statement {
+  readonly table: string;
+  /** The record at which the coordinator abended. Without it, the answer is taken up at once. */
+  readonly at?: Place;
+  /** The table's version that the operator saw. */
+  readonly version: number;
+}
+
+/** The statement as DDL, in an order that frees each name before it is taken again. */
+export function changesOf({ renames = [], adds = [], drops = [] }: Statement, state: TableState): Structural[] {
+  const freed = [...drops, ...renames.map(([from]) => from)];
+  const gone = openColumns(state, 'vanished').map(({ column }) => column);
+  // A new column under the name of one that vanished means that the old one was dropped.
+  const replaced = [...renames.map(([, to]) => to), ...adds.map(({ column }) => column)].filter(
+    (name) => findName(gone, name) !== undefined && findName(freed, name) === undefined,
+  );
+  const changes: Structural[] = [...drops, ...replaced].map((column) => ({ action: 'dropColumn', column }));
+  for (const left = [...renames]; left.length > 0; ) {
+    const free = left.findIndex(([from, to]) => !left.some(([other]) => other !== from && findName([other], to)));
+    for (const [column, to] of left.splice(Math.max(free, 0), 1)) changes.push({ action: 'renameColumn', column, to });
+  }
+  for (const { column, text, default: value } of adds) {
+    const isText = text !== undefined && typeOfColumn(state, column)?.kind === 'text';
+    changes.push({ action: 'addColumn', column, default: isText ? text : value });
+  }
+  return changes;
+}
+
+/** Closes the open revisions whose numbers pass the test, and changes no item for them. */
+export function withAccepted(state: TableState, isMeant: (number: number) => boolean): TableState {
+  const open = state.history.filter(({ isOpen, number }) => isOpen && isMeant(number));
+  return open.reduce((next, revision) => withAnswer(next, revision), state);
+}

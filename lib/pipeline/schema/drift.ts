@@ -1,0 +1,147 @@
+// Some formats carry no DDL but show every column, so that a change of the schema can be seen in the rows.
+import { describePlace } from '../../base/errors.ts';
+import { findName } from '../../config/names.ts';
+import { Columns } from './columns.ts';
+import { openColumns, type Revision, type Spot, withRevision } from './history.ts';
+import { type Mappers, type Role, rolesByColumn } from './roles.ts';
+import { rowKeyOf, type Shape, spellingsOf, type TableState } from './table-state.ts';
+import type { Shown } from './translate.ts';
+
+/** Records what has appeared and vanished as open revisions, and gives the feed its new shape. */
+export function withShown(
+  state: TableState,
+  mappers: Mappers,
+  feed: Omit<Shape, 'columns'>,
+  shown: Shown,
+  spot: Spot,
+): TableState {
+  const shape = state.shapes.find((one) => one.feed === feed.feed);
+  const gone = openColumns(state, 'vanished').map(({ column }) => column);
+  const known = knownNames(state);
+  const names = spellingsOf(shown.names, known);
+  const expected = new Set(shape?.columns);
+  let appeared = names.filter((name) => !known.has(name) || (shape && gone.includes(name) && !expected.has(name)));
+  let vanished = shown.isWhole ? [...expected].filter((name) => !names.includes(name) && !gone.includes(name)) : [];
+  if (!shape) {
+    // A first record is set against what other trails have shown only where that was every column, or to catch a rename.
+    const named = rolesByColumn(mappers, state, [...known]);
+    const lacking = [...known].filter((name) => named.has(name) && !names.includes(name) && !gone.includes(name));
+    const wasWhole = state.inherited !== undefined || state.shapes.some(({ isExport }) => !isExport);
+    if (lacking.length === 0 && (!wasWhole || feed.isExport)) appeared = [];
+    vanished = appeared.length > 0 && shown.isWhole ? lacking : [];
+  }
+  let next = state;
+  for (const [action, columns] of [
+    ['appeared', appeared],
+    ['vanished', vanished],
+  ] as const) {
+    for (const column of columns)
+      next = withRevision(next, { change: { action, column }, spot, isWhole: shown.isWhole, isOpen: true });
+  }
+  const others = state.shapes.filter((one) => one !== shape);
+  const moved = (columns: readonly string[]): string[] =>
+    [...new Set([...columns, ...appeared])].filter((name) => !vanished.includes(name));
+  const own = { ...feed, columns: shown.isWhole ? names : [...new Set([...expected, ...names])] };
+  const version = feed.version === state.version ? next.version : feed.version;
+  return { ...next, shapes: [...others.map((one) => ({ ...one, columns: moved(one.columns) })), { ...own, version }] };
+}
+
+/** A hook may keep a column from the mapping, and the shapes then know more names than `columns` does. */
+export function knownNames({ columns, shapes }: TableState): Set<string> {
+  return new Set([...columns, ...shapes.flatMap((shape) => shape.columns)]);
+}
+
+/** What one record has shown, and nobody has answered. */
+export interface Drift {
+  readonly appeared: readonly string[];
+  /** Beside a column that appears, this includes those that a partial record lacks, since they may have gone. */
+  readonly vanished: readonly string[];
+  readonly unknown: readonly string[];
+}
+
+/** The open revisions since that version. */
+export function driftSince(state: TableState, version: number, shown?: Shown): Drift {
+  const isNew = ({ number, isOpen }: Revision): boolean => number > version && isOpen === true;
+  const [appeared = [], vanished = []] = (['appeared', 'vanished'] as const).map((action) =>
+    openColumns(state, action).flatMap(({ revision, column }) => (isNew(revision) ? [column] : [])),
+  );
+  const unknown = state.history
+    .filter(isNew)
+    .flatMap(({ change }) => (change.action === 'unknown' ? [change.what] : []));
+  const expected = new Set(state.shapes.flatMap(({ columns }) => columns));
+  const isPartial = shown && !shown.isWhole && appeared.length > 0;
+  const lacking = isPartial ? [...expected].filter((name) => findName(shown.names, name) === undefined) : [];
+  return { appeared, vanished: [...vanished, ...lacking], unknown };
+}
+
+/** Why no row may be written until the drift is answered, whatever `onSchemaChange` says. */
+export function dangerIn({ appeared, vanished }: Drift, state: TableState, mappers: Mappers): string | undefined {
+  const known = [...knownNames(state)];
+  // A name that appears may be one by which a setting still knows the column that vanishes.
+  const earlier = rolesByColumn(
+    mappers,
+    state,
+    known.filter((name) => !appeared.includes(name)),
+  );
+  const roles = rolesByColumn(mappers, state, known);
+  const find = (columns: readonly string[], test: (role: Role) => boolean): Role | undefined =>
+    columns.flatMap((column) => (appeared.includes(column) ? roles : earlier).get(column) ?? []).find(test);
+  const decidesRows = ({ weight }: Role): boolean => weight === 'item' || weight === 'rows';
+  const renamed =
+    appeared.length > 0 &&
+    vanished.length > 0 &&
+    (find(vanished, () => true) ?? find(appeared, ({ weight }) => weight !== 'form'));
+  if (renamed) return `\`${renamed.setting}\` names ${renamed.name}, which may have been renamed`;
+  const needed = find(appeared, (role) => decidesRows(role) || role.setting === 'delta') ?? find(vanished, decidesRows);
+  if (needed) return `\`${needed.setting}\` needs ${needed.name} in every row`;
+  const gone = openColumns(state, 'vanished').map(({ column }) => column);
+  for (const entry of mappers.entries) {
+    const columns = new Columns(state, entry);
+    const isKept = (column: string): boolean => columns.attributeOf(column) !== undefined;
+    const back = appeared.find((column) => gone.includes(column) && isKept(column));
+    if (back !== undefined) return `${back} had vanished, and this may be another column of that name`;
+    const isKeyless = rowKeyOf(entry, state)?.length === 0 && state.filled.length > 0;
+    if (isKeyless && [...appeared, ...vanished].some(isKept)) return 'a row with no key is found by all its columns';
+  }
+  return undefined;
+}
+
+export function describeDrift({ appeared, vanished, unknown }: Drift, isPartial = false): string {
+  const columns = (names: readonly string[], what: string): string[] =>
+    names.length > 0 ? [`the column${names.length > 1 ? 's' : ''} ${names.join(', ')} ${what}`] : [];
+  const seen = [...columns(appeared, 'appeared'), ...columns(vanished, isPartial ? 'may have vanished' : 'vanished')];
+  return [
+    ...(seen.length > 0 ? [seen.join(' and ')] : []),
+    ...unknown.map((what) => `${what} may have changed its rows`),
+  ].join('; ');
+}
+
+/** An unanswered schema change, as `status` shows it. */
+export interface OpenChange extends Pick<Drift, 'appeared' | 'vanished'> {
+  readonly table: string;
+  readonly segment: string;
+  readonly line: number;
+  readonly message: string;
+}
+
+/** One for each record that showed something. */
+export function openChangesOf(state: TableState): OpenChange[] {
+  const byRecord = new Map<string, Revision[]>();
+  for (const revision of state.history.filter(({ isOpen }) => isOpen)) {
+    const record = `${revision.spot?.segment}:${revision.spot?.line}`;
+    byRecord.set(record, [...(byRecord.get(record) ?? []), revision]);
+  }
+  return [...byRecord.values()].flatMap((revisions) => {
+    const history = state.history.map((one) => (revisions.includes(one) ? one : { ...one, isOpen: undefined }));
+    const drift = driftSince({ ...state, history }, 0);
+    const { segment = '', line = 0 } = revisions[0]?.spot ?? {};
+    const message = describeDrift(drift);
+    return message
+      ? [{ table: state.source, segment, line, message, appeared: drift.appeared, vanished: drift.vanished }]
+      : [];
+  });
+}
+
+export function describeOpenChange(change: Omit<OpenChange, 'appeared' | 'vanished'>): string {
+  return `${describePlace(change)}: in ${change.table}, ${change.message}. Answer it with \`trailrunner alter\``;
+}

@@ -1,0 +1,124 @@
+import { findName, sameName } from '../../config/names.ts';
+import type { TableSettings } from '../../config/table-settings.ts';
+import type { ColumnChange, TableSchema } from '../formats/event.ts';
+import { Columns } from './columns.ts';
+import { type OpenColumn, openColumns, type Revision, withAnswer, withRevision } from './history.ts';
+import { type Alteration, type TableState, withTypes } from './table-state.ts';
+
+export type Structural = Exclude<ColumnChange, { action: 'restateType' }>;
+
+/** Where and how a change was learnt of. */
+export type Source = Pick<Revision, 'spot' | 'isExact'>;
+
+/** One change of a table's columns. */
+export interface Revising {
+  /** With each column spelt as it is known. */
+  readonly change: Structural;
+  readonly before: TableState;
+  readonly after: TableState;
+  /** What the trail had shown of it already, if it had. Rows since then are up to date. */
+  readonly shown?: OpenColumn;
+  /** The name that a column of `before` has in `after`. Undefined if it is gone. */
+  presentName(column: string): string | undefined;
+}
+
+/** Adds the change to the history or, if a trail has shown its result already, puts it in the place where that showed. */
+export function revise(before: TableState, given: Structural, source: Source): Revising {
+  const change = spelt(before, given);
+  const { column } = change;
+  const to = change.action === 'renameColumn' ? change.to : undefined;
+  const open = (action: 'appeared' | 'vanished', name: string | undefined): OpenColumn | undefined =>
+    openColumns(before, action).find((one) => one.column === name);
+  const gone = change.action === 'addColumn' ? undefined : open('vanished', column);
+  const shown = change.action === 'dropColumn' ? gone : open('appeared', to ?? column);
+  const presentName = (name: string): string | undefined =>
+    name !== column || change.action === 'addColumn' ? name : to;
+
+  let after = shown ? answered(before, shown.revision, change, source) : withRevision(before, { ...source, change });
+  if (gone && gone !== shown) after = withAnswer(after, gone.revision, { change: { action: 'none' } });
+  // A producer that sends old rows again shows the rename backwards, and then repeats it.
+  const reversed = source.isExact && !shown && to !== undefined ? [open('vanished', to), open('appeared', column)] : [];
+  for (const one of reversed) if (one) after = withAnswer(after, one.revision, { change: { action: 'none' } });
+
+  const revised = (names: readonly string[], adds: boolean): string[] => {
+    const kept = names.flatMap((name) => presentName(name) ?? []);
+    return [...new Set(adds && change.action !== 'dropColumn' ? [...kept, to ?? column] : kept)];
+  };
+  const shapes = after.shapes.map((shape) => ({
+    ...shape,
+    columns: revised(shape.columns, change.action === 'addColumn'),
+  }));
+  const types = after.types.flatMap((type) => {
+    const name = presentName(sameName(type.column, column) ? column : type.column);
+    return name === undefined || (to !== undefined && type.column === to) ? [] : [{ ...type, column: name }];
+  });
+  after = {
+    ...after,
+    columns: revised(after.columns, true),
+    types,
+    // The shapes have lost a column that vanished, and one that they have under its name is a newer one.
+    shapes: gone ? after.shapes : shapes,
+    schema: after.schema && to !== undefined ? renamedIn(after.schema, column, to) : after.schema,
+  };
+  if (change.action === 'addColumn' && change.sqlType) after = withTypes(after, [{ column, sqlType: change.sqlType }]);
+  return { change, before, after, shown, presentName };
+}
+
+/** What the change does to one entry's items, in an order in which no attribute is written while it is still in use. */
+export function alterationsOf(
+  { change, before, after, shown, presentName }: Revising,
+  entry: TableSettings,
+): Alteration[] {
+  const [old, now] = [new Columns(before, entry), new Columns(after, entry)];
+  const alterations: Alteration[] = [];
+  const moves: (Alteration & { action: 'move' })[] = [];
+  // The target may hold a column that no trail has shown, if it was filled in another way.
+  const unseen = change.action === 'addColumn' || old.isKnown(change.column) ? [] : [change.column];
+  for (const column of [...before.columns, ...unseen]) {
+    const name = presentName(column);
+    const [attribute, to] = [old.attributeOf(column), name === undefined ? undefined : now.attributeOf(name)];
+    if (attribute === undefined || attribute === to) continue;
+    // This refuses a new name that is not free.
+    if (name !== undefined) now.project({ [name]: null });
+    if (to === undefined) alterations.push({ action: 'remove', attribute });
+    else moves.push({ action: 'move', attribute, to, unless: column === change.column ? shown?.mark : undefined });
+  }
+  while (moves.length > 0) {
+    const free = moves.findIndex(({ to }) => !moves.some(({ attribute }) => attribute === to));
+    alterations.push(...moves.splice(Math.max(free, 0), 1));
+  }
+  if (change.action !== 'addColumn') return alterations;
+  const image = now.project(now.typed({ [change.column]: change.default ?? null }, 'native'));
+  const [attribute, value = null] = Object.entries(image ?? {})[0] ?? [];
+  if (attribute === undefined || value === null) return alterations;
+  return [...alterations, { action: 'add', attribute, value, unless: shown?.mark }];
+}
+
+function spelt(state: TableState, change: Structural): Structural {
+  const open = [...openColumns(state, 'appeared'), ...openColumns(state, 'vanished')].map(({ column }) => column);
+  const known = [...state.columns, ...open];
+  const column = findName(known, change.column) ?? change.column;
+  if (change.action !== 'renameColumn') return { ...change, column };
+  const others = known.filter((name) => name !== column);
+  return { ...change, column, to: findName(others, change.to) ?? change.to };
+}
+
+/** The revision keeps the name that its column had then, which later revisions may have changed. */
+function answered(state: TableState, open: Revision, change: Structural, { spot, isExact }: Source): TableState {
+  const then = 'column' in open.change ? open.change.column : change.column;
+  const exact = isExact &&
+    open.spot && { isExact, spot: { ...open.spot, position: spot?.position, timeMs: spot?.timeMs } };
+  const named = change.action === 'renameColumn' ? { ...change, to: then } : { ...change, column: then };
+  return withAnswer(state, open, { change: named, ...exact });
+}
+
+function renamedIn(schema: TableSchema, from: string, to: string): TableSchema {
+  const renamed = (names: readonly string[]): string[] => names.map((name) => (sameName(name, from) ? to : name));
+  return {
+    primaryKey: renamed(schema.primaryKey),
+    uniqueKeys: schema.uniqueKeys.map(renamed),
+    notNull: renamed(schema.notNull),
+    lobs: renamed(schema.lobs),
+    foreignKeys: schema.foreignKeys.map((key) => ({ ...key, columns: renamed(key.columns) })),
+  };
+}

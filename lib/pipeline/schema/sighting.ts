@@ -1,0 +1,77 @@
+import type { FormatName } from '../../config/formats.ts';
+import type { TrailSettings } from '../../config/trail-settings.ts';
+import type { SourcePosition } from '../formats/event.ts';
+import type { Replay } from '../read/cursor.ts';
+import { orderAt, type TrailName } from '../read/order.ts';
+import type { Logged, Origin } from '../read/transaction.ts';
+import type { Spot } from './history.ts';
+
+/** The clock of formats that give a CSN. Nothing says that two trails' CSNs are of one source. */
+export const CSN_CLOCK = 'csn';
+
+/** What the changes of one committed transaction have in common. */
+export interface Commit {
+  readonly trail: string;
+  readonly trailOrder: TrailName['order'];
+  readonly settings: TrailSettings;
+  readonly replay?: Replay;
+  readonly place: Origin;
+  readonly csn?: string;
+  readonly timeMs?: number;
+}
+
+/** One change, with where it stands in its trail and at the source. */
+export class Sighting implements Spot {
+  readonly commit: Commit;
+  readonly #logged: Logged;
+  #order: string | undefined;
+
+  constructor(commit: Commit, logged: Logged) {
+    this.commit = commit;
+    this.#logged = logged;
+  }
+
+  get trail(): string {
+    return this.commit.trail;
+  }
+
+  get segment(): string {
+    return this.#logged.segment;
+  }
+
+  get line(): number {
+    return this.#logged.line;
+  }
+
+  get format(): FormatName {
+    return this.#logged.format;
+  }
+
+  get isReplay(): boolean {
+    return this.commit.replay !== undefined;
+  }
+
+  get timeMs(): number | undefined {
+    return this.commit.timeMs;
+  }
+
+  get position(): SourcePosition | undefined {
+    const { csn } = this.commit;
+    return this.#logged.position ?? (csn === undefined ? undefined : { clock: CSN_CLOCK, at: csn });
+  }
+
+  /** Changes take effect by their commits, and within one as they were logged. */
+  get order(): string {
+    const { trailOrder, place } = this.commit;
+    this.#order ??= [place, this.#logged]
+      .map(({ segment, record = 0 }) => orderAt(segment, record, trailOrder))
+      .join('');
+    return this.#order;
+  }
+
+  /** As plain data, to be stored. */
+  get spot(): Spot {
+    const { trail, segment, line, order, position, timeMs } = this;
+    return { trail, segment, line, order, position, timeMs };
+  }
+}

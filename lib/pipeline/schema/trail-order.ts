@@ -1,0 +1,86 @@
+// Order holds within a trail. Where DDL and rows of one table come in different trails, something else must give it.
+import type { SourcePosition } from '../formats/event.ts';
+import { comparePositions, isEarlier } from './history.ts';
+import { CSN_CLOCK, type Sighting } from './sighting.ts';
+import type { TableState, Watershed } from './table-state.ts';
+
+/** How far one trail's rows of a table, or of one of its partitions, have been planned. */
+export interface Reach {
+  readonly trail: string;
+  readonly partition?: string;
+  /** One of the trail's segments, to tell whether another trail waits for it. */
+  readonly segment: string;
+  /** The highest position. Absent if the latest row had none. */
+  position?: SourcePosition;
+}
+
+/** It only ever moves on, since a reach that is too far can cause a question but never a wrong row. */
+export class Reaches {
+  readonly #all = new Map<string, Reach>();
+
+  constructor(saved: readonly Reach[] = []) {
+    for (const reach of saved) this.#all.set(nameOf(reach.trail, reach.partition), { ...reach });
+  }
+
+  note({ trail, segment, position }: Sighting, partition: string | undefined): void {
+    const reach = this.#all.get(nameOf(trail, partition));
+    if (!reach) this.#all.set(nameOf(trail, partition), { trail, partition, segment, position });
+    else if ((comparePositions(position, reach.position) ?? 1) > 0) reach.position = position;
+  }
+
+  /** How DDL stands to the rows that other trails have given. `late` if some that follow it are planned already. */
+  standingOf(
+    ddl: Sighting,
+    partition: string | undefined,
+  ): { readonly is: 'next' | 'late' | 'unordered'; readonly trail?: string } {
+    const { after } = ddl.commit.settings;
+    const others = [...this.#all.values()].filter(
+      (reach) =>
+        reach.trail !== ddl.trail &&
+        overlaps(reach.partition, partition) &&
+        !(after && reach.segment.startsWith(after)),
+    );
+    const unordered = others.find(({ position }) => !comparePositions(position, ddl.position));
+    if (unordered) return { is: 'unordered', trail: unordered.trail };
+    const later = others.find(({ position }) => (comparePositions(position, ddl.position) ?? 0) > 0);
+    return later ? { is: 'late', trail: later.trail } : { is: 'next' };
+  }
+
+  save(): Reach[] {
+    return [...this.#all.values()].map((reach) => ({ ...reach }));
+  }
+}
+
+/** How a row stands to the DDL of other trails: it `follows` it all, a truncate has `removed` it, or nothing tells. */
+export function standingOfRow(
+  { watersheds }: TableState,
+  row: Sighting,
+  partition: string | undefined,
+): 'follows' | 'removed' | { readonly unordered: Watershed } {
+  const { after } = row.commit.settings;
+  for (const watershed of watersheds) {
+    if (watershed.trail === row.trail || watershed.precedes.includes(row.trail)) continue;
+    if (!overlaps(watershed.partition, partition) || (after && watershed.segment.startsWith(after))) continue;
+    if ((comparePositions(row.position, watershed.position) ?? 0) > 0) continue;
+    const isKnownEarlier = isEarlier(row, watershed) && row.position?.clock !== CSN_CLOCK;
+    const mayBeElsewhere = watershed.partition !== undefined && partition === undefined;
+    if (!isKnownEarlier || mayBeElsewhere) return { unordered: watershed };
+    if (watershed.isTruncate) return 'removed';
+  }
+  return 'follows';
+}
+
+export function withWatershed(state: TableState, ddl: Sighting, isTruncate: boolean, partition?: string): TableState {
+  const others = state.watersheds.filter(
+    (one) => one.trail !== ddl.trail || one.isTruncate !== isTruncate || one.partition !== partition,
+  );
+  return { ...state, watersheds: [...others, { ...ddl.spot, isTruncate, partition, precedes: [] }] };
+}
+
+function overlaps(a: string | undefined, b: string | undefined): boolean {
+  return a === undefined || b === undefined || a === b;
+}
+
+function nameOf(trail: string, partition: string | undefined): string {
+  return partition === undefined ? trail : `${trail}\0${partition}`;
+}

@@ -1,0 +1,53 @@
+import { Mapping } from '../../../pipeline/map/mapping.ts';
+import type { Mapped } from '../../../pipeline/map/row-change.ts';
+import { catchUpsOf, scanOf } from '../../../pipeline/map/scans.ts';
+import type { Table } from '../../../pipeline/map/table.ts';
+import type { Tables } from '../../../pipeline/map/tables.ts';
+import type { Origin } from '../../../pipeline/read/transaction.ts';
+import { isFromStart, type Reposition } from '../../../state/head.ts';
+import type { TargetIdentities } from './identities.ts';
+
+const ORIGIN: Origin = { segment: 'reposition', line: 0, format: 'native' };
+
+/** Brings what is known of the tables to the start of a replay, and gives the scans that must come before it. */
+export async function readyForReplay(
+  request: Reposition,
+  tables: Tables,
+  identities: TargetIdentities,
+  replayMark: string,
+): Promise<Mapped[]> {
+  const named = tables.named(request.table);
+  const replaced = new Set<string>();
+  const mapped = new Set(tables.config.tables.map(({ target }) => target));
+  for (const target of new Set(
+    named.flatMap(({ state, entries }) => [...state.filled, ...entries].map((one) => one.target)),
+  )) {
+    if (mapped.has(target) && (await identities.isReplaced(target))) replaced.add(target);
+    identities.forget(target);
+  }
+  const scans = named.flatMap((table) => [
+    ...(isFromStart(request) ? empty(table, tables) : []),
+    ...[...replaced].flatMap((target) => catchUpsOf(table, target, ORIGIN)),
+  ]);
+  for (const table of request.isEnd ? [] : named) {
+    const { state, entries } = table;
+    // A restored target and a late segment hold changes that have yet to be made, on rows that are older than the replay.
+    const isOverNewer = !request.isLate && !entries.some(({ target }) => replaced.has(target));
+    table.state = {
+      ...state,
+      shapes: state.shapes.filter(({ isReplay }) => !isReplay),
+      watersheds: state.watersheds.map((watershed) => ({ ...watershed, precedes: [] })),
+      replayMark: isOverNewer && state.filled.length > 0 ? replayMark : undefined,
+    };
+  }
+  return scans;
+}
+
+function empty(table: Table, { config }: Tables): Mapped[] {
+  const targets = new Set(table.fillingsToEmpty().map(({ target }) => target));
+  const { state } = table;
+  if (targets.size > 0) table.state = { ...state, filled: state.filled.filter(({ target }) => !targets.has(target)) };
+  // Any entry that fills the target knows its keys. One that has left the configuration is the user's to drop.
+  const entries = [...targets].flatMap((target) => config.tables.find((one) => one.target === target) ?? []);
+  return Mapping.allOf(state, entries).map((mapping) => scanOf(mapping, { type: 'truncate', scope: 'source' }, ORIGIN));
+}
