@@ -1,0 +1,114 @@
+// The real coordinator, appliers and commands, in memory. No other file of this test imports from lib/.
+import { LocalQueue, runUntilQuiet } from '../../lib/backends/local/runner.ts';
+import { tuningFor } from '../../lib/base/tuning.ts';
+import { parseConfig } from '../../lib/config/parse.ts';
+import { alter } from '../../lib/operate/alter.ts';
+import { listConflicts } from '../../lib/operate/conflicts.ts';
+import { dumpRows } from '../../lib/operate/dump.ts';
+import { loadExpected } from '../../lib/operate/expected.ts';
+import { reposition } from '../../lib/operate/reposition.ts';
+import { readSnapshot, tableNamed } from '../../lib/operate/snapshot.ts';
+import { readStatus } from '../../lib/operate/status.ts';
+import { comparisonsOf } from '../../lib/operate/verify.ts';
+import { MemoryItems, MemoryObjects } from '../kit/memory.ts';
+
+/** A run that asks this often whether to end is going round in a circle. */
+const MOST_TURNS = 50_000;
+
+export class Deployment {
+  readonly #segments = new MemoryObjects();
+  readonly #queue = new LocalQueue();
+  #engine;
+
+  /** `onWrite` is given the target and the text of every item that is written, its bookkeeping too. */
+  constructor(configuration, tuning, onWrite: (target: string, text: string) => void) {
+    let [nowMs, names] = [Date.UTC(2024, 0, 2), 0];
+    const [items, work] = [new MemoryItems(), new MemoryObjects()];
+    const runtime = {
+      nowMs: () => nowMs,
+      sleep: async (ms) => {
+        nowMs += ms;
+      },
+      freshName: () => `name-${++names}`,
+    };
+    this.#segments.nowMs = work.nowMs = runtime.nowMs;
+    items.checksExpressions = false;
+    items.onCommit = (changed) => {
+      for (const { table, after } of changed) if (after) onWrite(table, JSON.stringify(after));
+    };
+    this.#engine = {
+      ...{ segments: this.#segments, queue: this.#queue, items, work, runtime, hooks: {} },
+      tuning: { ...tuningFor(configuration.threads), ...tuning, pollsMs: [], waitsToSettle: false },
+      telemetry: { count() {}, gauge() {}, warn() {}, abend() {} },
+    };
+    this.configure(configuration);
+  }
+
+  configure(configuration) {
+    this.#engine = { ...this.#engine, config: parseConfig(configuration) };
+  }
+
+  deliver({ key, body }) {
+    this.#segments.put(key, body);
+  }
+
+  /** Runs until nothing moves, and returns the status. */
+  async run() {
+    let turns = 0;
+    await runUntilQuiet(this.#engine, this.#queue, { isEnding: () => ++turns > MOST_TURNS });
+    if (turns > MOST_TURNS) throw new Error('the run never comes to rest');
+    return readStatus(this.#engine);
+  }
+
+  reposition(to: string, table?: string) {
+    return reposition(this.#engine, to, table);
+  }
+
+  alter(table: string, answer) {
+    return alter(this.#engine, table, answer);
+  }
+
+  async itemsOf(target: string) {
+    const items = [];
+    for await (const page of dumpRows(this.#engine.items, target)) items.push(...page.map((M) => plain({ M })));
+    return items;
+  }
+
+  async conflicts() {
+    const records = [];
+    for await (const record of listConflicts(this.#engine, {})) records.push(record);
+    return records;
+  }
+
+  /** Does `verify`, or `repair` if it `mends`, against an export in JSON Lines. Returns the differences. */
+  async verify(named: string, exported: string, mends = false) {
+    const [engine, objects, scratch] = [this.#engine, new MemoryObjects(), scratchStore()];
+    objects.put('export.jsonl', exported);
+    const snapshot = await readSnapshot(engine);
+    const table = tableNamed(engine.config, snapshot, named);
+    table.checkUnchanged();
+    const expected = await loadExpected(engine, table, { objects, info: await objects.head('export.jsonl') }, scratch);
+    const comparisons = comparisonsOf(engine, scratch, expected, snapshot);
+    const differences = [];
+    for (const comparison of comparisons) await comparison.survey();
+    for (const comparison of comparisons) for await (const one of comparison.differences(mends)) differences.push(one);
+    return differences;
+  }
+}
+
+/** The real scratch store is SQLite, which takes a commit of any size, even of none. */
+function scratchStore() {
+  const store = new MemoryItems();
+  store.checksExpressions = false;
+  store.commit = async (writes) => {
+    for (const write of writes) store.commitNow([write]);
+    return { outcome: 'committed' };
+  };
+  return store;
+}
+
+function plain(value) {
+  if (value?.L) return value.L.map(plain);
+  if (!value?.M) return value;
+  return Object.fromEntries(Object.entries(value.M).map(([name, member]) => [name, plain(member)]));
+}

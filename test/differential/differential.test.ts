@@ -1,0 +1,32 @@
+import { beforeAll, expect, test } from 'vitest';
+import { runSeeds } from './run.ts';
+
+const SEEDS = 200;
+
+let tally: Awaited<ReturnType<typeof runSeeds>>;
+
+beforeAll(async () => {
+  tally = await runSeeds(1, SEEDS);
+});
+
+test("each run ends with the mapping of the source's tables, or with an abend that the contract allows", () => {
+  expect(Object.fromEntries(tally.failures), 'see one with `npm run differential -- --seed S`').toEqual({});
+});
+
+test('each trait comes about', () => {
+  expect([...tally.traits].filter(([, times]) => times === 0)).toEqual([]);
+});
+
+test('the operator replays, answers and repairs', () => {
+  const replays = ['replay to start', 'replay to segment', 'replay to time', 'replay refused'];
+  const wanted = [...replays, 'answer to an abend', 'answer to a warning', 'repair'];
+  expect(wanted.filter((event) => !tally.events.has(event))).toEqual([]);
+});
+
+test('most runs reach the end, and some meet each of the main abends', () => {
+  expect(tally.outcomes.get('right')).toBeGreaterThan(SEEDS * 0.75);
+  const kinds = [...tally.outcomes.keys()].map((outcome) => outcome.split(':')[0]);
+  expect(
+    ['schemaChange', 'missingColumn', 'unsafeDelta', 'badItemKey'].filter((kind) => !kinds.includes(kind)),
+  ).toEqual([]);
+});

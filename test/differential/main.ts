@@ -1,0 +1,55 @@
+// npm run differential -- (--seeds N [--from S] | --seed S) [--without TRAIT,TRAIT]
+import { parseArgs } from 'node:util';
+import { runSeed, runSeeds } from './run.ts';
+import { TRAITS } from './traits.ts';
+
+const MOST_SEEDS_LISTED = 20;
+
+const { values } = parseArgs({
+  options: {
+    seeds: { type: 'string', default: '1000' },
+    from: { type: 'string', default: '1' },
+    seed: { type: 'string' },
+    without: { type: 'string', default: '' },
+  },
+});
+const [first, count] = [Number(values.seed ?? values.from), Number(values.seeds)];
+if (!Number.isInteger(first) || !Number.isInteger(count)) {
+  throw new Error('--seeds, --from and --seed take whole numbers');
+}
+const without = values.without.split(',').filter(Boolean);
+const unknown = without.filter((name) => !TRAITS.includes(name));
+if (unknown.length > 0) throw new Error(`${unknown.join(', ')} is none of the traits: ${TRAITS.join(', ')}`);
+
+const print = (title: string, lines: string[]) => console.log([title, ...lines].join('\n  '));
+
+async function showOne() {
+  const { scenario, actions, outcome, failure } = await runSeed(first, without);
+  const { tables, ...settings } = scenario.configuration;
+  print('Traits', [[...scenario.traits.met].join(', ')]);
+  print(
+    'Configuration',
+    [settings, ...tables].map((part) => JSON.stringify(part)),
+  );
+  print('Tuning', [JSON.stringify(scenario.tuning)]);
+  for (const { key, body } of scenario.segments) print(key, body.trimEnd().split('\n'));
+  print('Operator', actions);
+  print(failure ? `Failed: ${failure.message}` : `Outcome: ${outcome}`, failure?.details ?? []);
+  return failure === undefined;
+}
+
+async function showMany() {
+  const startedMs = performance.now();
+  const { traits, events, outcomes, failures } = await runSeeds(first, count, without);
+  const spell = (counts) => [...counts].map(([name, times]) => `${name} ${times}`);
+  console.log(`${count} seeds from ${first}, at ${Math.round((performance.now() - startedMs) / count)} ms each.`);
+  print('Traits', [spell(traits).join(', ')]);
+  print('Operator', [spell(events).sort().join(', ')]);
+  print('Outcomes', spell(outcomes).sort());
+  for (const [message, seeds] of failures) {
+    print(`Failed ${seeds.length} times: ${message}`, [seeds.slice(0, MOST_SEEDS_LISTED).join(' ')]);
+  }
+  return failures.size === 0;
+}
+
+process.exitCode = (await (values.seed === undefined ? showMany() : showOne())) ? 0 : 1;

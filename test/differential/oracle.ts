@@ -1,0 +1,118 @@
+// What the targets must hold: the mapping of the source's present tables. It shares no code with lib/.
+import { secretOf } from './columns.ts';
+import { sourceName } from './writers/images.ts';
+
+const PLACEHOLDER = /\{(\w+)\}/g;
+
+const namesIn = (templates) => templates.flatMap((text) => [...text.matchAll(PLACEHOLDER)].map(([, name]) => name));
+const itemKeysOf = ({ item }) => [item?.partitionKey, item?.sortKey].filter(Boolean);
+
+/** One entry of `tables` at one moment of the source's history, with the column that each of its names means. */
+export class View {
+  readonly entry;
+  readonly columns;
+  /** A name whose column was dropped has no id here, until a later column has that name. */
+  readonly ids: Map<string, string | undefined>;
+
+  constructor(entry, columns, earlier?: View) {
+    this.entry = entry;
+    this.columns = columns;
+    const idOf = (name) =>
+      (columns.find(({ id }) => id === earlier?.ids.get(name)) ?? columns.find((column) => column.name === name))?.id;
+    this.ids = new Map(this.#names().map((name) => [name, idOf(name)]));
+  }
+
+  get itemKeyNames() {
+    return namesIn(itemKeysOf(this.entry).map(({ value }) => value));
+  }
+
+  get whereNames() {
+    return Object.keys(this.entry.where ?? {});
+  }
+
+  get deltaNames() {
+    return this.entry.conflicts?.delta ?? [];
+  }
+
+  #names() {
+    const { key, drop, columns, lobs, rename, types, item } = this.entry;
+    const lists = [key, drop, columns, lobs, this.itemKeyNames, this.whereNames, this.deltaNames];
+    const computed = namesIn(Object.values(item?.attributes ?? {}));
+    return [...lists.filter(Array.isArray).flat(), ...Object.keys({ ...rename, ...types }), ...computed];
+  }
+
+  valueOf(row, name: string) {
+    return row[this.ids.get(name)] ?? null;
+  }
+
+  keeps(column) {
+    const isListed = (names) => names.some((name) => this.ids.get(name) === column.id);
+    return this.entry.columns ? isListed(this.entry.columns) : !isListed(this.entry.drop ?? []);
+  }
+
+  holds(row) {
+    return this.whereNames.every((name) => [this.entry.where[name]].flat().includes(this.valueOf(row, name)));
+  }
+
+  itemOf(row, spell) {
+    const { rename, types, item: design } = this.entry;
+    const item = {};
+    for (const column of this.columns.filter((one) => this.keeps(one) && row[one.id] !== null)) {
+      const setting = (byName = {}) => Object.entries(byName).find(([name]) => this.ids.get(name) === column.id)?.[1];
+      const convert = { number: Number, string: String, json: JSON.parse }[setting(types) as string];
+      item[(setting(rename) as string) ?? column.name] = convert?.(row[column.id]) ?? spell(column, row[column.id]);
+    }
+    const keys = itemKeysOf(this.entry).map(({ name, value }) => [name, value]);
+    for (const [name, template] of [...keys, ...Object.entries(design?.attributes ?? {})]) {
+      if (namesIn([template]).some((used) => this.valueOf(row, used) === null)) continue;
+      item[name] = template.replace(PLACEHOLDER, (_, used) => this.valueOf(row, used));
+    }
+    return item;
+  }
+}
+
+/** An entry's committed changes, each with the view that holds after it and the one that held before. */
+export function historyOf(source, entry) {
+  const table = source.tables.find((one) => sourceName(one) === entry.source);
+  let view = new View(entry, table.firstColumns);
+  const steps = [];
+  for (const { number, changes } of source.transactions.filter(({ isRolledBack }) => !isRolledBack)) {
+    for (const change of changes.filter((one) => one.table === table)) {
+      const earlier = view;
+      if (change.op === 'ddl') view = new View(entry, change.columns, earlier);
+      steps.push({ transaction: number, change, view, earlier });
+    }
+  }
+  return { entry, table, steps, view };
+}
+
+/** Each target's items, spelt and sorted. `instead` stands in for the table of its name. */
+export function expectedItems(histories, spell, instead?) {
+  const targets: Record<string, string[]> = {};
+  for (const { entry, table: own, view } of histories) {
+    const table = own.name === instead?.name ? instead : own;
+    const rows = [...table.rows, ...(entry.ignore?.includes('truncate') ? table.truncatedRows : [])];
+    const items = rows.filter((row) => view.holds(row)).map((row) => spellItem(view.itemOf(row, spell)));
+    targets[entry.target] = [...(targets[entry.target] ?? []), ...items].sort();
+  }
+  return targets;
+}
+
+/** The marks of the secret columns that none of these entries ever keeps. */
+export function forbiddenMarks(histories): string[] {
+  const [seen, kept] = [new Set<string>(), new Set<string>()];
+  for (const view of new Set<View>(histories.flatMap(({ steps }) => steps.map((step) => step.view)))) {
+    for (const column of view.columns.filter(({ kind }) => kind === 'secret')) {
+      (view.keeps(column) ? kept : seen).add(column.id);
+    }
+  }
+  return [...seen].filter((id) => !kept.has(id)).map(secretOf);
+}
+
+/** Gives text that is equal just when the values are, whatever the order of their members. */
+export function spellItem(value): string {
+  if (value === null || typeof value !== 'object') return JSON.stringify(value);
+  if (Array.isArray(value)) return `[${value.map(spellItem).join()}]`;
+  const members = Object.entries(value).map(([name, member]) => `${name}:${spellItem(member)}`);
+  return `{${members.sort().join(' ')}}`;
+}

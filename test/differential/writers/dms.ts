@@ -1,0 +1,33 @@
+import { isKey } from '../columns.ts';
+import { asText, isoTime, SCHEMA } from './images.ts';
+
+const field = (value) => (value === null ? '' : /^$|[",]/.test(value) ? `"${value.replaceAll('"', '""')}"` : value);
+
+/** Each table has a folder of its own, and only key columns have before images. */
+export function dms(_random, traits) {
+  traits.forbid('keyShifts', 'partitions', 'rollbacks', 'truncates', 'keyless');
+  const lineOf = (transaction, { op, table, columns, before, after }) => {
+    const keys = columns.filter(isKey);
+    const values = [
+      ...columns.map((column) => (after ? after[column.id] : isKey(column) ? before[column.id] : null)),
+      ...keys.map(({ id }) => (op === 'update' ? before[id] : null)),
+    ];
+    const time = isoTime(transaction).replace('T', ' ').replace('Z', '000');
+    return {
+      transaction: transaction.number,
+      folder: `${SCHEMA}/${table.name}/`,
+      header: ['Op', 'at', ...columns.map(({ name }) => name), ...keys.map(({ name }) => `BI_${name}`)].join(),
+      text: [op[0].toUpperCase(), time, ...values.map((value) => field(asText(undefined, value)))].join(),
+    };
+  };
+  return {
+    dialect: 'any',
+    images: 'keyOnlyImages',
+    ddl: 'silentDdl',
+    mayRepeat: true,
+    trailSettings: { dms: { timestampColumn: 'at', beforePrefix: 'BI_' } },
+    spell: asText,
+    write: ({ transactions }) =>
+      transactions.flatMap((one) => one.changes.filter(({ op }) => op !== 'ddl').map((change) => lineOf(one, change))),
+  };
+}
