@@ -121,16 +121,22 @@ class RowFold {
       if (!changeWins(finding)) return;
     }
     if (effect.type === 'delete') return;
-    const [, fragment] = replayMarksOf(effect.replayMark);
-    this.#place(this.#arriveInPart({ ...effect.before, ...effect.after }, fragment === undefined ? [] : [fragment]));
+    this.#place(this.#arriveInPart(effect, { ...effect.before, ...effect.after }));
   }
 
   /** The destination's rows once a row has come to it of which only these columns are known. */
-  #arriveInPart(image: Row, marks: readonly string[] | undefined): ItemRow[] {
+  #arriveInPart(
+    { isPartial, ifMissing, replayMark }: UpdateEffect,
+    image: Row,
+    earlier: readonly string[] = [],
+  ): ItemRow[] {
     const [moved, ...others] = this.#destination.rows;
-    const isAnothers =
-      this.#arrival === 'duplicate' || this.#arrival === 'shift' || (moved && isRivals(this.#context.table, moved));
-    if (!moved || isAnothers) return this.#arrive(this.#shape(image, undefined, marks));
+    const arrival = this.#arrival;
+    const isAnothers = arrival === 'maybeShift' ? !isPartial || ifMissing !== undefined : arrival !== undefined;
+    if (!moved || isAnothers || isRivals(this.#context.table, moved)) {
+      const fragment = isPartial ? replayMarksOf(replayMark).slice(1) : [];
+      return this.#arrive(this.#shape(image, undefined, [...earlier, ...fragment]));
+    }
     // A key change that is delivered twice finds the row already at its new key, with the columns that it lacks.
     return [this.#shape(overlay(moved.values, image), moved), ...others];
   }
@@ -139,9 +145,9 @@ class RowFold {
    * A replayed key change that lacks some columns takes them from the row at its old key. That is right only if the replay
    * has put the row there, whole or as a fragment: any other is a newer row that has the key now.
    */
-  #isFragment({ replayMark }: UpdateEffect, { marks = [] }: ItemRow): boolean {
+  #isFragment({ replayMark, isPartial }: UpdateEffect, { marks = [] }: ItemRow): boolean {
     const [whole, fragment] = replayMarksOf(replayMark);
-    if (whole === undefined || marks.includes(whole) || this.#item.duplicates) return false;
+    if (!isPartial || whole === undefined || marks.includes(whole) || this.#item.duplicates) return false;
     if (fragment !== undefined && marks.includes(fragment)) return true;
     throw new TrailError(
       'ambiguous',
@@ -172,7 +178,7 @@ class RowFold {
     const next = hasDeltas ? overlay(changed, deltasOf(rules, row.values, before, effect.after, false)) : changed;
     if (wins && this.#destination !== item) {
       const arrived = this.#isFragment(effect, row)
-        ? this.#arriveInPart({ ...next, ...effect.after }, row.marks)
+        ? this.#arriveInPart(effect, { ...next, ...effect.after }, row.marks)
         : this.#arrive(this.#shape(next, row));
       this.#destination.measure(arrived);
       this.#leave(without(item.rows, index));
@@ -239,14 +245,20 @@ class RowFold {
   /** The row as it is stored, after the user's hook. `current` is the row that it was, if it was one. */
   #shape(proposed: Row, current: ItemRow | undefined, gained: readonly string[] = []): ItemRow {
     const effect = this.#effect;
-    const { owner = current?.owner, marks: live } = this.#context.table;
-    const given = effect.type === 'delete' ? undefined : effect.marks;
-    const marks =
-      live.length === 0
-        ? live
-        : live.filter((mark) => [current?.marks, given, gained].some((own) => own?.includes(mark)));
+    const { owner = current?.owner } = this.#context.table;
     const values = this.#finish(this.#afterHook(proposed, current));
-    return { values, count: 1, owner, partition: effect.partition, marks: marks.length > 0 ? marks : undefined };
+    return { values, count: 1, owner, partition: effect.partition, marks: this.#marksOf(current, gained) };
+  }
+
+  #marksOf(current: ItemRow | undefined, gained: readonly string[]): string[] | undefined {
+    const effect = this.#effect;
+    const live = this.#context.table.marks;
+    if (live.length === 0 || effect.type === 'delete') return undefined;
+    const { marks: given = [], replayMark } = effect;
+    const isRewritten = replayMark !== undefined && (effect.type === 'insert' || !effect.isPartial);
+    const all = [...given, ...(isRewritten ? [replayMark] : [...(current?.marks ?? []), ...gained])];
+    const marks = live.filter((mark) => all.includes(mark));
+    return marks.length > 0 ? marks : undefined;
   }
 
   #afterHook(proposed: Row, current: ItemRow | undefined): Row {

@@ -44,6 +44,6 @@ export interface TableDescriptor {
 }
 
 /** The mark of a row that a replay has written whole, and that of one of which it has only some columns. */
-export function replayMarksOf(replayMark: string | undefined): [whole?: string, fragment?: string] & string[] {
+export function replayMarksOf(replayMark: string | undefined): string[] {
   return replayMark === undefined ? [] : [replayMark, `${replayMark}-`];
 }

@@ -43,6 +43,8 @@ interface Writing {
   readonly after: Row;
   /** The marks that the row gains. */
   readonly marks?: readonly string[];
+  /** Set in a replay over newer rows, which only this mark tells from those that the replay has written. */
+  readonly replayMark?: string;
   arrival?: Arrival;
 }
 
@@ -62,8 +64,8 @@ export interface UpdateEffect extends OnRow, Seeking, Writing {
   readonly type: 'update';
   /** The item to which the row moves. */
   readonly to?: string;
-  /** Set if its images lack some columns and it is replayed over newer rows, which only this mark tells from its own. */
-  readonly replayMark?: string;
+  /** True if its images lack some columns. It is worked out only for a move or a replay. */
+  readonly isPartial?: boolean;
 }
 
 export interface DeleteEffect extends OnRow, Seeking {

@@ -2,9 +2,10 @@ import { TrailError } from '../../base/errors.ts';
 import { shortHash } from '../../base/hash.ts';
 import { plainText } from '../../base/values/print.ts';
 import type { Value } from '../../base/values/value.ts';
-import { columnOf, type Row } from '../../base/values/value.ts';
+import { columnOf, type Row, sameValue } from '../../base/values/value.ts';
 import type { FormatName } from '../../config/formats.ts';
 import type { RowChange } from '../formats/event.ts';
+import { traitsOf } from '../formats/registry.ts';
 import type { Origin } from '../read/transaction.ts';
 import type { Revision } from '../schema/history.ts';
 import type { Effect, RowEffect } from './effect.ts';
@@ -52,11 +53,15 @@ export function mapRowChange(
   const typedBefore = columns.typed(change.before, origin.format);
   const doubted = change.keyOnly && typedBefore ? fillersIn(mapping, change.before ?? {}, typedBefore) : undefined;
   const logged = doubted ? pick(typedBefore, (column) => !Object.hasOwn(doubted, column)) : typedBefore;
+  // A change that comes a second time may find a newer row under its key, so it writes the unchanged columns too.
+  const mayMeetNewer =
+    logged &&
+    typedAfter &&
+    (isReplay || (traitsOf(origin.format).mayRepeat && changesKey(mapping, logged, typedAfter)));
   const typed: Filtered = {
     op: change.op,
     before: change.op === 'insert' ? undefined : withKeyColumns(mapping, logged, typedAfter),
-    // A replay may meet a newer row, so it writes the unchanged columns too.
-    after: change.op === 'delete' ? undefined : isReplay && logged ? { ...logged, ...typedAfter } : typedAfter,
+    after: change.op === 'delete' ? undefined : mayMeetNewer ? { ...logged, ...typedAfter } : typedAfter,
   };
   const filtered = filter ? filter.apply(typed) : typed;
   if (!filtered) return undefined;
@@ -70,6 +75,7 @@ export function mapRowChange(
   // A guess that finds no row is still right if it held before this replay, or if whole rows are logged and `where` explains it.
   const isExplained =
     guessed && (isReplay || (mapping.state.logsWholeRows && filter?.rulesOut({ ...doubted, ...before })));
+  const isPartial = (before && after && (isReplay || to !== key) && !isWhole(mapping, before, after)) || undefined;
   const effect = {
     type: op,
     table: 0,
@@ -84,7 +90,8 @@ export function mapRowChange(
     ifMissing: guessed && !isExplained ? 'abend' : filtered.ifMissing,
     partition: partition === undefined ? undefined : partitionId(partition),
     marks: after && marksOf(mapping, before, after, circumstances),
-    replayMark: isReplay && after && before && !isWhole(mapping, before, after) ? mapping.state.replayMark : undefined,
+    isPartial,
+    replayMark: isReplay && after ? mapping.state.replayMark : undefined,
   } as RowEffect;
   const wasUpdate = op === 'insert' && change.op === 'update';
   return { effect, segment: origin.segment, format: origin.format, mapping, before, after, wasUpdate };
@@ -141,18 +148,16 @@ function marksOf(
   mapping: Mapping,
   before: Row | undefined,
   after: Row,
-  { isReplay, missed }: Circumstances,
+  { missed }: Circumstances,
 ): string[] | undefined {
-  const { unanswered, state } = mapping;
-  if (unanswered.length === 0 && !isReplay) return undefined;
+  const { unanswered } = mapping;
+  if (unanswered.length === 0) return undefined;
   const nulls = unanswered.filter(({ column, revision }) => {
     const value = newValueOf(column, before, after);
-    // An insert leaves out only what is NULL, unless it is from before the column came.
-    return value === null || (value === undefined && !before && !missed?.includes(revision));
+    // An insert leaves out only what is NULL. A change from before the column came says nothing of it.
+    return (value === null || (value === undefined && !before)) && !missed?.includes(revision);
   });
-  const marks = nulls.map(({ mark }) => mark);
-  if (isReplay && state.replayMark && (!before || isWhole(mapping, before, after))) marks.push(state.replayMark);
-  return marks.length > 0 ? marks : undefined;
+  return nulls.length > 0 ? nulls.map(({ mark }) => mark) : undefined;
 }
 
 function isWhole({ columns }: Mapping, before: Row, after: Row): boolean {
@@ -187,6 +192,12 @@ function withKeyColumns({ sortedKey }: Mapping, before: Row | undefined, after: 
     if (value !== undefined) whole = { ...whole, [column]: value };
   }
   return whole;
+}
+
+function changesKey({ sortedKey }: Mapping, before: Row, after: Row): boolean {
+  return sortedKey.some(
+    (column) => Object.hasOwn(before, column) && !sameValue(before[column], newValueOf(column, before, after)),
+  );
 }
 
 function touchesKey({ isKeyless, sortedKey, itemKeyColumns }: Mapping, before: Row, after: Row): boolean {

@@ -1,5 +1,5 @@
 import { traitsOf } from '../formats/registry.ts';
-import { type Arrival, type DeleteEffect, type Effect, itemId, type UpdateEffect } from './effect.ts';
+import { type DeleteEffect, type Effect, itemId, type UpdateEffect } from './effect.ts';
 import type { Mapped } from './row-change.ts';
 
 type Leaving = UpdateEffect | DeleteEffect;
@@ -19,7 +19,8 @@ export function markShifts(effects: readonly Mapped[], isChunk: boolean): void {
         const leaving = lastLeaving.get(itemId(target, destination));
         const { mayRepeat, shiftsByKeyAlone } = traitsOf(format);
         const isMove = effect.type === 'update' || wasUpdate === true;
-        effect.arrival = arrivalOf(leaving !== undefined, isChunk, isMove, mayRepeat);
+        effect.arrival = leaving ? (isMove || !mayRepeat ? 'shift' : 'shiftOrRepeat') : undefined;
+        if (!leaving && isChunk) effect.arrival = wasUpdate ? 'shift' : 'maybeShift';
         if (leaving && !isChunk)
           leaving.departure = isMove && shiftsByKeyAlone ? 'lastAfterMove' : (leaving.departure ?? 'last');
       }
@@ -33,12 +34,6 @@ export function markShifts(effects: readonly Mapped[], isChunk: boolean): void {
 /** True if the effect may leave its key with two rows. */
 export function mayDouble(effect: Effect): boolean {
   return 'arrival' in effect && effect.arrival !== undefined && effect.arrival !== 'duplicate';
-}
-
-function arrivalOf(isLeftLater: boolean, isChunk: boolean, isMove: boolean, mayRepeat: boolean): Arrival | undefined {
-  if (isLeftLater) return isMove || !mayRepeat ? 'shift' : 'shiftOrRepeat';
-  if (isChunk) return isMove ? 'shift' : 'maybeShift';
-  return undefined;
 }
 
 function leaves(effect: Effect): effect is Leaving {

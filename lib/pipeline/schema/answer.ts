@@ -1,6 +1,6 @@
 import type { Place } from '../../base/errors.ts';
 import type { Value } from '../../base/values/value.ts';
-import { findName } from '../../config/names.ts';
+import { findName, sameName } from '../../config/names.ts';
 import { openColumns, withAnswer } from './history.ts';
 import type { Structural } from './revise.ts';
 import { type TableState, typeOfColumn } from './table-state.ts';
@@ -33,10 +33,12 @@ export interface Answer extends Statement {
 /** The statement as DDL, in an order that frees each name before it is taken again. */
 export function changesOf({ renames = [], adds = [], drops = [] }: Statement, state: TableState): Structural[] {
   const freed = [...drops, ...renames.map(([from]) => from)];
-  const gone = openColumns(state, 'vanished').map(({ column }) => column);
-  // A new column under the name of one that vanished means that the old one was dropped.
+  const oldest = (action: 'appeared' | 'vanished', name: string): number =>
+    openColumns(state, action).find(({ column }) => sameName(column, name))?.revision.number ??
+    Number.POSITIVE_INFINITY;
+  // A new column under the name of one that had vanished means that the old one was dropped.
   const replaced = [...renames.map(([, to]) => to), ...adds.map(({ column }) => column)].filter(
-    (name) => findName(gone, name) !== undefined && findName(freed, name) === undefined,
+    (name) => oldest('vanished', name) < oldest('appeared', name) && findName(freed, name) === undefined,
   );
   const changes: Structural[] = [...drops, ...replaced].map((column) => ({ action: 'dropColumn', column }));
   for (const left = [...renames]; left.length > 0; ) {

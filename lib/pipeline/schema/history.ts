@@ -100,10 +100,12 @@ export interface OpenColumn {
   readonly mark: string;
 }
 
+/** Oldest first. */
 export function openColumns({ history }: TableState, action: 'appeared' | 'vanished'): OpenColumn[] {
   return history.flatMap((revision, index) => {
     const { change, isOpen, spot } = revision;
-    const column = isOpen && change.action === action ? follow(change.column, history.slice(index + 1)) : undefined;
+    if (!isOpen || change.action !== action) return [];
+    const column = action === 'appeared' ? follow(change.column, history.slice(index + 1)) : change.column;
     if (column === undefined) return [];
     return [{ revision, column, mark: shortHash([spot?.segment, spot?.line, revision.number], 5) }];
   });

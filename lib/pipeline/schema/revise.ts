@@ -56,8 +56,8 @@ export function revise(before: TableState, given: Structural, source: Source): R
     ...after,
     columns: revised(after.columns, true),
     types,
-    // The shapes have lost a column that vanished, and one that they have under its name is a newer one.
-    shapes: gone ? after.shapes : shapes,
+    // The shapes are up to date already with what the trails have shown.
+    shapes: gone || (shown && change.action === 'addColumn') ? after.shapes : shapes,
     schema: after.schema && to !== undefined ? renamedIn(after.schema, column, to) : after.schema,
   };
   if (change.action === 'addColumn' && change.sqlType) after = withTypes(after, [{ column, sqlType: change.sqlType }]);

@@ -82,10 +82,11 @@ function namesAfter({ change }: Revision, names: readonly string[], isWhole: boo
 }
 
 function imageAfter({ change }: Revision, image: Row | undefined, takesDefault: boolean): Row | undefined {
-  if (!image || !('column' in change) || change.action === 'appeared' || change.action === 'vanished') return image;
+  if (!image || !('column' in change) || change.action === 'vanished') return image;
   const own = findName(Object.keys(image), change.column);
-  if (change.action === 'addColumn') {
-    return own === undefined && takesDefault ? { ...image, [change.column]: change.default ?? null } : image;
+  if (change.action === 'addColumn' || change.action === 'appeared') {
+    const value = change.action === 'addColumn' ? change.default : undefined;
+    return own === undefined && takesDefault ? { ...image, [change.column]: value ?? null } : image;
   }
   if (own === undefined) return image;
   const { [own]: value, ...others } = image;

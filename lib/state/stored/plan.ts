@@ -47,6 +47,7 @@ const onRow = { ...onItem, partition: text.optional() };
 const writing = {
   after: row,
   marks: texts.optional(),
+  replayMark: text.optional(),
   arrival: z.enum(['duplicate', 'shift', 'shiftOrRepeat', 'maybeShift']).optional(),
 };
 const seeking = {
@@ -65,7 +66,7 @@ const effect = z.discriminatedUnion('type', [
     ...seeking,
     ...writing,
     to: text.optional(),
-    replayMark: text.optional(),
+    isPartial: flag,
   }),
   z.object({ type: z.literal('delete'), ...onRow, ...seeking }),
   z.object({ type: z.enum(['shelve', 'unshelve']), ...onItem, shelf: text, tag: text }),
