@@ -7,6 +7,7 @@ import { isRivals, mergeOver } from '../pipeline/fold/multiset.ts';
 import type { ItemPosition } from '../pipeline/fold/position.ts';
 import { isItemOf } from '../pipeline/fold/scan-fold.ts';
 import type { ItemRow } from '../pipeline/fold/stamp.ts';
+import { rowsIn, stampOf } from '../pipeline/fold/stamp.ts';
 import { netWrites } from '../pipeline/fold/writes.ts';
 import type { TableDescriptor } from '../pipeline/map/descriptor.ts';
 import { itemId } from '../pipeline/map/effect.ts';
@@ -80,8 +81,8 @@ export class Comparison {
         const items = page.filter((item) => isItemOf(this.#table, item));
         const keys = items.map((item) => keyTextOf(keySchema, item));
         const found = await this.#read(other, keys);
-        const suspects = keys.filter((key, index) =>
-          isExport ? this.#compare(key, items[index], found[index]) : found[index] === undefined,
+        const suspects = keys.filter((_, index) =>
+          isExport ? this.#compare(items[index], found[index]) : !isItemOf(this.#table, found[index]),
         );
         await this.#scratch.commit(
           suspects.map((id) => ({ table: this.#suspects, key: { id }, action: 'put', item: { id } })),
@@ -101,7 +102,7 @@ export class Comparison {
         this.#read(this.#engine.items, keys),
       ]);
       for (const [index, key] of keys.entries()) {
-        const difference = this.#compare(key, expected[index], actual[index]);
+        const difference = this.#compare(expected[index], actual[index]);
         if (difference && mends) await this.#mend(key, expected[index], actual[index]);
         if (difference) yield difference;
       }
@@ -120,19 +121,28 @@ export class Comparison {
     return new WorkingItem(this.#table, key, item, { position: this.#position });
   }
 
-  #compare(key: string, expected: Row | undefined, actual: Row | undefined): Difference | undefined {
+  #compare(expected: Row | undefined, actual: Row | undefined): Difference | undefined {
     const { target, keySchema, rowKey } = this.#table;
-    const item = expected ?? actual;
-    if (!item || (!expected && !isItemOf(this.#table, actual))) return undefined;
+    // An item that the application or another source made is in the way only where this entry needs its key.
+    const wanted = this.#ownRows(expected);
+    const held = wanted.length > 0 || isItemOf(this.#table, actual) ? this.#ownRows(actual) : [];
+    const [first, found] = [wanted[0]?.values, held[0]?.values];
+    if (!first && !found) return undefined;
     const named = hasDefaultKey(keySchema) && rowKey.length > 0 ? rowKey : keySchema.map(({ name }) => name);
-    const place = { target, key: Object.fromEntries(named.map((name) => [name, columnOf(item, name) ?? null])) };
-    if (!expected || !actual) return { kind: expected ? 'missing' : 'extra', ...place };
-    const [wanted, held] = [this.#itemOf(key, expected).rows, this.#itemOf(key, actual).rows];
-    if (this.#spell(wanted) === this.#spell(held) && !held.some((row) => isRivals(this.#table, row))) return undefined;
-    const attributes = this.#attributes.filter((name) => !sameValue(columnOf(expected, name), columnOf(actual, name)));
+    const place = {
+      target,
+      key: Object.fromEntries(named.map((name) => [name, columnOf(first ?? found, name) ?? null])),
+    };
+    if (!first || !found) return { kind: first ? 'missing' : 'extra', ...place };
+    if (this.#spell(wanted) === this.#spell(held)) return undefined;
+    const attributes = this.#attributes.filter((name) => !sameValue(columnOf(first, name), columnOf(found, name)));
     const surplus = countOf(held) - countOf(wanted);
     if (attributes.length > 0 || surplus === 0) return { kind: 'different', ...place, attributes };
     return { kind: surplus > 0 ? 'extra' : 'missing', ...place };
+  }
+
+  #ownRows(item: Row | undefined): ItemRow[] {
+    return item ? rowsIn(item).filter((row) => !isRivals(this.#table, row)) : [];
   }
 
   #spell(rows: readonly ItemRow[]): string {
@@ -157,13 +167,18 @@ export class Comparison {
 
   async #mend(key: string, expected: Row | undefined, first: Row | undefined): Promise<void> {
     const { items, runtime, config } = this.#engine;
-    const wanted = this.#itemOf(key, expected);
+    const wanted = this.#ownRows(expected);
+    const duplicates = stampOf(expected)?.dup === 1;
     let actual = first;
     for (let tries = 0; tries < MOST_TRIES; tries++) {
       const working = this.#itemOf(key, actual);
-      const rows = wanted.rows.map((row, index) => this.#mended(row, index === 0 ? working.rows[0] : undefined));
-      working.fill(rows);
-      Object.assign(working, { duplicates: wanted.duplicates, source: this.#table.source, watched: 'all' });
+      // Another entry's row stays, unless the key holds only one and this entry needs it.
+      const rivals = working.rows.filter((row) => isRivals(this.#table, row) && (duplicates || wanted.length === 0));
+      const held = working.rows.find((row) => !rivals.includes(row));
+      working.fill([...wanted.map((row, index) => this.#mended(row, index === 0 ? held : undefined)), ...rivals]);
+      working.duplicates = wanted.length > 0 ? duplicates : working.duplicates;
+      working.source = this.#table.source;
+      working.watched = 'all';
       const net = netWrites([working], { id: shortHash(runtime.freshName(), 12), hasSite: config.site !== undefined });
       if (net.refused) throw net.refused[1];
       const result = await items.commit(net.writes);

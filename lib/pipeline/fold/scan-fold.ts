@@ -12,10 +12,10 @@ import { parsePosition } from './position.ts';
 import type { Finding } from './record.ts';
 import { type ItemRow, rowsIn, stampOf } from './stamp.ts';
 
-/** True if the entry made the item, or may have. */
+/** True if the entry made a row of the item, or may have. */
 export function isItemOf(table: TableDescriptor, item: Row | undefined): boolean {
   const stamp = stampOf(item);
-  return item !== undefined && stamp?.src === table.source && mayOwn(table, { values: item, owner: stamp.o });
+  return item !== undefined && stamp?.src === table.source && rowsIn(item, stamp).some((row) => mayOwn(table, row));
 }
 
 /** True if the scan has something to do to this item. Those of other entries and of the application are left alone. */
@@ -35,9 +35,9 @@ export function concerns(
   return !hasHadIt && rowsIn(item, stamp).some((row) => concernsRow(effect, table, row));
 }
 
-/** The item to which an alteration moves this one's rows: a keyless row's key is its columns. */
+/** The item to which an alteration moves the rows that it takes from this one: a keyless row's key is its columns. */
 export function destinationOf(effect: ScanEffect, table: TableDescriptor, item: Row): string {
-  const [row] = rowsIn(item);
+  const row = effect.type === 'alter' && rowsIn(item).find((one) => concernsRow(effect, table, one));
   if (effect.type !== 'alter' || !effect.alteration || !row || !table.isKeyless || !hasDefaultKey(table.keySchema)) {
     return keyTextOf(table.keySchema, item);
   }
@@ -84,17 +84,19 @@ function isTaken(effect: TruncateEffect | AlterEffect, table: TableDescriptor, r
 
 function alter(effect: AlterEffect, table: TableDescriptor, item: WorkingItem, destination: WorkingItem): void {
   const { alteration } = effect;
+  const left: ItemRow[] = [];
   let rows: readonly ItemRow[] = destination === item ? [] : destination.rows;
   for (const old of item.rows) {
-    const values = alteration && isTaken(effect, table, old) ? altered(old, alteration, table) : old.values;
-    const row = { ...old, values: { ...values, ...destination.key } };
-    rows = item.duplicates ? addDuplicate(table, rows, row) : [...rows, row];
+    const values = alteration && isTaken(effect, table, old) ? altered(old, alteration, table) : undefined;
+    const row = values ? { ...old, values: { ...values, ...destination.key } } : old;
+    if (!values && destination !== item) left.push(row);
+    else rows = item.duplicates && values ? addDuplicate(table, rows, row) : [...rows, row];
   }
   destination.fill(rows);
   if (destination === item) return;
   destination.duplicates = true;
   destination.watched = 'all';
-  item.fill([]);
+  item.fill(left);
 }
 
 function altered(row: ItemRow, alteration: Alteration, table: TableDescriptor): Row {
