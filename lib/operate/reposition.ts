@@ -18,11 +18,8 @@ export async function reposition(engine: Engine, to: string, named?: string): Pr
   const { trails, progress } = snapshot;
   const table = named === undefined ? undefined : tableNamed(engine.config, snapshot, named).state.source;
   const place = await placeOf(engine, snapshot, to);
-  const request: Reposition = {
-    ...place,
-    table,
-    isLate: place.segment !== undefined && (await isLate(engine, snapshot, place.segment)),
-  };
+  const history = place.segment === undefined ? {} : await historyOf(engine, snapshot, place.segment);
+  const request: Reposition = { ...place, ...history, table };
   const cursors = cursorsFrom(trails, request.segment);
   if (cursors.length === 0) throw refusal('nothing has been read from there yet, so there is nothing to replay');
   const earlier = progress.head.reposition ?? cursors.find(({ replay }) => replay)?.replay;
@@ -68,11 +65,24 @@ function check({ config }: Engine, table: Table, request: Reposition): void {
   }
 }
 
-/** True if the trail has been read past the segment, and the ledger lacks it. */
-async function isLate({ items }: Engine, { trails }: Snapshot, key: string): Promise<boolean> {
+/** What the first pass has left on record of the segment from which a replay is to start. */
+async function historyOf(
+  engine: Engine,
+  { trails }: Snapshot,
+  key: string,
+): Promise<Pick<Reposition, 'isLate' | 'readFrom'>> {
   const [cursor] = cursorsFrom(trails, key);
-  const [entry] = await readLedger(items, [key]);
-  return !entry && cursor !== undefined && cursor.rank(key) < cursor.rank(cursor.reached?.key);
+  const [entry] = await readLedger(engine.items, [key]);
+  if (!cursor) return {};
+  const [rank, reached] = [cursor.rank(key), cursor.rank(cursor.reached?.key)];
+  const { needs } = (rank === reached ? cursor.reached : entry) ?? {};
+  if (needs !== undefined && !(await engine.segments.head(needs))) {
+    engine.telemetry.warn(
+      `a transaction that began in ${needs}, which is gone, is replayed only in part. Run \`verify\` afterwards`,
+    );
+    return {};
+  }
+  return { isLate: !entry && rank < reached, readFrom: needs };
 }
 
 async function placeOf(engine: Engine, { trails }: Snapshot, to: string): Promise<Reposition> {

@@ -44,6 +44,8 @@ export interface PlanRef extends PlanObject {
 export interface Reposition {
   /** Replays from this segment, in its trail alone, or else every trail from its oldest segment. */
   readonly segment?: string;
+  /** An earlier segment, in which a transaction began that commits in that one or after it. */
+  readonly readFrom?: string;
   readonly sinceMs?: number;
   readonly table?: string;
   /** Replays nothing, and only accepts the targets as they now are. */

@@ -7,6 +7,8 @@ export interface LedgerEntry {
   readonly etag: string;
   readonly records: number;
   readonly digest: number;
+  /** Where a replay from this segment must begin to read, to see each of its transactions whole. */
+  readonly needs?: string;
 }
 
 /** A segment is the same one whether or not it is compressed. */

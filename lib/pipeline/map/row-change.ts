@@ -8,6 +8,7 @@ import type { RowChange } from '../formats/event.ts';
 import { traitsOf } from '../formats/registry.ts';
 import type { Origin } from '../read/transaction.ts';
 import type { Revision } from '../schema/history.ts';
+import { suppliedBy } from '../schema/translate.ts';
 import type { Effect, RowEffect } from './effect.ts';
 import { compute, defaultKey, keylessKey, keyTextOf, templateKey } from './item-key.ts';
 import type { Mapping } from './mapping.ts';
@@ -48,10 +49,11 @@ export function mapRowChange(
 ): Mapped<RowEffect> | undefined {
   mapping.checkKey();
   const { columns, filter } = mapping;
-  const { partition, isReplay } = circumstances;
+  const { partition, isReplay, missed } = circumstances;
   const typedAfter = columns.typed(change.after, origin.format);
   const typedBefore = columns.typed(change.before, origin.format);
-  const doubted = change.keyOnly && typedBefore ? fillersIn(mapping, change.before ?? {}, typedBefore) : undefined;
+  const doubted =
+    change.keyOnly && typedBefore ? fillersIn(mapping, change.before ?? {}, typedBefore, missed) : undefined;
   const logged = doubted ? pick(typedBefore, (column) => !Object.hasOwn(doubted, column)) : typedBefore;
   // A change that comes a second time may find a newer row under its key, so it writes the unchanged columns too.
   const mayMeetNewer =
@@ -165,8 +167,14 @@ function isWhole({ columns }: Mapping, before: Row, after: Row): boolean {
 }
 
 /** The values of a before image that may be fillers. One real value among them shows that the whole row was logged. */
-function fillersIn({ sortedKey, isKeyless }: Mapping, logged: Row, typed: Row): Row | undefined {
-  const others = pick(typed, (column) => !sortedKey.includes(column));
+function fillersIn(
+  { sortedKey, isKeyless }: Mapping,
+  logged: Row,
+  typed: Row,
+  missed: readonly Revision[] = [],
+): Row | undefined {
+  const certain = [...sortedKey, ...suppliedBy(missed)];
+  const others = pick(typed, (column) => !certain.includes(column));
   const isFiller = (column: string): boolean =>
     [logged, typed].some((image) => FILLER.test(plainText(columnOf(image, column) ?? null)));
   const columns = Object.keys(others);

@@ -65,6 +65,11 @@ export class Assembler<Bookmark = unknown> {
     return [...this.#open.values()];
   }
 
+  /** The segment in which each began, and that of a delete which may be half of a key change. */
+  get openSince(): string[] {
+    return [...this.open.map(({ began }) => began.segment), ...(this.#half ? [this.#half.place.segment] : [])];
+  }
+
   /** The latest commit time that the trail has shown. */
   get timeMs(): number | undefined {
     return this.#timeMs;

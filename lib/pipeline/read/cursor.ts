@@ -2,7 +2,7 @@ import { isAbend } from '../../base/errors.ts';
 import type { ObjectInfo } from '../../base/ports.ts';
 import type { Entry, Position, TrailEvent } from '../formats/event.ts';
 import { Assembler, type SavedAssembler, type Sink } from './assembler.ts';
-import { orderAt, rankOf, type TrailName } from './order.ts';
+import { compareText, orderAt, rankOf, type TrailName } from './order.ts';
 import { START } from './segment.ts';
 import type { OpenTransaction, Spilled } from './transaction.ts';
 
@@ -14,11 +14,15 @@ export interface Reading {
   /** How many events of the record at `position` have been taken. */
   readonly events: number;
   readonly isDone: boolean;
+  /** The earliest segment in which a transaction began that was open at the start of this one. */
+  readonly needs?: string;
 }
 
 /** A second pass over a trail, up to where the first has come. */
 export interface Replay {
+  /** The first segment to read, and the first whose commits are planned. */
   readonly from?: string;
+  readonly commitsFrom?: string;
   readonly sinceMs?: number;
   readonly table?: string;
   /** Set while a pass before the replay itself looks for the DDL that format 1 applied, up to this place in the trail. */
@@ -147,7 +151,7 @@ export class Cursor implements CursorView {
     const { key, etag } = segment;
     const { reading: before, reached } = this;
     const isAt = (reading: Reading | undefined): reading is Reading => this.rank(reading?.key) === this.rank(key);
-    const from = isAt(before) ? before : { key, etag, position: START, events: 0 };
+    const from = isAt(before) ? before : { key, etag, position: START, events: 0, needs: this.#oldestOpen() };
     const end = this.#second && isAt(reached) ? reached : undefined;
     return { segment, from: { ...from, isDone: false }, end, before };
   }
@@ -172,7 +176,7 @@ export class Cursor implements CursorView {
       if (++index < events.length) pass.reading = { ...start, events: index };
     }
     if (events.length === 0 && this.hasCaughtUp(visit)) return false;
-    pass.reading = { key, etag, position: end, events: 0, isDone: false };
+    pass.reading = { key, etag, position: end, events: 0, isDone: false, needs: start.needs };
     return true;
   }
 
@@ -194,7 +198,8 @@ export class Cursor implements CursorView {
       throw error;
     }
     const { key, etag } = visit.segment;
-    const reading = { ...this.#placeIn(visit), key, etag, isDone: visit.end === undefined };
+    const { needs } = visit.end ?? visit.from;
+    const reading = { ...this.#placeIn(visit), key, etag, needs, isDone: visit.end === undefined };
     this.#pass.assembler.keep();
     if (!this.#second) this.#segments++;
     // The segment may have been replaced since it was first read, and the replay has accepted it as it is.
@@ -230,6 +235,11 @@ export class Cursor implements CursorView {
 
   #startPass(replay: Replay): void {
     this.#second = { replay, reading: undefined, assembler: new Assembler() };
+  }
+
+  #oldestOpen(): string | undefined {
+    const segments = [...new Set(this.#pass.assembler.openSince)];
+    return segments.sort((a, b) => compareText(this.rank(a), this.rank(b)))[0];
   }
 
   #placeIn({ from, before }: Visit): Reading {

@@ -45,10 +45,19 @@ export function translate(change: RowChange, missed: readonly Revision[]): RowCh
   let { before, after } = change;
   for (const revision of missed) {
     // A column that was added later has held its default all along, as far as this change can tell.
-    before = imageAfter(revision, op === 'insert' ? before : (before ?? {}), op !== 'insert' && !change.keyOnly);
+    before = imageAfter(revision, op === 'insert' ? before : (before ?? {}), op !== 'insert');
     after = imageAfter(revision, after, op === 'insert');
   }
   return { ...change, before, after, primaryKey: primaryKey?.flatMap((name) => follow(name, missed) ?? []) };
+}
+
+/** The present names of the columns whose values `translate` supplies, and that the source so never logged. */
+export function suppliedBy(missed: readonly Revision[]): string[] {
+  return missed.flatMap(({ change }, index) =>
+    change.action === 'addColumn' || change.action === 'appeared'
+      ? (follow(change.column, missed.slice(index + 1)) ?? [])
+      : [],
+  );
 }
 
 /** Undefined if neither the trail nor the source's positions tell. */

@@ -68,6 +68,7 @@ export const HEAD_FORM = {
         sinceMs: timeMs.optional(),
         table: text.optional(),
         isEnd: flag,
+        readFrom: text.optional(),
         isLate: flag,
       })
       .optional(),
@@ -93,7 +94,7 @@ export const CHECKPOINT_FORM = {
   }),
 };
 
-export const LEDGER_FORM = { schema: z.object({ etag: text, records: count, digest: count }) };
+export const LEDGER_FORM = { schema: z.object({ etag: text, records: count, digest: count, needs: text.optional() }) };
 
 export const NOTES_FORM = {
   schema: z.object({

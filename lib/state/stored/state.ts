@@ -95,7 +95,9 @@ const position = z.object({
 });
 
 const pass = {
-  reading: z.object({ key: text, etag: text, position, events: count, isDone: z.boolean() }).optional(),
+  reading: z
+    .object({ key: text, etag: text, position, events: count, isDone: z.boolean(), needs: text.optional() })
+    .optional(),
   assembler,
 };
 

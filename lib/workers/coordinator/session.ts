@@ -3,7 +3,7 @@ import type { Invocation, Write } from '../../base/ports.ts';
 import type { Draft } from '../../pipeline/plan/draft.ts';
 import type { Changes } from '../../pipeline/read/transaction.ts';
 import type { Head, Reposition, SourcePoint } from '../../state/head.ts';
-import { ledgerIdOf, putLedger } from '../../state/ledger.ts';
+import { ledgerIdOf, putLedger, readLedger } from '../../state/ledger.ts';
 import type { SavedState } from '../../state/saved.ts';
 import { writeSpill } from '../../state/spills.ts';
 import type { Engine } from '../engine.ts';
@@ -131,7 +131,12 @@ export class Session {
   async #reposition(request: Reposition, round: Round): Promise<void> {
     await this.reader.close();
     const lenient = await this.planning.reposition(request);
-    const replay = { from: request.segment, sinceMs: request.sinceMs, table: lenient.table };
+    const replay = {
+      from: request.readFrom ?? request.segment,
+      commitsFrom: request.segment,
+      sinceMs: request.sinceMs,
+      table: lenient.table,
+    };
     for (const key of request.isEnd ? [] : this.reader.startReplay(replay)) this.finder.look(key);
     round.changes = { ...round.changes, reposition: undefined, lenient };
     round.hasWork = true;
@@ -150,7 +155,10 @@ export class Session {
     const end = await reader.read(planning.sinkFor(cursor, name.settings, key), mustPause);
     if (!end) return true;
     const { records, digest } = end.position;
-    if (end.isDone) ledger.set(ledgerIdOf(key), putLedger(key, { etag: end.etag, records, digest }));
+    // A replay has not seen the transactions that began before its start, and the first pass has.
+    const [earlier = end] = isReplay ? await readLedger(this.#engine.items, [key]) : [];
+    if (end.isDone)
+      ledger.set(ledgerIdOf(key), putLedger(key, { etag: end.etag, records, digest, needs: earlier.needs }));
     else finder.look(key);
     if (!isReplay) this.tally.add('segments');
     finder.finish(name);

@@ -245,15 +245,16 @@ export class Planning {
     this.#isUnfenced ||= this.#engine.config.trails.some(({ after }) => after && segment.startsWith(after));
   }
 
-  #commit(
-    { xid, mark, place, content }: Committed,
-    { trail, order, replay }: CursorView,
-    settings: TrailSettings,
-  ): void {
+  #commit({ xid, mark, place, content }: Committed, cursor: CursorView, settings: TrailSettings): void {
+    const { trail, order, replay } = cursor;
     const { csn, timeMs, origin } = mark;
     if (xid === undefined) this.#warnOfNoTransactions(content.held[0] as Logged);
     const isOwn = origin !== undefined && origin === this.#engine.config.site;
-    if (isOwn || (timeMs ?? Number.POSITIVE_INFINITY) < (replay?.sinceMs ?? 0)) return;
+    const isEarly =
+      replay !== undefined &&
+      ((timeMs ?? Number.POSITIVE_INFINITY) < (replay.sinceMs ?? 0) ||
+        (replay.from !== replay.commitsFrom && cursor.rank(place.segment) < cursor.rank(replay.commitsFrom)));
+    if (isOwn || isEarly) return;
     const header = { id: (this.#last?.id ?? 0) + 1, xid: xid || undefined, csn, timeMs, replay: replay && true };
     if (xid !== undefined && (content.spills.length > 0 || this.#isLarge(content))) {
       const { segment, line, format, record } = place;
