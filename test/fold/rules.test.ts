@@ -1,9 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { ddl, insert, jsonLines, remove, transaction, update, upTo } from '../kit/records.ts';
-import { Site } from '../kit/site.ts';
+import { Site, siteWith } from '../kit/site.ts';
 
 const T = 's.t';
-const siteWith = (more, top = {}) => new Site({ ...top, tables: [{ source: T, target: 't', key: ['id'], ...more }] });
 const HERE = { id: 1, v: 'here' };
 
 describe.each([

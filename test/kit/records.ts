@@ -18,3 +18,26 @@ export const jsonLines = (...records) =>
     .flat(Number.POSITIVE_INFINITY)
     .map((record) => `${typeof record === 'string' ? record : JSON.stringify(record)}\n`)
     .join('');
+
+export const truncate = (table) => ({ op: 'truncate', table });
+
+/** A Debezium record of the table s.t, from PostgreSQL unless `source` says otherwise. */
+export const debezium = (op, before, after, source = {}, more = {}) => ({
+  op,
+  before,
+  after,
+  source: { connector: 'postgresql', schema: 's', table: 't', ...source },
+  ...more,
+});
+
+const binlog = (pos) => ({ connector: 'mysql', db: 's', schema: undefined, ...(pos && { file: 'bin.000001', pos }) });
+
+/** Debezium's records from MySQL, at a position in the binary log if one is given. */
+export const mysql = (op, row, pos?) => debezium(op, op === 'd' ? row : null, op === 'd' ? null : row, binlog(pos));
+export const sql = (text, pos?, source = {}) => ({ ddl: text, source: { ...binlog(pos), ...source } });
+
+/** One change of wal2json's, in the schema s. */
+export function wal(action, table, row?, identity?) {
+  const columns = (image) => image && Object.entries(image).map(([name, value]) => ({ name, value }));
+  return { action, schema: 's', table, columns: columns(row), identity: columns(identity) };
+}

@@ -67,6 +67,16 @@ export class Site {
     this.write(`trail/${segmentName(number)}`, jsonLines(records));
   }
 
+  /** Writes a segment of the trail in that folder. */
+  segmentIn(folder: string, number: number, ...records) {
+    this.write(`trail/${folder}/${segmentName(number)}`, jsonLines(records));
+  }
+
+  /** Writes the rows as an export, and gives the options that name it. */
+  exported(...rows) {
+    return ['--source', this.write('export.jsonl', jsonLines(rows))];
+  }
+
   get options() {
     return ['--config', this.path('trailrunner.yaml'), '--local', this.path('.trailrunner')];
   }
@@ -94,3 +104,8 @@ export class Site {
     expect(inOrder(await this.json('dump', target))).toEqual(inOrder(rows));
   }
 }
+
+/** The entry that maps s.t to the target t by its column id. */
+export const entry = (more = {}) => ({ source: 's.t', target: 't', key: ['id'], ...more });
+
+export const siteWith = (more = {}, top = {}) => new Site({ ...top, tables: [entry(more)] });

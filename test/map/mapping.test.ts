@@ -1,9 +1,8 @@
 import { expect, test } from 'vitest';
 import { commit, ddl, insert, open, remove, segmentName, transaction, update } from '../kit/records.ts';
-import { Site } from '../kit/site.ts';
+import { Site, siteWith } from '../kit/site.ts';
 
 const T = 's.t';
-const siteWith = (more, top = {}) => new Site({ ...top, tables: [{ source: T, target: 't', key: ['id'], ...more }] });
 
 test('one source fills several targets, each by its own entry', async () => {
   const site = new Site({

@@ -101,7 +101,13 @@ const pass = {
   assembler,
 };
 
-const replay = { from: text.optional(), sinceMs: timeMs.optional(), table: text.optional(), surveyTo: text.optional() };
+const replay = {
+  from: text.optional(),
+  commitsFrom: text.optional(),
+  sinceMs: timeMs.optional(),
+  table: text.optional(),
+  surveyTo: text.optional(),
+};
 
 const cursor = z.object({
   trail: text,
