@@ -10,11 +10,12 @@ export default defineConfig({
     projects: [
       project('fast', 3, {
         include: ['test/**/*.test.ts'],
-        exclude: ['test/aws/**', 'test/package/**'],
+        exclude: ['test/aws/**', 'test/package/**', 'test/upgrade/**'],
         env: loopbackEnvironment(),
         isolate: false,
       }),
       project('aws', 3, { include: ['test/aws/*.test.ts'], fileParallelism: false }),
+      project('upgrade', 10, { include: ['test/upgrade/*.test.ts'], env: loopbackEnvironment() }),
       project('package', 10, { include: ['test/package/*.test.ts'], env: loopbackEnvironment() }),
     ],
   },

@@ -13,7 +13,7 @@ export function scratchFolder(): string {
 }
 
 /** Runs the command in this process. */
-export async function command(args: string[], { isTTY = false, isEnding = () => false } = {}) {
+export async function command(args: string[], { isTTY = false, isEnding = () => false, main = run } = {}) {
   const output = { stdout: '', stderr: '' };
   const sink = (name) =>
     new Writable({
@@ -22,7 +22,7 @@ export async function command(args: string[], { isTTY = false, isEnding = () => 
         done();
       },
     });
-  const exit = await run(
+  const exit = await main(
     args,
     { stdout: sink('stdout'), stderr: Object.assign(sink('stderr'), { isTTY }) },
     { isEnding },

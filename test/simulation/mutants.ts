@@ -4,7 +4,7 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync }
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 
-export const MUTANTS: [rule: string, file: string, text: string, replacement: string][] = [
+const MUTANTS: [rule: string, file: string, text: string, replacement: string][] = [
   [
     'The loser of the race for the head drops its memory and reloads',
     'workers/coordinator/coordinator.ts',
@@ -105,6 +105,7 @@ export function tryMutants(seeds: number) {
   const results = MUTANTS.map(([rule, file, text, replacement]) => {
     const path = join(copy, 'lib', file);
     const original = readFileSync(path, 'utf8');
+    if (!original.includes(text)) throw new Error(`lib/${file} no longer has the place for the mutant of: ${rule}`);
     writeFileSync(
       path,
       original.replace(text, () => replacement),

@@ -16,8 +16,16 @@ export function drawLatencies(random: Random) {
   return { latency: () => random.pick([2, 5, 10, 20, 60]), hopMs: () => random.between(1, 80) };
 }
 
-/** Runs one seed, and throws if a guarantee breaks. `watches` adds checkers that the mode does not promise to pass. */
-export async function simulateOneSite(seed: number, forced: Partial<Traits> = {}, watches: string[] = []) {
+interface Variation {
+  traits?: Partial<Traits>;
+  /** Checkers that the mode does not promise to pass. */
+  watches?: string[];
+  /** Called before anything runs, with the time over which segments will arrive. */
+  prepare?: (stack: SimulatedStack, spanMs: number) => void;
+}
+
+/** Runs one seed, and throws if a guarantee breaks. */
+export async function simulateOneSite(seed: number, { traits: forced, watches = [], prepare }: Variation = {}) {
   const random = new Random(seed);
   const traits = drawTraits(random, forced);
   const tuning = drawTuning(random, traits);
@@ -44,6 +52,7 @@ export async function simulateOneSite(seed: number, forced: Partial<Traits> = {}
   );
 
   const spanMs = random.pick([300, 5000, 2 * MINUTE_MS]);
+  prepare?.(stack, spanMs);
   for (const { key, body } of workload.trails.flat())
     clock.after(random.between(0, spanMs), () => stack.upload(key, body));
   for (const config of configs.slice(1)) clock.after(random.between(0, spanMs + 3000), () => stack.deploy(config));

@@ -1,7 +1,5 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { upTo } from '../kit/records.ts';
-import { MUTANTS } from './mutants.ts';
 import { simulateOneSite } from './one-site.ts';
 import { simulate } from './simulate.ts';
 
@@ -20,7 +18,9 @@ const plain = { isCalm: true, redeploys: false, repositions: false, hasBadRecord
 async function failuresOf(mode: string, watch: string, seeds: number) {
   const failures = [];
   for (const seed of upTo(seeds)) {
-    await simulateOneSite(seed, { ...plain, mode }, [watch]).catch(({ message }) => failures.push(message));
+    await simulateOneSite(seed, { traits: { ...plain, mode }, watches: [watch] }).catch(({ message }) =>
+      failures.push(message),
+    );
     if (failures.length > 0) break;
   }
   return failures;
@@ -34,7 +34,3 @@ test.each(['bank', 'unique key', 'foreign key'])(
     expect(await failuresOf('coordinated', watch, 100)).toEqual([expect.stringContaining(`${watch}:`)]);
   },
 );
-
-test.each(MUTANTS)('the code still has the place for the mutant of: %s', (_, file, text) => {
-  expect(readFileSync(`lib/${file}`, 'utf8')).toContain(text);
-});

@@ -16,6 +16,17 @@ import { FifoQueue, type Message } from './queue.ts';
 
 const WORKING_MS = 40_000;
 
+/** The code that a new container runs. */
+export interface Workers {
+  coordinator(engine: Engine): Pick<Coordinator, 'run'>;
+  applier(engine: Engine): Pick<Applier, 'run'>;
+}
+
+export const PRESENT_WORKERS: Workers = {
+  coordinator: (engine) => new Coordinator(engine),
+  applier: (engine) => new Applier(engine),
+};
+
 export interface StackOptions {
   clock: Clock;
   faults: Faults;
@@ -40,8 +51,9 @@ export class SimulatedStack {
   readonly watchers: ((changed: Changed[]) => void)[] = [];
   readonly options: StackOptions;
   config: Config;
+  workers = PRESENT_WORKERS;
   readonly #recent = new Map<string, Changed & { atMs: number }>();
-  #warm = { coordinators: [] as Coordinator[], appliers: [] as Applier[] };
+  #warm = { coordinators: [], appliers: [] };
   #names = 0;
 
   constructor(options: StackOptions) {
@@ -58,7 +70,7 @@ export class SimulatedStack {
     };
   }
 
-  /** Containers that are running keep the configuration that they started with. */
+  /** Containers that are running keep the code and the configuration that they started with. */
   deploy(config: Config) {
     this.config = config;
     this.#warm = { coordinators: [], appliers: [] };
@@ -130,14 +142,14 @@ export class SimulatedStack {
     // Lambda keeps several containers warm, and does not always pick the one that ran last.
     const coordinator =
       (this.options.faults.random.chance(0.8) ? coordinators.pop() : coordinators.shift()) ??
-      new Coordinator(this.engine());
+      this.workers.coordinator(this.engine());
     const wake = { keys: batch.flatMap(({ body }) => body.key ?? []), tick: batch.some(({ body }) => body.tick) };
     await coordinator.run(wake, this.invocation()).finally(() => coordinators.push(coordinator));
   }
 
   async #applyAll(batch: Message[]) {
     const { appliers } = this.#warm;
-    const applier = appliers.pop() ?? new Applier(this.engine());
+    const applier = appliers.pop() ?? this.workers.applier(this.engine());
     const invocation = this.invocation();
     const threads = [...new Set(batch.map(({ group }) => group))];
     const results = await Promise.allSettled(threads.map((thread) => this.guard(applier.run(thread, invocation))));

@@ -1,0 +1,88 @@
+// Each fixture was stopped in mid-plan, with a spilled open transaction, and its segments have since been deleted.
+// `items.json` holds the local folder's items as DynamoDB would.
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
+import { parse } from 'yaml';
+import { fromAttributes } from '../../lib/base/values/dynamodb-json.ts';
+import { CalmStack } from '../kit/calm.ts';
+import { commit, debezium, insert, jsonLines, remove, segmentName, update, upTo } from '../kit/records.ts';
+import { Site } from '../kit/site.ts';
+
+const KEYS = { '#state': 'id', stock: '_key', tags: '_key', notes: 'PK' };
+
+class Fixture {
+  readonly #folder: string;
+  readonly #config: object;
+  /** The segments that come next, and the rows that each target then has. */
+  readonly next: Record<string, unknown[]>;
+  readonly rows: Record<string, object[]>;
+
+  constructor(format: number, next: Fixture['next'], rows: Fixture['rows']) {
+    this.#folder = `test/fixtures/format-${format}`;
+    this.#config = parse(readFileSync(`${this.#folder}/trailrunner.yaml`, 'utf8'));
+    this.next = next;
+    this.rows = rows;
+  }
+
+  localFolder() {
+    const site = new Site(this.#config);
+    cpSync(`${this.#folder}/local`, site.path('.trailrunner'), { recursive: true });
+    return site;
+  }
+
+  /** `edit` is given the items' JSON. */
+  stack(edit = (text) => text) {
+    const stack = new CalmStack(this.#config);
+    const tables = JSON.parse(edit(readFileSync(`${this.#folder}/items.json`, 'utf8')));
+    for (const [table, items] of Object.entries<object[]>(tables)) {
+      for (const item of items.map(fromAttributes))
+        stack.items.commitNow([{ table, key: { [KEYS[table]]: item[KEYS[table]] }, action: 'put', item }]);
+      stack.items.identities.set(table, `${table}[["${KEYS[table]}","string"]]`);
+    }
+    for (const folder of ['plans', 'spills', 'conflicts']) {
+      for (const name of readdirSync(`${this.#folder}/local/${folder}`))
+        stack.work.put(`${folder}/${name}`, readFileSync(`${this.#folder}/local/${folder}/${name}`));
+    }
+    return stack;
+  }
+
+  finish(stack: CalmStack) {
+    return stack.run(() => {
+      for (const [key, records] of Object.entries(this.next)) stack.upload(key, jsonLines(records));
+    });
+  }
+}
+
+export const FORMAT_1 = new Fixture(
+  1,
+  {
+    [segmentName(2)]: [
+      { ...insert('s.stock', { id: 50 }), csn: 3 },
+      commit('long'),
+      remove('s.tag', { a: 1 }),
+      update('s.note', { id: 1 }, { seen: true }),
+    ],
+  },
+  {
+    stock: upTo(8, (id) => ({ id, qty: id === 1 ? 109 : 9 })),
+    tags: [{ a: 1 }],
+    notes: [{ PK: 'NOTE#1', id: 1, body: 'text', seen: true }],
+  },
+);
+
+/** It also has a renamed `drop` and `delta` column, and the first half of a Debezium key change. */
+export const FORMAT_2 = new Fixture(
+  2,
+  {
+    [`native/${segmentName(3)}`]: [
+      commit('long'),
+      insert('s.stock', { id: 5, amount: 1, pan: 'secret' }),
+      remove('s.tag', { a: 1 }),
+    ],
+    [`debezium/${segmentName(2)}`]: [debezium('c', null, { id: 2, body: '__debezium_unavailable_value' }, { lsn: 2 })],
+  },
+  {
+    stock: [109, 10, 9, 9, 1].map((amount, index) => ({ id: index + 1, amount })),
+    tags: [{ a: 1 }],
+    notes: [{ PK: 'NOTE#2', id: 2, body: 'text' }],
+  },
+);

@@ -1,0 +1,54 @@
+// What each released format stored opens whole. The fixtures of a released format are never made again.
+import Database from 'libsql';
+import { describe, expect, test } from 'vitest';
+import { readCheckpoints } from '../../lib/state/checkpoint.ts';
+import { readConflicts } from '../../lib/state/conflicts.ts';
+import { jsonLines } from '../kit/records.ts';
+import { inOrder } from '../kit/site.ts';
+import { FORMAT_1, FORMAT_2 } from './fixtures.ts';
+
+describe.each([
+  [1, FORMAT_1],
+  [2, FORMAT_2],
+])('format %i', (_, fixture) => {
+  test('a local folder opens and finishes', async () => {
+    const site = fixture.localFolder();
+    const { backlog, openTransactions } = await site.status();
+    for (const [key, records] of Object.entries(fixture.next)) site.write(`trail/${key}`, jsonLines(records));
+
+    await site.apply();
+
+    expect([backlog.steps > 0, openTransactions]).toMatchObject([true, [{ xid: 'long' }]]);
+    for (const [target, rows] of Object.entries(fixture.rows)) await site.expectRows(target, rows);
+  });
+
+  test("a stack's items and objects open and finish", async () => {
+    const stack = fixture.stack();
+
+    await fixture.finish(stack);
+
+    const records = [];
+    for (const checkpoint of await readCheckpoints(stack.items, [1, 2])) {
+      for await (const batch of readConflicts(stack.work, checkpoint)) records.push(...batch.records);
+    }
+    for (const [target, rows] of Object.entries(fixture.rows)) {
+      expect(inOrder(stack.items.itemsOf(target).map(({ _key, _trail, ...row }) => row))).toEqual(inOrder(rows));
+    }
+    expect(records).toMatchObject([{ kind: 'deleteMissing', key: { id: 99 } }]);
+  });
+});
+
+test('a newer local folder, state item or item is refused clearly', async () => {
+  const site = FORMAT_1.localFolder();
+  const database = new Database(site.path('.trailrunner/items.db'));
+  database.exec('PRAGMA user_version = 3');
+  database.close();
+  const newerState = FORMAT_1.stack((text) => text.replace(/("format": \{\s+"N": )"1"/g, '$1"3"'));
+  const newerItems = FORMAT_1.stack((text) => text.replaceAll('{\\"v\\":1,', '{\\"v\\":2,'));
+
+  await newerItems.run();
+
+  expect(await site.apply(1)).toContain('is in format 3');
+  await expect(newerState.run()).rejects.toMatchObject({ kind: 'newerFormat' });
+  expect(newerItems.abends[0]).toMatchObject({ kind: 'newerFormat' });
+});

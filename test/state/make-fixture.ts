@@ -1,0 +1,82 @@
+// npx tsx test/state/make-fixture.ts
+// Writes the fixture of the present format. Once that format is released, its fixture is never made again.
+import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import Database from 'libsql';
+import { stringify } from 'yaml';
+import { openLocal } from '../../lib/backends/local/deployment.ts';
+import { STATE_TABLE } from '../../lib/base/ports.ts';
+import { toAttributes } from '../../lib/base/values/dynamodb-json.ts';
+import { FORMAT_VERSION } from '../../lib/base/version.ts';
+import { parseConfig } from '../../lib/config/parse.ts';
+import { Coordinator } from '../../lib/workers/coordinator/coordinator.ts';
+import { ddl, debezium, insert, jsonLines, open, remove, segmentName, truncate, update, upTo } from '../kit/records.ts';
+
+const CONFIG = {
+  threads: 2,
+  conflicts: { deleteMissing: 'ignore' },
+  tables: [
+    { source: 's.stock', target: 'stock', key: ['id'], drop: ['card'], conflicts: { delta: ['qty'] } },
+    { source: 's.tag', target: 'tags', key: 'none' },
+    { source: 's.t', target: 'notes', key: ['id'], item: { partitionKey: { name: 'PK', value: 'NOTE#{id}' } } },
+  ],
+};
+const APPLIED = {
+  [`native/${segmentName(1)}`]: [
+    upTo(4, (id) => insert('s.stock', { id, qty: 9, card: 'secret' })),
+    insert('s.tag', { a: 0 }),
+    remove('s.stock', { id: 99 }),
+  ],
+  [`debezium/${segmentName(1)}`]: [
+    debezium('c', null, { id: 1, body: 'text' }, { lsn: 1 }),
+    debezium('d', { id: 1, body: null }, null, { lsn: 2 }),
+  ],
+};
+const ONLY_PLANNED = {
+  [`native/${segmentName(2)}`]: [
+    truncate('s.tag'),
+    upTo(2, () => insert('s.tag', { a: 1 })),
+    ddl('s.stock', 'renameColumn', 'card', { to: 'pan' }),
+    ddl('s.stock', 'renameColumn', 'qty', { to: 'amount' }),
+    update('s.stock', { id: 2, amount: 9 }, { amount: 10 }),
+    open('long', update('s.stock', { id: 1, amount: 9 }, { amount: 109 })),
+  ],
+};
+
+const home = mkdtempSync(join(tmpdir(), 'trailrunner-fixture-'));
+const [folder, trail] = [join(home, '.trailrunner'), join(home, 'trail')];
+const fixture = `test/fixtures/format-${FORMAT_VERSION}`;
+const invocation = { isEnding: () => false };
+const ignore = () => {};
+
+function write(segments: Record<string, unknown[]>) {
+  for (const [key, records] of Object.entries(segments)) {
+    mkdirSync(dirname(join(trail, key)), { recursive: true });
+    writeFileSync(join(trail, key), jsonLines(records));
+  }
+}
+
+write(APPLIED);
+const deployment = await openLocal({
+  ...{ folder, invocation, source: { path: trail }, settings: { config: parseConfig(CONFIG) } },
+  telemetry: { count: ignore, gauge: ignore, warn: console.warn, abend: console.error },
+});
+await deployment.nudge();
+write(ONLY_PLANNED);
+const { engine } = deployment;
+await new Coordinator({ ...engine, tuning: { ...engine.tuning, savedBytes: 0 } }).run({ everything: true }, invocation);
+
+const items = {};
+for (const table of [STATE_TABLE, ...CONFIG.tables.map(({ target }) => target)]) {
+  const page = await engine.items.scan(table, 1000);
+  items[table] = page.items.filter(({ id }) => id !== 'local').map((item) => toAttributes(item, String));
+}
+await deployment.close();
+new Database(join(folder, 'items.db')).exec('PRAGMA wal_checkpoint(TRUNCATE)');
+
+rmSync(fixture, { recursive: true, force: true });
+cpSync(folder, `${fixture}/local`, { recursive: true, filter: (path) => !/-(wal|shm)$/.test(path) });
+writeFileSync(`${fixture}/items.json`, `${JSON.stringify(items, null, 1)}\n`);
+writeFileSync(`${fixture}/trailrunner.yaml`, stringify(CONFIG));
+rmSync(home, { recursive: true });

@@ -1,0 +1,20 @@
+// The first release's own code, taken from git's history, so that no test has to guess how it behaves.
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, rmSync, symlinkSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { afterAll } from 'vitest';
+
+const FORMAT_1_COMMIT = '267fe9d';
+
+const folder = mkdtempSync(join(tmpdir(), 'trailrunner-released-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+const archive = join(folder, 'source.tar');
+execFileSync('git', ['archive', '--output', archive, FORMAT_1_COMMIT, 'lib', 'package.json']);
+execFileSync('tar', ['-xf', archive, '-C', folder]);
+symlinkSync(resolve('node_modules'), join(folder, 'node_modules'));
+
+/** A module of that release, by its path under lib/. */
+export function released(module: string) {
+  return import(join(folder, 'lib', module));
+}
