@@ -10,7 +10,18 @@ import { s3Client } from '../../lib/backends/aws/s3.ts';
 import { bootstrap, Deployed, deploy } from '../kit/moto/deployed.ts';
 import { useMoto } from '../kit/moto/moto.ts';
 import { auditCalls } from '../kit/moto/permissions.ts';
-import { commit, insert, jsonLines, open, remove, segmentName, transaction, update, upTo } from '../kit/records.ts';
+import {
+  commit,
+  debezium,
+  insert,
+  jsonLines,
+  open,
+  remove,
+  segmentName,
+  transaction,
+  update,
+  upTo,
+} from '../kit/records.ts';
 import { command, inOrder, parseLines } from '../kit/site.ts';
 
 const calls = useMoto();
@@ -29,11 +40,13 @@ async function run(exit: number, ...args: string[]) {
 const status = async () => JSON.parse(await run(0, 'status', '--json'));
 const rows = async () => inOrder(parseLines(await run(0, 'dump', 'items')).map(({ id, v }) => ({ id, v })));
 
-async function put(number: number, ...records) {
+const put = (number: number, ...records) => putIn('db', number, ...records);
+
+async function putIn(trail: string, number: number, ...records) {
   await s3Client().send(
     new PutObjectCommand({
       Bucket: stack.wiring.bucket,
-      Key: `db/${segmentName(number)}`,
+      Key: `${trail}/${segmentName(number)}`,
       Body: gzipSync(jsonLines(records)),
     }),
   );
@@ -45,6 +58,7 @@ beforeAll(async () => {
   const tables = [
     { source: T, target: 'items', key: ['id'], item },
     { source: LOG, target: 'log', key: 'none' },
+    { source: 's.t', target: 'notes', key: ['id'], drop: ['card'] },
   ];
   writeFileSync(config, JSON.stringify({ stack: 'Shop', threads: 3, hooks: 'hooks.ts', tables }));
   writeFileSync(
@@ -177,6 +191,36 @@ test('verify finds what differs, repair mends it, and a reposition replays', asy
 
   expect(found.map(({ kind }) => kind).sort()).toEqual(['extra', 'missing']);
   expect(await rows()).toEqual(inOrder([...before, wanted.at(-1)]));
+});
+
+const notes = async () => inOrder(parseLines(await run(0, 'dump', 'notes')));
+
+test('a key change that is cut between two segments keeps its unlogged value, `__proto__` and all', async () => {
+  const body = JSON.parse('{"__proto__":1}');
+  await putIn(
+    'kafka',
+    1,
+    debezium('c', null, { id: 1, body, card: 'secret-value' }, { lsn: 1 }),
+    debezium('d', { id: 1, body: null, card: null }, null, { lsn: 2 }),
+  );
+  const between = await notes();
+
+  await putIn('kafka', 2, debezium('c', null, { id: 2, body: '__debezium_unavailable_value', card: null }, { lsn: 2 }));
+
+  expect(between).toEqual([]);
+  expect(JSON.stringify(await notes())).toContain('"body":{"__proto__":1}');
+  expect(await notes()).toMatchObject([{ id: 2 }]);
+});
+
+test('a dropped column that may have been renamed abends until `alter` answers', async () => {
+  await putIn('kafka', 3, debezium('c', null, { id: 3, body: 'text', pan: 'secret-value' }, { lsn: 3 }));
+  const { abends } = await status();
+
+  await run(0, 'alter', 's.t', '--rename', 'card:pan');
+  await run(0, 'wait');
+
+  expect(abends).toMatchObject([{ kind: 'schemaChange', question: { appeared: ['pan'], vanished: ['card'] } }]);
+  expect(await notes()).toContainEqual({ id: 3, body: 'text' });
 });
 
 test('the functions used each permission of their roles, and needed no other', () => {
