@@ -25,16 +25,11 @@ export async function alter(engine: Engine, named: string, statement: Statement)
     const asked = head.abend?.question?.table === source ? head.abend : undefined;
     const answered = isAboutWarnings(table.state, statement) ? undefined : asked;
     const at = answered?.segment === undefined ? undefined : { segment: answered.segment, line: answered.line };
-    const answer: Answer = { ...statement, table: source, at, version };
-    const waiting = stillWanted(head);
-    if (waiting.length >= MOST_WAITING)
+    const answer: Answer = { ...statement, table: source, at, transaction: answered?.transaction, version };
+    const wanted = stillWanted(head);
+    if (wanted.length >= MOST_WAITING)
       throw refusal('too many answers wait to be taken up', 'Run `trailrunner start` first.');
-    check(
-      table,
-      waiting.filter((one) => one.table === source),
-      answer,
-      answered,
-    );
+    const waiting = keptBeside(table, wanted, answer, answered);
     const changes = { answers: [...waiting, answer], abend: asked ? undefined : head.abend };
     if (await commitHead(engine, head, changes)) return source;
   }
@@ -48,9 +43,42 @@ function isAboutWarnings(state: TableState, { renames = [], adds = [], drops = [
   return !accepts && areOpen(taken, 'appeared') && areOpen(drops, 'vanished');
 }
 
-/** An answer for a record is of no more use once the coordinator has abended at another. */
+/** An answer for a record is of no more use once the coordinator has abended in another transaction. */
 function stillWanted({ answers = [], abend }: Head): Answer[] {
-  return answers.filter(({ at }) => !at || !abend || (at.segment === abend.segment && at.line === abend.line));
+  return answers.filter(({ at, transaction }) => !at || !abend || transaction === abend.transaction);
+}
+
+/** The answers that wait beside a new one. One that contradicts those for the same record takes their place. */
+function keptBeside(
+  table: Table,
+  waiting: readonly Answer[],
+  answer: Answer,
+  asked: Fault | undefined,
+): readonly Answer[] {
+  const { state } = table;
+  const { at } = answer;
+  const others = waiting.filter(
+    (one) => !at || one.table !== answer.table || one.at?.segment !== at.segment || one.at.line !== at.line,
+  );
+  try {
+    check(table, waiting, answer, asked);
+    return waiting;
+  } catch (error) {
+    if (others.length === waiting.length) throw error;
+    table.state = state;
+    const replaced = waiting.filter((one) => !others.includes(one));
+    check(table, others, answer, asked?.question && { ...asked, question: replaced.reduce(reopened, asked.question) });
+    return others;
+  }
+}
+
+/** The question as it stood before that answer took a part of it. */
+function reopened(question: Question, { renames = [], adds = [], drops = [] }: Statement): Question {
+  return {
+    ...question,
+    appeared: [...question.appeared, ...renames.map(([, to]) => to), ...adds.map(({ column }) => column)],
+    vanished: [...question.vanished, ...renames.map(([from]) => from), ...drops],
+  };
 }
 
 /** Carries the answer out on the snapshot's own copy of the table. */
@@ -65,7 +93,8 @@ function check(table: Table, earlier: readonly Answer[], answer: Answer, asked: 
   if (question?.takes === 'accept') return;
   const reviser = new Reviser(new Answers([]), [], { warn: () => {} });
   try {
-    for (const one of earlier.filter(({ at }) => answer.at || !at)) reviser.answer(table, one, OPERATOR);
+    for (const one of earlier.filter(({ at, table: own }) => own === answer.table && (answer.at || !at)))
+      reviser.answer(table, one, OPERATOR);
     if (question) ask(table, question);
     else if (!saysColumns && !table.state.history.some(({ isOpen }) => isOpen)) {
       throw refusal(`${table.state.source} has no unanswered schema change`);
@@ -106,13 +135,15 @@ function checkNames({ state }: Table, { renames = [], adds = [], drops = [] }: A
       throw refusal(`${state.source} has had the column ${name} all along, or its coming has been answered`, late);
     }
     const others = appeared.map(({ column }) => column).filter((column) => !findName(taken, column));
-    if (!findName(known, name) && isAtRecord && others.length > 0) {
+    if (!findName(known, name) && others.length > 0) {
       throw refusal(`${name} has not appeared in ${state.source}`, `What has appeared: ${others.join(', ')}.`);
     }
   }
-  for (const [from, to] of isAtRecord ? [] : renames) {
-    if (openOne(appeared, to)?.revision.isWhole && !openOne(vanished, from))
-      throw refusal(`${from} was still there when ${to} appeared`, late);
+  for (const [from, to] of renames) {
+    const shown = openOne(appeared, to)?.revision;
+    if (!shown || openOne(vanished, from) || !(isAtRecord ? !findName(taken, from) : shown.isWhole)) continue;
+    const reused = `If the source renamed it and then added another ${from}, say both.`;
+    throw refusal(`${from} was still there when ${to} appeared`, isAtRecord ? reused : late);
   }
   if (renames.length > 1 && renames.every(([, to]) => findName(freed, to) && !findName(drops, to))) {
     throw refusal('these renames go round in a circle', 'Rename one column to a free name first.');

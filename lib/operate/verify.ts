@@ -54,7 +54,7 @@ export class Comparison {
     engine: Engine,
     scratch: Items,
     table: TableDescriptor,
-    { columns }: Expected,
+    { columns, mappings }: Expected,
     position: Snapshot['position'],
   ) {
     this.#position = position && { ...position, version: table.version };
@@ -64,7 +64,12 @@ export class Comparison {
     const compared = Object.entries(table.attributes).flatMap(([column, name]) => (columns.has(column) ? [name] : []));
     const isDerived = ({ template }: TableDescriptor['computed'][number]): boolean =>
       template.every((part) => typeof part === 'string' || compared.includes(part.column));
-    this.#attributes = [...compared, ...table.computed.filter(isDerived).map(({ name }) => name)];
+    const taken = Object.values(table.attributes);
+    const leftovers = (mappings[0]?.state.leftovers ?? []).flatMap(({ target, attribute }) =>
+      target === table.target && !taken.includes(attribute) ? [attribute] : [],
+    );
+    const derived = table.computed.filter(isDerived).map(({ name }) => name);
+    this.#attributes = [...new Set([...compared, ...derived, ...leftovers])];
     this.#suspects = `#suspects ${table.target} ${table.owner}`;
   }
 

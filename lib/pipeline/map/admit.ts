@@ -3,7 +3,7 @@ import type { Row } from '../../base/values/value.ts';
 import { findName } from '../../config/names.ts';
 import type { RowChange } from '../formats/event.ts';
 import { traitsOf } from '../formats/registry.ts';
-import { withShown } from '../schema/drift.ts';
+import { type Feed, withShown } from '../schema/drift.ts';
 import { namesOf, type Revision } from '../schema/history.ts';
 import { passingIn } from '../schema/roles.ts';
 import type { Sighting } from '../schema/sighting.ts';
@@ -38,9 +38,12 @@ const NAME_SETS = new WeakMap<Shape, ReadonlySet<string>>();
 export function admit(table: Table, arriving: Arriving, reviser: Reviser): Admitted | 'removed' {
   const { sighting, partition, sender } = arriving;
   const { isExport, isAllText, hasFillers } = traitsOf(sighting.format);
-  if (!isExport && !isInOrder(table, sighting, partition, reviser)) return 'removed';
+  if (!isInOrder(table, sighting, partition, reviser)) return 'removed';
   if (sender !== undefined && !table.state.senders.includes(sender)) {
     table.state = { ...table.state, senders: [...table.state.senders, sender] };
+  }
+  if (arriving.change !== arriving.logged && !table.state.isRenamedByHook && hookingOf(arriving) === 'renames') {
+    table.state = { ...table.state, isRenamedByHook: true };
   }
   const missed = compareColumns(table, arriving, reviser);
   const change = missed.length > 0 ? translate(arriving.change, missed) : arriving.change;
@@ -57,7 +60,7 @@ export function admit(table: Table, arriving: Arriving, reviser: Reviser): Admit
 
 /** Takes a record that lists a table's columns. */
 export function admitColumns(table: Table, names: readonly string[], sighting: Sighting, reviser: Reviser): void {
-  compare(table, { names, isWhole: true }, feedOf(sighting, undefined), true, sighting, reviser);
+  compare(table, { names, isWhole: true }, feedOf(sighting), true, sighting, reviser);
 }
 
 function noteImages(table: Table, { op, before, after, keyOnly }: RowChange): void {
@@ -84,13 +87,14 @@ function isInOrder(table: Table, sighting: Sighting, partition: string | undefin
   }
 }
 
-function compareColumns(table: Table, { logged, sighting, sender }: Arriving, reviser: Reviser): readonly Revision[] {
+function compareColumns(table: Table, arriving: Arriving, reviser: Reviser): readonly Revision[] {
+  const { logged, sighting, sender } = arriving;
   const { state } = table;
   const { showsEveryColumn } = traitsOf(sighting.format);
   const isBehind = mayBeBehind(state, sighting);
   if (!showsEveryColumn && state.shapes.length === 0 && !isBehind) return NONE;
-  const feed = feedOf(sighting, sender);
-  const shape = state.shapes.find((one) => one.feed === feed);
+  const name = nameOfFeed(sighting, sender);
+  const shape = state.shapes.find(({ feed }) => feed === name);
   const isWhole = showsEveryColumn && logged.op === 'insert';
   const isCurrent = !isBehind || (shape?.version === state.version && !sighting.isReplay && !sighting.position);
   if (shape && isCurrent && fits(shape, logged, isWhole)) return NONE;
@@ -101,33 +105,47 @@ function compareColumns(table: Table, { logged, sighting, sender }: Arriving, re
   ]);
   // A delete may show the key alone, which is too little to begin a shape with.
   const isWatched = shape !== undefined || (showsEveryColumn && logged.op !== 'delete');
-  return compare(table, { names: [...names], isWhole }, feed, isWatched, sighting, reviser, logged.after);
+  const isHooked = state.senders.length > 0 || hookingOf(arriving) !== 'keeps';
+  const shown = { names: [...names], isWhole, isNearlyWhole: showsEveryColumn && logged.op === 'update' };
+  return compare(table, shown, feedOf(sighting, sender, isHooked), isWatched, sighting, reviser, logged.after);
 }
 
 function compare(
   table: Table,
   given: Shown,
-  feed: string,
+  feed: Omit<Feed, 'version'>,
   isWatched: boolean,
   sighting: Sighting,
   reviser: Reviser,
   image?: Row,
 ): readonly Revision[] {
   const { state } = table;
-  const shape = state.shapes.find((one) => one.feed === feed);
+  const shape = state.shapes.find((one) => one.feed === feed.feed);
   const { missed, shown } = mayBeBehind(state, sighting)
     ? missedBy(state, sighting, given, shape)
     : { missed: NONE, shown: given };
   if (!isWatched) return missed;
   const version = shown.isWhole && missed.length === 0 ? state.version : (shape?.version ?? 0);
   if (shape?.version === version && isSame(shape, shown)) return missed;
-  const { isReplay, spot, format } = sighting;
-  table.state = withShown(state, table, { feed, version, isReplay, isExport: traitsOf(format).isExport }, shown, spot);
+  table.state = withShown(state, table, { ...feed, version }, shown, sighting.spot);
   reviser.review(table, state.version, sighting, shown, image);
   return missed;
 }
 
-function feedOf({ trail, isReplay }: Sighting, sender: string | undefined): string {
+/** What the `change` hook has done to the names in a row. */
+function hookingOf({ logged, change }: Arriving): 'keeps' | 'alters' | 'renames' {
+  const [given, made] = [logged.after ?? {}, change.after ?? {}];
+  const lacks = (row: Row, other: Row): boolean => Object.keys(other).some((name) => !Object.hasOwn(row, name));
+  const [takes, gives] = [lacks(made, given), lacks(given, made)];
+  return takes && gives ? 'renames' : takes || gives ? 'alters' : 'keeps';
+}
+
+function feedOf(sighting: Sighting, sender?: string, isHooked = false): Omit<Feed, 'version'> {
+  const { isReplay, format } = sighting;
+  return { feed: nameOfFeed(sighting, sender), sender, isReplay, isHooked, isExport: traitsOf(format).isExport };
+}
+
+function nameOfFeed({ trail, isReplay }: Sighting, sender: string | undefined): string {
   return isReplay || sender !== undefined ? JSON.stringify([trail, isReplay, sender]) : trail;
 }
 

@@ -1,12 +1,13 @@
 import { shortHash } from '../../base/hash.ts';
-import { sameName } from '../../config/names.ts';
+import { rootOf, sameName } from '../../config/names.ts';
 import type { ColumnChange, DdlChange } from '../formats/event.ts';
 import { kindOfType } from '../formats/sql/statements.ts';
-import { comparePositions, type Revised, type Revision, withRevision } from '../schema/history.ts';
-import { alterationsOf, revise, type Structural } from '../schema/revise.ts';
+import { comparePositions, isEarlier, type Revised, type Revision, withRevision } from '../schema/history.ts';
+import { misfitOf } from '../schema/misfit.ts';
+import { alterationsOf, type Revising, revise, type Structural } from '../schema/revise.ts';
 import type { Sighting } from '../schema/sighting.ts';
 import { CSN_CLOCK } from '../schema/sighting.ts';
-import { type TableState, typeOfColumn, withTypes } from '../schema/table-state.ts';
+import { type Leftover, type TableState, typeOfColumn, withTypes } from '../schema/table-state.ts';
 import { withWatershed } from '../schema/trail-order.ts';
 import { REMEDIES } from './questions.ts';
 import type { Reviser } from './reviser.ts';
@@ -16,6 +17,10 @@ import type { Table } from './table.ts';
 /** Applies one DDL statement to a mapped table. One that has been seen before does nothing. */
 export function applyDdl(table: Table, ddl: DdlChange, sighting: Sighting, reviser: Reviser): void {
   if (hasSeen(table.state, ddl, sighting)) return;
+  if (isEchoed(table, ddl)) {
+    table.state = withSeen(table, ddl, sighting);
+    return;
+  }
   const { source, version, filled } = table.state;
   const confirm = (message: string): void => reviser.answers.confirm(source, sighting, message, REMEDIES.unordered);
   const standing = table.reaches.standingOf(sighting, undefined);
@@ -23,6 +28,14 @@ export function applyDdl(table: Table, ddl: DdlChange, sighting: Sighting, revis
   const isStructural = ddl.changes.some(({ action }) => action !== 'restateType');
   if (isStructural && standing.is === 'unordered')
     confirm(`nothing orders this DDL against the rows in ${standing.trail}*`);
+  const misfit = misfitOf(table.state, undoneIn(table.state, ddl, sighting));
+  if (misfit !== undefined && followsDdl(table))
+    reviser.answers.confirm(source, sighting, `this DDL does not fit the table: ${misfit}`, REMEDIES.misfit);
+  if (isStructural && table.state.isRenamedByHook && followsDdl(table)) {
+    const message =
+      "the change hook renames this table's columns, so its DDL may name other attributes than items have";
+    reviser.answers.confirm(source, sighting, message, REMEDIES.hookedColumns);
+  }
   const unknown = ddl.unknown === undefined ? [] : [ddl.unknown];
   for (const change of ddl.changes) {
     if (change.action === 'restateType') {
@@ -39,11 +52,11 @@ export function applyDdl(table: Table, ddl: DdlChange, sighting: Sighting, revis
     }
   }
   const { spot } = sighting;
-  if (table.entries.some(({ ignore }) => !ignore?.includes('ddl'))) {
+  if (followsDdl(table)) {
     for (const what of unknown)
       table.state = withRevision(table.state, { change: { action: 'unknown', what }, spot, isOpen: true });
   }
-  table.state = withSeen(table.state, ddl, sighting);
+  table.state = withSeen(table, ddl, sighting);
   if (isStructural) table.state = withWatershed(table.state, sighting, false);
   reviser.review(table, version, sighting);
 }
@@ -52,9 +65,33 @@ export function applyDdl(table: Table, ddl: DdlChange, sighting: Sighting, revis
 export function learnDdl(table: Table, ddl: DdlChange, sighting: Sighting): void {
   if (ddl.changes.length === 0 || hasSeen(table.state, ddl, sighting)) return;
   const source = { spot: sighting.spot, isExact: true };
-  for (const change of ddl.changes)
-    if (change.action !== 'restateType') table.revise(revise(table.state, change, source).after);
-  table.state = withSeen(table.state, ddl, sighting);
+  const changes = undoneIn(table.state, ddl, sighting);
+  const isNews = !isEchoed(table, ddl) && misfitOf(table.state, changes) === undefined;
+  for (const change of isNews ? changes : []) {
+    const revising = revise(table.state, change, source);
+    table.revise({ ...revising.after, leftovers: [...(table.state.leftovers ?? []), ...leftoversOf(table, revising)] });
+  }
+  table.state = withSeen(table, ddl, sighting);
+}
+
+/** The attributes that the change would have taken from the items. */
+function leftoversOf(table: Table, revising: Revising): Leftover[] {
+  const entries = table.state.filled.length > 0 ? table.entries.filter(({ ignore }) => !ignore?.includes('ddl')) : [];
+  return entries.flatMap((entry) =>
+    alterationsOf(revising, entry).flatMap(({ action, attribute }) =>
+      action === 'add' ? [] : [{ target: entry.target, attribute }],
+    ),
+  );
+}
+
+function followsDdl({ entries }: Table): boolean {
+  return entries.some(({ ignore }) => !ignore?.includes('ddl'));
+}
+
+function undoneIn(state: TableState, { changes }: DdlChange, sighting: Sighting): Structural[] {
+  return changes.flatMap((change) =>
+    change.action === 'restateType' || isDone(state, change, sighting) ? [] : [change],
+  );
 }
 
 /** Puts DDL that format 1 applied into the history, which that format did not keep. It skipped all SQL text. */
@@ -82,15 +119,14 @@ export function applyTruncate(
   reviser: Reviser,
 ): void {
   const { source, watersheds } = table.state;
-  // Debezium can send one truncate both with the rows and with the DDL.
-  const isTwin = watersheds.some(
-    (one) =>
-      one.isTruncate &&
-      one.trail !== sighting.trail &&
-      one.partition === partition &&
-      one.position?.clock !== CSN_CLOCK &&
-      comparePositions(one.position, sighting.position) === 0,
-  );
+  // Debezium can send one truncate both with the rows and with the DDL, and can send either trail again. Where rows
+  // come again with it, it must remove them again.
+  const comesAlone = !sighting.isReplay && !table.reaches.hasRowsFrom(sighting.trail);
+  const isTwin = watersheds.some((one) => {
+    if (!one.isTruncate || one.partition !== partition || one.position?.clock === CSN_CLOCK) return false;
+    const isSame = comparePositions(one.position, sighting.position) === 0;
+    return one.trail === sighting.trail ? comesAlone && (isSame || isEarlier(sighting, one)) : isSame;
+  });
   const scans = isTwin ? [] : truncatesOf(table, sighting, partition, isDrop);
   if (scans.length > 0) {
     const { is, trail } = table.reaches.standingOf(sighting, partition);
@@ -178,8 +214,24 @@ export function hasSeen({ history }: TableState, ddl: DdlChange, sighting: Sight
   });
 }
 
-function withSeen(state: TableState, ddl: DdlChange, { spot }: Sighting): TableState {
-  return withRevision(state, { change: { action: 'seen', digest: digestOf(ddl) }, spot, isExact: true });
+/** A source may log one DDL for the root and again for each partition. Whichever comes first stands for them all. */
+function isEchoed(table: Table, ddl: DdlChange): boolean {
+  const counts = new Map<string | undefined, number>();
+  const digest = digestOf(ddl);
+  for (const { change } of table.state.history) {
+    if (change.action === 'seen' && change.digest === digest)
+      counts.set(change.partition, (counts.get(change.partition) ?? 0) + 1);
+  }
+  return Math.max(0, ...counts.values()) > (counts.get(partitionOf(table, ddl)) ?? 0);
+}
+
+function partitionOf({ config }: Table, ddl: DdlChange): string | undefined {
+  return rootOf(config.tables, ddl.table) === undefined ? undefined : ddl.table;
+}
+
+function withSeen(table: Table, ddl: DdlChange, { spot }: Sighting): TableState {
+  const change = { action: 'seen', digest: digestOf(ddl), partition: partitionOf(table, ddl) } as const;
+  return withRevision(table.state, { change, spot, isExact: true });
 }
 
 function digestOf({ changes, unknown }: DdlChange): string {

@@ -12,15 +12,19 @@ export interface Reason {
   readonly message: string;
 }
 
-/** A record of a change that is left out. It holds only the columns that one of these mappings keeps. */
+/**
+ * A record of a change that is left out. It holds only the columns that one of these mappings keeps. With no mapping,
+ * it holds none if one of the entries for which the change may have been meant leaves any out.
+ */
 export function discardOf(
   change: Change,
   origin: Origin,
   { kind, message }: Reason,
   mappings: readonly Mapping[],
+  suspects: readonly TableSettings[],
 ): Mapped {
   const mayRecord = (name: string): boolean =>
-    mappings.length === 0 || mappings.some(({ columns }) => columns.mayRecord(name));
+    mappings.length > 0 ? mappings.some(({ columns }) => columns.mayRecord(name)) : !suspects.some(leavesColumnsOut);
   return recordOf(origin, { kind, message, source: change.table, text: textOf(change, mayRecord) });
 }
 
@@ -31,8 +35,12 @@ export function unreadableOf(
   { kind, message }: Reason,
   entries: readonly TableSettings[],
 ): Mapped {
-  const mayHoldDropped = entries.some(({ columns, drop = [] }) => columns !== undefined || drop.length > 0);
+  const mayHoldDropped = entries.some(leavesColumnsOut);
   return recordOf(origin, { kind, message, source: record.table, text: mayHoldDropped ? '' : record.text });
+}
+
+function leavesColumnsOut({ columns, drop = [] }: TableSettings): boolean {
+  return columns !== undefined || drop.length > 0;
 }
 
 function recordOf({ segment, line, format }: Origin, what: Reason & { source?: string; text: string }): Mapped {

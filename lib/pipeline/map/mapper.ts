@@ -4,6 +4,7 @@ import type { Telemetry } from '../../base/ports.ts';
 import type { Row } from '../../base/values/value.ts';
 import { fitsWildcard, sameName } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
+import type { TableSettings } from '../../config/table-settings.ts';
 import { type Change, type DdlChange, isRowChange, type RowChange } from '../formats/event.ts';
 import type { Logged, Origin } from '../read/transaction.ts';
 import type { Answer } from '../schema/answer.ts';
@@ -52,11 +53,14 @@ export class Mapper {
   readonly #context: MapperContext;
   readonly #tables: Tables;
   readonly #checks: EntryChecks;
+  /** The entries to which a hook might have sent a change that has no mapping. */
+  readonly #suspects: readonly TableSettings[];
 
   constructor(context: MapperContext, tables: Tables) {
     this.#context = context;
     this.#tables = tables;
     this.#checks = new EntryChecks(context);
+    this.#suspects = context.hooks.change ? context.config.tables : [];
   }
 
   /** Throws what `onError` does not discard. */
@@ -83,7 +87,7 @@ export class Mapper {
     const reason = { kind: 'skipped', message: 'an operator skipped its transaction' } as const;
     for (const logged of changes) {
       const { change } = logged;
-      run.effects.push(discardOf(change, logged, reason, this.#mappingsOf(change.table)));
+      run.effects.push(discardOf(change, logged, reason, this.#mappingsOf(change.table), this.#suspects));
       if (change.op === 'ddl') learnDdl(this.#tables.find(change.table), change, new Sighting(commit, logged));
     }
     return run;
@@ -124,8 +128,8 @@ export class Mapper {
       if (isRowChange(change)) {
         if (change.itemKey) this.#mapCaptured(change, change.itemKey, sighting, run);
         else this.#mapRow(change, sighting, run);
-      } else if (change.op === 'ddl') this.#mapDdl(change, sighting, run);
-      else if (change.op === 'truncate') this.#mapTruncate(change, sighting, run);
+      } else if (change.op === 'ddl') this.#mapDdl(this.#respelt(change, sighting, run), sighting, run);
+      else if (change.op === 'truncate') this.#mapTruncate(this.#respelt(change, sighting, run), sighting, run);
       else this.#mapOther(change, sighting, run);
     } catch (error) {
       const mappings = this.#mappingsOf(change.table);
@@ -239,6 +243,16 @@ export class Mapper {
     }
   }
 
+  /** Under a wildcard, two spellings are two tables. SQL text is spelt as it was typed, so it may mean the other. */
+  #respelt<Statement extends Change>(change: Statement, sighting: Sighting, run: Run): Statement {
+    const namesake = this.#tables.filledNamesakeOf(change.table);
+    if (!namesake || !this.#isWanted(namesake, run)) return change;
+    const { source } = namesake.state;
+    const message = `this statement names ${change.table}, which has had no rows and differs only in letter case`;
+    run.reviser.answers.confirm(source, sighting, message, REMEDIES.namesake);
+    return { ...change, table: source };
+  }
+
   /** The table, unless it is not mapped or this is a replay of another. */
   #mapped(name: string, run: Run): Table | undefined {
     const table = this.#tables.find(name);
@@ -271,6 +285,6 @@ export class Mapper {
     if (!(error instanceof TrailError)) throw error;
     const onError = mappings[0]?.entry.onError ?? this.#context.config.onError;
     if (error.handling !== 'discardable' || onError === 'abend') throw error.at(origin);
-    return discardOf(change, origin, error, mappings);
+    return discardOf(change, origin, error, mappings, this.#suspects);
   }
 }

@@ -10,6 +10,9 @@ export const REMEDIES = {
   passing: `Have the setting name the column as it is now called, then \`start\`. If the setting is meant to pass, run ${ALTER} --accept, then \`repair\` the table.`,
   needed: 'Have the setting name a column that the table now has, then `start`.',
   unordered: `Send the table's DDL and rows in one trail, or order the trails with \`after\`. If they are in the right order as they were read, run ${ALTER} --accept. If not, \`start --skip-transaction\` and \`repair\` the table.`,
+  misfit: `If the items have had it already, because it was sent twice or an export was taken after it, \`start --skip-transaction\`, and \`verify\` the table. To apply it all the same, run ${ALTER} --accept.`,
+  hookedColumns: `If the hook passes on the columns that it names as they are, run ${ALTER} --accept. If not, \`start --skip-transaction\`, and say what it did under the hook's names with ${ALTER}.`,
+  namesake: `If that is this table, run ${ALTER} --accept. If it is another, \`start --skip-transaction\`.`,
   hooked: `To apply it to that table, run ${ALTER} --accept. To leave it out, \`start --skip-transaction\`.`,
 } as const;
 
@@ -44,7 +47,7 @@ export function schemaChange(
 ): TrailError {
   const { table } = question;
   return new TrailError('schemaChange', `in ${table}, ${message}`, {
-    remedy: remedy.replace('TABLE', () => table),
+    remedy: remedy.replaceAll('TABLE', () => table),
     question: { appeared: [], vanished: [], ...question },
   });
 }

@@ -55,7 +55,7 @@ export class Reviser {
     sighting?: Sighting,
     isAccepted = (): boolean => answer.accepts === true,
   ): void {
-    for (const change of changesOf(answer, table.state)) {
+    for (const change of changesOf(answer, table.state, table.entries)) {
       this.apply(table, revise(table.state, change, { spot: sighting?.spot }), origin, isAccepted);
     }
     if (answer.accepts && !sighting) table.state = withAccepted(table.state, (number) => number <= answer.version);

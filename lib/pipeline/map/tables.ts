@@ -46,6 +46,15 @@ export class Tables {
     return table;
   }
 
+  /** For a table that has shown no columns, a filled one whose name differs only in letter case. */
+  filledNamesakeOf(spelling: string): Table | undefined {
+    const table = this.find(spelling);
+    if (table.state.columns.length > 0 || table.entries.length === 0) return undefined;
+    return this.#all.find(
+      (one) => one !== table && one.state.filled.length > 0 && sameName(one.state.source, spelling),
+    );
+  }
+
   isPartition(spelling: string): boolean {
     this.find(spelling);
     return this.#partitions.has(spelling);

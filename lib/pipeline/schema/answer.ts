@@ -1,9 +1,13 @@
 import type { Place } from '../../base/errors.ts';
 import type { Value } from '../../base/values/value.ts';
 import { findName, sameName } from '../../config/names.ts';
+import type { TableSettings } from '../../config/table-settings.ts';
+import { Columns } from './columns.ts';
 import { openColumns, withAnswer } from './history.ts';
 import type { Structural } from './revise.ts';
 import { type TableState, typeOfColumn } from './table-state.ts';
+
+type Rename = readonly [from: string, to: string];
 
 export interface Addition {
   readonly column: string;
@@ -14,7 +18,7 @@ export interface Addition {
 
 /** What an operator says that the source did. */
 export interface Statement {
-  readonly renames?: readonly (readonly [from: string, to: string])[];
+  readonly renames?: readonly Rename[];
   readonly adds?: readonly Addition[];
   readonly drops?: readonly string[];
   /** Whatever else is asked needs nothing done to the items. */
@@ -26,12 +30,18 @@ export interface Answer extends Statement {
   readonly table: string;
   /** The record at which the coordinator abended. Without it, the answer is taken up at once. */
   readonly at?: Place;
+  /** The transaction of that record. Its other questions are asked one by one, and the answers wait for them all. */
+  readonly transaction?: string;
   /** The table's version that the operator saw. */
   readonly version: number;
 }
 
-/** The statement as DDL, in an order that frees each name before it is taken again. */
-export function changesOf({ renames = [], adds = [], drops = [] }: Statement, state: TableState): Structural[] {
+/** The statement as DDL, in an order that frees each name before it is taken again, unless it came before it went. */
+export function changesOf(
+  { renames = [], adds = [], drops = [] }: Statement,
+  state: TableState,
+  entries: readonly TableSettings[],
+): Structural[] {
   const freed = [...drops, ...renames.map(([from]) => from)];
   const oldest = (action: 'appeared' | 'vanished', name: string): number =>
     openColumns(state, action).find(({ column }) => sameName(column, name))?.revision.number ??
@@ -41,12 +51,20 @@ export function changesOf({ renames = [], adds = [], drops = [] }: Statement, st
     (name) => oldest('vanished', name) < oldest('appeared', name) && findName(freed, name) === undefined,
   );
   const changes: Structural[] = [...drops, ...replaced].map((column) => ({ action: 'dropColumn', column }));
+  const isPassedOn = (name: string): boolean =>
+    oldest('appeared', name) < oldest('vanished', name) && oldest('vanished', name) < Number.POSITIVE_INFINITY;
+  const waitsFor = ([from, to]: Rename, [otherFrom, otherTo]: Rename): boolean =>
+    (sameName(otherFrom, to) && !isPassedOn(to)) || (sameName(otherTo, from) && isPassedOn(from));
   for (const left = [...renames]; left.length > 0; ) {
-    const free = left.findIndex(([from, to]) => !left.some(([other]) => other !== from && findName([other], to)));
+    const free = left.findIndex((one) => !left.some((other) => other !== one && waitsFor(one, other)));
     for (const [column, to] of left.splice(Math.max(free, 0), 1)) changes.push({ action: 'renameColumn', column, to });
   }
   for (const { column, text, default: value } of adds) {
-    const isText = text !== undefined && typeOfColumn(state, column)?.kind === 'text';
+    const isString = (entry: TableSettings): boolean => {
+      const columns = new Columns(state, entry);
+      return columns.typeOf(columns.find(column)) === 'string';
+    };
+    const isText = text !== undefined && (typeOfColumn(state, column)?.kind === 'text' || entries.some(isString));
     changes.push({ action: 'addColumn', column, default: isText ? text : value });
   }
   return changes;

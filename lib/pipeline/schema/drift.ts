@@ -2,33 +2,43 @@
 import { describePlace } from '../../base/errors.ts';
 import { findName } from '../../config/names.ts';
 import { Columns } from './columns.ts';
-import { openColumns, type Revision, type Spot, withRevision } from './history.ts';
+import { comparePositions, openColumns, type Revision, type Spot, withRevision } from './history.ts';
 import { type Mappers, type Role, rolesByColumn } from './roles.ts';
 import { rowKeyOf, type Shape, spellingsOf, type TableState } from './table-state.ts';
 import type { Shown } from './translate.ts';
+
+/** Where a record comes from. `isHooked` if the `change` hook makes the table's columns other than the trail's. */
+export type Feed = Omit<Shape, 'columns'> & { readonly isHooked: boolean };
 
 /** Records what has appeared and vanished as open revisions, and gives the feed its new shape. */
 export function withShown(
   state: TableState,
   mappers: Mappers,
-  feed: Omit<Shape, 'columns'>,
+  { isHooked, ...feed }: Feed,
   shown: Shown,
   spot: Spot,
 ): TableState {
   const shape = state.shapes.find((one) => one.feed === feed.feed);
+  const kin = state.shapes.filter(({ sender }) => sender === feed.sender);
   const gone = openColumns(state, 'vanished').map(({ column }) => column);
-  const known = knownNames(state);
+  const known = knownNames({ ...state, columns: isHooked ? [] : state.columns, shapes: kin });
   const names = spellingsOf(shown.names, known);
+  const lackingOf = (all: Iterable<string>): string[] =>
+    shown.isWhole ? [...new Set(all)].filter((name) => !names.includes(name) && !gone.includes(name)) : [];
   const expected = new Set(shape?.columns);
   let appeared = names.filter((name) => !known.has(name) || (shape && gone.includes(name) && !expected.has(name)));
-  let vanished = shown.isWhole ? [...expected].filter((name) => !names.includes(name) && !gone.includes(name)) : [];
+  let vanished = lackingOf(expected);
   if (!shape) {
-    // A first record is set against what other trails have shown only where that was every column, or to catch a rename.
+    // A feed's first record is set against the other feeds, or against what format 1 saw. An export may leave columns
+    // out, and a replay may begin before the history does, so those two are looked at only for a rename.
+    const inherited = state.inherited && !isHooked && kin.length === 0 ? state.columns : [];
     const named = rolesByColumn(mappers, state, [...known]);
     const lacking = [...known].filter((name) => named.has(name) && !names.includes(name) && !gone.includes(name));
-    const wasWhole = state.inherited !== undefined || state.shapes.some(({ isExport }) => !isExport);
-    if (lacking.length === 0 && (!wasWhole || feed.isExport)) appeared = [];
-    vanished = appeared.length > 0 && shown.isWhole ? lacking : [];
+    const wasWhole = inherited.length > 0 || kin.some(({ isExport }) => !isExport);
+    vanished =
+      feed.isExport || feed.isReplay ? [] : lackingOf([...inherited, ...kin.flatMap(({ columns }) => columns)]);
+    if (lacking.length + vanished.length === 0 && (!wasWhole || feed.isExport)) appeared = [];
+    if (appeared.length > 0) vanished = lackingOf([...vanished, ...lacking]);
   }
   let next = state;
   for (const [action, columns] of [
@@ -43,7 +53,13 @@ export function withShown(
     [...new Set([...columns, ...appeared])].filter((name) => !vanished.includes(name));
   const own = { ...feed, columns: shown.isWhole ? names : [...new Set([...expected, ...names])] };
   const version = feed.version === state.version ? next.version : feed.version;
-  return { ...next, shapes: [...others.map((one) => ({ ...one, columns: moved(one.columns) })), { ...own, version }] };
+  return {
+    ...next,
+    shapes: [
+      ...others.map((one) => (kin.includes(one) ? { ...one, columns: moved(one.columns) } : one)),
+      { ...own, version },
+    ],
+  };
 }
 
 /** A hook may keep a column from the mapping, and the shapes then know more names than `columns` does. */
@@ -71,7 +87,13 @@ export function driftSince(state: TableState, version: number, shown?: Shown): D
   const expected = new Set(state.shapes.flatMap(({ columns }) => columns));
   const isPartial = shown && !shown.isWhole && appeared.length > 0;
   const lacking = isPartial ? [...expected].filter((name) => findName(shown.names, name) === undefined) : [];
-  return { appeared, vanished: [...vanished, ...lacking], unknown };
+  // A trail that lags can show a column's new name after another trail has shown the old one gone.
+  const spot = state.history.find(isNew)?.spot;
+  const ahead = openColumns(state, 'vanished').flatMap(({ revision, column }) => {
+    const isElsewhere = shown && spot && appeared.length > 0 && revision.spot && revision.spot.trail !== spot.trail;
+    return isElsewhere && (comparePositions(spot.position, revision.spot.position) ?? 0) <= 0 ? [column] : [];
+  });
+  return { appeared, vanished: [...new Set([...vanished, ...lacking, ...ahead])], unknown };
 }
 
 /** Why no row may be written until the drift is answered, whatever `onSchemaChange` says. */

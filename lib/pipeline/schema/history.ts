@@ -21,7 +21,7 @@ export type Revised =
   /** DDL that may have changed rows in a way that cannot be applied. */
   | { readonly action: 'unknown'; readonly what: string }
   /** A DDL record was read here, so that it is known when it comes again. */
-  | { readonly action: 'seen'; readonly digest: string }
+  | { readonly action: 'seen'; readonly digest: string; readonly partition?: string }
   /** Another revision has turned out to stand for it. */
   | { readonly action: 'none' };
 

@@ -27,6 +27,10 @@ export interface TableState {
   readonly watersheds: readonly Watershed[];
   /** The tables whose rows the `change` hook has sent to this one. */
   readonly senders: readonly string[];
+  /** True once that hook has taken one column from a row and given it another. */
+  readonly isRenamedByHook?: boolean;
+  /** Attributes that items still have because their DDL was skipped. `verify` finds them. */
+  readonly leftovers?: readonly Leftover[];
   /** The mark of the rows that the latest replay has written whole. Absent if that replay is not over newer rows. */
   readonly replayMark?: string;
   /** Whether the latest update had a whole before image, in a format whose deletes may hold fillers. */
@@ -49,6 +53,11 @@ export type Alteration =
   | { readonly action: 'move'; readonly attribute: string; readonly to: string; readonly unless?: string }
   | { readonly action: 'remove'; readonly attribute: string };
 
+export interface Leftover {
+  readonly target: string;
+  readonly attribute: string;
+}
+
 export interface Altered {
   readonly version: number;
   readonly target: string;
@@ -63,6 +72,8 @@ export interface Shape {
   readonly columns: readonly string[];
   /** The table's version when the trail was last seen to be behind no revision. */
   readonly version: number;
+  /** The table that the trail names, if the hook sends its rows here. Its columns are no other's. */
+  readonly sender?: string;
   readonly isExport?: boolean;
   readonly isReplay?: boolean;
 }

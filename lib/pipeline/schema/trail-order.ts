@@ -1,5 +1,6 @@
 // Order holds within a trail. Where DDL and rows of one table come in different trails, something else must give it.
 import type { SourcePosition } from '../formats/event.ts';
+import { traitsOf } from '../formats/registry.ts';
 import { comparePositions, isEarlier } from './history.ts';
 import { CSN_CLOCK, type Sighting } from './sighting.ts';
 import type { TableState, Watershed } from './table-state.ts';
@@ -33,17 +34,17 @@ export class Reaches {
     ddl: Sighting,
     partition: string | undefined,
   ): { readonly is: 'next' | 'late' | 'unordered'; readonly trail?: string } {
-    const { after } = ddl.commit.settings;
     const others = [...this.#all.values()].filter(
-      (reach) =>
-        reach.trail !== ddl.trail &&
-        overlaps(reach.partition, partition) &&
-        !(after && reach.segment.startsWith(after)),
+      (reach) => reach.trail !== ddl.trail && overlaps(reach.partition, partition) && !followsByAfter(ddl, reach),
     );
     const unordered = others.find(({ position }) => !comparePositions(position, ddl.position));
     if (unordered) return { is: 'unordered', trail: unordered.trail };
     const later = others.find(({ position }) => (comparePositions(position, ddl.position) ?? 0) > 0);
     return later ? { is: 'late', trail: later.trail } : { is: 'next' };
+  }
+
+  hasRowsFrom(trail: string): boolean {
+    return [...this.#all.values()].some((reach) => reach.trail === trail);
   }
 
   save(): Reach[] {
@@ -57,10 +58,11 @@ export function standingOfRow(
   row: Sighting,
   partition: string | undefined,
 ): 'follows' | 'removed' | { readonly unordered: Watershed } {
-  const { after } = row.commit.settings;
   for (const watershed of watersheds) {
+    // An export is fitted to the schema by its columns, and a replay reads it before the changes once more.
+    if (traitsOf(row.format).isExport && (!watershed.isTruncate || row.isReplay)) continue;
     if (watershed.trail === row.trail || watershed.precedes.includes(row.trail)) continue;
-    if (!overlaps(watershed.partition, partition) || (after && watershed.segment.startsWith(after))) continue;
+    if (!overlaps(watershed.partition, partition) || followsByAfter(row, watershed)) continue;
     if ((comparePositions(row.position, watershed.position) ?? 0) > 0) continue;
     const isKnownEarlier = isEarlier(row, watershed) && row.position?.clock !== CSN_CLOCK;
     const mayBeElsewhere = watershed.partition !== undefined && partition === undefined;
@@ -75,6 +77,13 @@ export function withWatershed(state: TableState, ddl: Sighting, isTruncate: bool
     (one) => one.trail !== ddl.trail || one.isTruncate !== isTruncate || one.partition !== partition,
   );
   return { ...state, watersheds: [...others, { ...ddl.spot, isTruncate, partition, precedes: [] }] };
+}
+
+/** `after` says only in which order two trails are read, so it counts where the source's positions say nothing. */
+function followsByAfter({ commit, position }: Sighting, other: Pick<Reach, 'segment' | 'position'>): boolean {
+  const { after } = commit.settings;
+  const arePositioned = position?.clock !== CSN_CLOCK && comparePositions(position, other.position) !== undefined;
+  return Boolean(after && other.segment.startsWith(after)) && !arePositioned;
 }
 
 function overlaps(a: string | undefined, b: string | undefined): boolean {

@@ -11,6 +11,8 @@ import type { Shape, TableState } from './table-state.ts';
 export interface Shown {
   readonly names: readonly string[];
   readonly isWhole: boolean;
+  /** True for an update that shows every column but, perhaps, a large value that did not change. */
+  readonly isNearlyWhole?: boolean;
 }
 
 /** False where a glance shows that the change has missed no revision. */
@@ -33,7 +35,9 @@ export function missedBy(
   const isPresent = shown.isWhole && state.shapes.some(({ columns }) => sameNames(columns, names));
   for (const revision of state.history) {
     const mayLag = !isPresent && (revision.number === 0 ? sighting.isReplay : revision.number > (shape?.version ?? 0));
-    if (!(precedes(sighting, revision) ?? (mayLag && looksOlder(state, revision, { ...shown, names })))) continue;
+    const seemsOlder = (): boolean => looksOlder(state, revision, { ...shown, names });
+    if (!(precedes(sighting, revision) ?? (mayLag && seemsOlder()))) continue;
+    if (isTied(sighting, revision) && !seemsOlder()) continue;
     missed.push(revision);
     names = namesAfter(revision, names, shown.isWhole);
   }
@@ -70,13 +74,20 @@ function precedes(sighting: Sighting, { spot, isExact }: Revision): boolean | un
   return isExact || order > 0 ? isEarlier(sighting, spot) : undefined;
 }
 
-function looksOlder({ columns }: TableState, { change }: Revision, { names, isWhole }: Shown): boolean {
+/** PostgreSQL's positions are those of changes and not of commits, so within one millisecond they prove nothing. */
+function isTied({ timeMs, isReplay }: Sighting, { spot, isExact }: Revision): boolean {
+  return !isExact && !isReplay && timeMs !== undefined && timeMs === spot?.timeMs;
+}
+
+function looksOlder({ columns }: TableState, { change }: Revision, shown: Shown): boolean {
+  const { names, isWhole, isNearlyWhole } = shown;
   if (!('column' in change)) return false;
   const has = (name: string): boolean => findName(names, name) !== undefined;
   if (change.action === 'addColumn' || change.action === 'appeared') return isWhole && !has(change.column);
   if (change.action === 'vanished') return has(change.column);
   const isReused = findName(columns, change.column) !== undefined;
-  if (change.action === 'renameColumn') return has(change.column) && !has(change.to) && (isWhole || !isReused);
+  if (change.action === 'renameColumn')
+    return has(change.column) && !has(change.to) && (isWhole || isNearlyWhole || !isReused);
   return has(change.column) && !isReused;
 }
 

@@ -20,6 +20,7 @@ interface Op {
 }
 
 interface Logged {
+  readonly line: number;
   readonly change: { readonly ddl?: Ddl };
 }
 
@@ -101,7 +102,8 @@ function transactionOf(transaction: Transaction): unknown {
   return { ...transaction, held: transaction.held.map(loggedOf) };
 }
 
+/** Format 1 kept a change's line and not its record's number. With a record on each line, one gives the other. */
 function loggedOf(logged: Logged): unknown {
   const { ddl, ...change } = logged.change;
-  return ddl ? { ...logged, change: { ...change, changes: [ddl] } } : logged;
+  return { ...logged, record: logged.line - 1, change: ddl ? { ...change, changes: [ddl] } : change };
 }

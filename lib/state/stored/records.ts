@@ -21,6 +21,7 @@ const fault = {
 const answer = z.object({
   table: text,
   at: z.object({ segment: text, line: count.optional() }).optional(),
+  transaction: text.optional(),
   version: count,
   renames: z.array(z.tuple([text, text])).optional(),
   adds: z.array(z.object({ column: text, default: value.optional(), text: text.optional() })).optional(),
