@@ -45,7 +45,8 @@ function* ofRow({ change, view }, writer, configuration) {
   }
   const isBlank =
     before && change.columns.every((column) => isKey(column) || !before[column.id] || before[column.id] === '{}');
-  if (writer.hasFillers && isBlank && !view.holds(before)) yield ['missingColumn', 'zeros that may be fillers'];
+  if (writer.hasFillers && isBlank && (!view.holds(before) || view.deltaNames.length > 0))
+    yield ['missingColumn', 'zeros that may be fillers'];
   if (view.deltaNames.length > 0 && writer.mayRepeat && !configuration.trails[0].exactlyOnce) {
     yield ['unsafeDelta', 'may deliver twice'];
   }

@@ -26,14 +26,14 @@ export function disagreement(
   return found;
 }
 
-/** Which of the rows at these places a change means: the one that matches its before image, and on a tie the oldest. */
+/** Which of the rows at these places a change means: the one that matches its before image, and on a tie the first. */
 export function pickRow(
   { rows, duplicates, table }: WorkingItem,
   places: readonly number[],
   differences: (row: Row) => Row | undefined,
 ): number {
-  const [oldest = 0] = places;
-  if (places.length === 1) return oldest;
+  const [first = 0] = places;
+  if (places.length === 1) return first;
   const matching = places.filter((index) => !differences((rows[index] as ItemRow).values));
   // Rows that share a key for good have no order at the source, so the oldest would be a guess.
   if (duplicates && matching.length !== 1) {
@@ -42,7 +42,7 @@ export function pickRow(
       `the change could mean any of ${matching.length || places.length} rows of ${table.source} that differ`,
     );
   }
-  return matching[0] ?? oldest;
+  return matching[0] ?? first;
 }
 
 /** The rows with one copy of that at `index` taken out. */

@@ -164,7 +164,9 @@ class RowFold {
     const { before } = effect;
     const item = this.#item;
     const differences = (values: Row): Row | undefined => disagreement(values, before, item.key, rules.delta, false);
-    const index = pickRow(item, places, differences);
+    // A small transaction would have resolved this key as its second row came, so the update is for that row.
+    const wantsNewest = this.#arrival === 'maybeShift' && this.#destination === item;
+    const index = pickRow(item, wantsNewest ? places.toReversed() : places, differences);
     const row = item.rows[index] as ItemRow;
     this.#checkRowKey(row.values, before);
     const found = differences(row.values);
@@ -208,7 +210,7 @@ class RowFold {
     const { rows, key } = this.#destination;
     const [first, ...others] = rows;
     if (!first) return [row];
-    this.#checkRowKey(first.values, row.values);
+    if (!isRivals(table, first)) this.#checkRowKey(first.values, row.values);
     if (this.#arrival === 'duplicate') return addDuplicate(table, rows, row);
     const found = disagreement(first.values, row.values, key, [], false);
     if (this.#mayShare(found)) return [...rows, row];

@@ -7,7 +7,7 @@ import { mayOwn, ownersOf } from '../map/ownership.ts';
 import type { Alteration } from '../schema/table-state.ts';
 import type { FoldContext } from './context.ts';
 import type { WorkingItem } from './item.ts';
-import { addDuplicate, collapse } from './multiset.ts';
+import { addDuplicate, collapse, isRivals } from './multiset.ts';
 import { parsePosition } from './position.ts';
 import type { Finding } from './record.ts';
 import { type ItemRow, rowsIn, stampOf } from './stamp.ts';
@@ -90,7 +90,7 @@ function alter(effect: AlterEffect, table: TableDescriptor, item: WorkingItem, d
     const values = alteration && isTaken(effect, table, old) ? altered(old, alteration, table) : undefined;
     const row = values ? { ...old, values: { ...values, ...destination.key } } : old;
     if (!values && destination !== item) left.push(row);
-    else rows = item.duplicates && values ? addDuplicate(table, rows, row) : [...rows, row];
+    else rows = item.duplicates && !isRivals(table, row) ? addDuplicate(table, rows, row) : [...rows, row];
   }
   destination.fill(rows);
   if (destination === item) return;

@@ -12,6 +12,7 @@ import { standingOfRow } from '../schema/trail-order.ts';
 import { mayBeBehind, missedBy, type Shown, translate } from '../schema/translate.ts';
 import { REMEDIES } from './questions.ts';
 import type { Reviser } from './reviser.ts';
+import { isFiller } from './row-change.ts';
 import type { Table } from './table.ts';
 
 /** A row's change on its way into a table. */
@@ -51,7 +52,7 @@ export function admit(table: Table, arriving: Arriving, reviser: Reviser): Admit
   const [after, before] = [table.respell(change.after), table.respell(change.before)];
   if (table.state !== known) checkReusedNames(table, known, sighting, reviser);
   table.noteKinds(after, isAllText);
-  if (hasFillers) noteImages(table, change);
+  if (hasFillers) noteImages(table, change, missed);
   if (change.primaryKey) table.state = withPrimaryKey(table.state, change.primaryKey);
   // A snapshot that gives no position is older than any DDL which is still to come.
   if (!isExport && (sighting.position || !change.isSnapshot)) table.reaches.note(sighting, partition);
@@ -63,10 +64,16 @@ export function admitColumns(table: Table, names: readonly string[], sighting: S
   compare(table, { names, isWhole: true }, feedOf(sighting), true, sighting, reviser);
 }
 
-function noteImages(table: Table, { op, before, after, keyOnly }: RowChange): void {
-  if (op !== 'update' || keyOnly || !after) return;
-  const logsWholeRows = before !== undefined && Object.keys(before).length >= Object.keys(after).length;
-  if (logsWholeRows !== (table.state.logsWholeRows ?? false)) table.state = { ...table.state, logsWholeRows };
+function noteImages(table: Table, { op, before, after, keyOnly }: RowChange, missed: readonly Revision[]): void {
+  const known = table.state.logsWholeRows ?? false;
+  let logsWholeRows = known;
+  if (keyOnly && !known && missed.length === 0) {
+    const key = table.mappings.flatMap(({ sortedKey }) => sortedKey);
+    logsWholeRows = Object.entries(before ?? {}).some(([name, value]) => !key.includes(name) && !isFiller(value));
+  } else if (!keyOnly && op === 'update' && after) {
+    logsWholeRows = before !== undefined && Object.keys(before).length >= Object.keys(after).length;
+  }
+  if (logsWholeRows !== known) table.state = { ...table.state, logsWholeRows };
 }
 
 function isInOrder(table: Table, sighting: Sighting, partition: string | undefined, reviser: Reviser): boolean {

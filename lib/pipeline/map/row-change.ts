@@ -75,8 +75,8 @@ export function mapRowChange(
   const mayMove = old && after && touchesKey(mapping, old, after);
   const to = mayMove ? keyOf(mapping, { ...old, ...after }, { ...oldRow, ...newRow }, 'insert') : key;
   // A guess that finds no row is still right if it held before this replay, or if whole rows are logged and `where` explains it.
-  const isExplained =
-    guessed && (isReplay || (mapping.state.logsWholeRows && filter?.rulesOut({ ...doubted, ...before })));
+  const isLikelyOut = doubted && mapping.state.logsWholeRows && filter?.rulesOut({ ...doubted, ...before });
+  const isExplained = guessed && (isReplay || isLikelyOut);
   const isPartial = (before && after && (isReplay || to !== key) && !isWhole(mapping, before, after)) || undefined;
   const effect = {
     type: op,
@@ -90,6 +90,8 @@ export function mapRowChange(
     after: newRow,
     arrival: after && mayHaveDuplicates({ mapping, before, after }) ? 'duplicate' : undefined,
     ifMissing: guessed && !isExplained ? 'abend' : filtered.ifMissing,
+    // A row that this transaction has put under the key is then most likely another, which a key shift brought there.
+    departure: isLikelyOut && before && (op === 'delete' || to !== key) ? 'lastAfterMove' : undefined,
     partition: partition === undefined ? undefined : partitionId(partition),
     marks: after && marksOf(mapping, before, after, circumstances),
     isPartial,
@@ -166,6 +168,10 @@ function isWhole({ columns }: Mapping, before: Row, after: Row): boolean {
   return columns.isWhole({ ...before, ...after });
 }
 
+export function isFiller(value: Value | undefined): boolean {
+  return FILLER.test(plainText(value ?? null));
+}
+
 /** The values of a before image that may be fillers. One real value among them shows that the whole row was logged. */
 function fillersIn(
   { sortedKey, isKeyless }: Mapping,
@@ -175,10 +181,9 @@ function fillersIn(
 ): Row | undefined {
   const certain = [...sortedKey, ...suppliedBy(missed)];
   const others = pick(typed, (column) => !certain.includes(column));
-  const isFiller = (column: string): boolean =>
-    [logged, typed].some((image) => FILLER.test(plainText(columnOf(image, column) ?? null)));
+  const holdsFiller = (column: string): boolean => [logged, typed].some((image) => isFiller(columnOf(image, column)));
   const columns = Object.keys(others);
-  return !isKeyless && columns.length > 0 && columns.every(isFiller) ? others : undefined;
+  return !isKeyless && columns.length > 0 && columns.every(holdsFiller) ? others : undefined;
 }
 
 /** The doubted values that the item's keys need. They were real if the row is found under them. */

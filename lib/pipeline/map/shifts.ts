@@ -15,6 +15,8 @@ export function markShifts(effects: readonly Mapped[], isChunk: boolean): void {
     const target = mapping?.entry.target ?? '';
     if (effect.type === 'insert' || effect.type === 'update') {
       const destination = effect.type === 'insert' ? effect.key : effect.to;
+      if (isChunk && destination === undefined && !effect.arrival && !lastLeaving.has(itemId(target, effect.key)))
+        effect.arrival = 'maybeShift';
       if (destination !== undefined && effect.arrival !== 'duplicate') {
         const leaving = lastLeaving.get(itemId(target, destination));
         const { mayRepeat, shiftsByKeyAlone } = traitsOf(format);
@@ -33,6 +35,7 @@ export function markShifts(effects: readonly Mapped[], isChunk: boolean): void {
 
 /** True if the effect may leave its key with two rows. */
 export function mayDouble(effect: Effect): boolean {
+  if (effect.type === 'update' && effect.to === undefined) return false;
   return 'arrival' in effect && effect.arrival !== undefined && effect.arrival !== 'duplicate';
 }
 

@@ -2,7 +2,7 @@
 import { describePlace } from '../../base/errors.ts';
 import { findName } from '../../config/names.ts';
 import { Columns } from './columns.ts';
-import { comparePositions, openColumns, type Revision, type Spot, withRevision } from './history.ts';
+import { comparePositions, namesOf, openColumns, type Revision, type Spot, withRevision } from './history.ts';
 import { type Mappers, type Role, rolesByColumn } from './roles.ts';
 import { rowKeyOf, type Shape, spellingsOf, type TableState } from './table-state.ts';
 import type { Shown } from './translate.ts';
@@ -109,10 +109,11 @@ export function dangerIn({ appeared, vanished }: Drift, state: TableState, mappe
   const find = (columns: readonly string[], test: (role: Role) => boolean): Role | undefined =>
     columns.flatMap((column) => (appeared.includes(column) ? roles : earlier).get(column) ?? []).find(test);
   const decidesRows = ({ weight }: Role): boolean => weight === 'item' || weight === 'rows';
+  const isRetired = (name: string): boolean => findName(namesOf(state).retired, name) !== undefined;
   const renamed =
     appeared.length > 0 &&
     vanished.length > 0 &&
-    (find(vanished, () => true) ?? find(appeared, ({ weight }) => weight !== 'form'));
+    (find(vanished, () => true) ?? find(appeared, ({ weight, name }) => weight !== 'form' || isRetired(name)));
   if (renamed) return `\`${renamed.setting}\` names ${renamed.name}, which may have been renamed`;
   const needed = find(appeared, (role) => decidesRows(role) || role.setting === 'delta') ?? find(vanished, decidesRows);
   if (needed) return `\`${needed.setting}\` needs ${needed.name} in every row`;

@@ -33,7 +33,7 @@ export interface TableState {
   readonly leftovers?: readonly Leftover[];
   /** The mark of the rows that the latest replay has written whole. Absent if that replay is not over newer rows. */
   readonly replayMark?: string;
-  /** Whether the latest update had a whole before image, in a format whose deletes may hold fillers. */
+  /** Whether the trail last showed a whole before image, in a format whose deletes may hold fillers. */
   readonly logsWholeRows?: boolean;
   /** The mappings under which rows have been planned. */
   readonly filled: readonly Filling[];
