@@ -1,7 +1,7 @@
 import { type Fault, type Question, TrailError } from '../base/errors.ts';
 import { findName, sameName } from '../config/names.ts';
-import { Answers } from '../pipeline/map/questions.ts';
-import { Reviser } from '../pipeline/map/reviser.ts';
+import { Answers } from '../pipeline/map/revise/questions.ts';
+import { Reviser } from '../pipeline/map/revise/reviser.ts';
 import type { Table } from '../pipeline/map/table.ts';
 import { OPERATOR } from '../pipeline/read/transaction.ts';
 import type { Answer, Statement } from '../pipeline/schema/answer.ts';

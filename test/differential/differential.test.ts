@@ -13,6 +13,16 @@ test("each run ends with the mapping of the source's tables, or with an abend th
   expect(Object.fromEntries(tally.failures), 'see one with `npm run differential -- --seed S`').toEqual({});
 });
 
+test.each([
+  [3751, 'keyless rows that become equal when their LOB is dropped'],
+  [4177, "a replay onto an item that holds another entry's row"],
+  [6463, 'a large transaction that is replayed over newer rows'],
+  [6601, 'a row of zeros in a key shift under `where`'],
+  [8823, 'a rename to the name of a column that was dropped'],
+])('seed %i, which has %s', async (seed) => {
+  expect(Object.fromEntries((await runSeeds(seed, 1)).failures)).toEqual({});
+});
+
 test('each trait comes about', () => {
   expect([...tally.traits].filter(([, times]) => times === 0)).toEqual([]);
 });

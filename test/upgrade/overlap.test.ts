@@ -62,6 +62,5 @@ test('every guarantee holds through the deploy, and nothing abends that was not 
     });
   }
 
-  console.log(met);
   expect(Object.entries(met).filter(([, times]) => times === 0)).toEqual([]);
 });

@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { toAttributes } from '../../lib/base/values/dynamodb-json.ts';
 import { CalmStack } from '../kit/calm.ts';
-import { ddl, insert, jsonLines, remove, segmentName, truncate, update } from '../kit/records.ts';
+import { commit, ddl, insert, jsonLines, open, remove, segmentName, truncate, update, wal } from '../kit/records.ts';
 import { command, entry, Site, siteWith } from '../kit/site.ts';
 import { released } from './released.ts';
 
@@ -77,6 +77,47 @@ test('a replay over DDL that the first release applied does not apply it again',
     { id: 1, a: 0, b: 'changed', c: 'second' },
     { id: 2, a: 0, b: 'one', c: 'two' },
     { id: 3, a: 1, b: 'x', c: 'y' },
+  ]);
+});
+
+test('DDL that was in an open transaction is known in a replay', async () => {
+  const site = siteWith();
+  const both = [ddl('s.t', 'renameColumn', 'e', { to: 'old' }), ddl('s.t', 'addColumn', 'e', { default: 'new' })];
+  site.segment(1, insert('s.t', { id: 1, e: 'ann' }), open('x', both));
+  await applyReleased(site);
+  site.segment(2, commit('x'));
+  await site.apply();
+
+  await site.run(0, 'reposition', '--to', 'start');
+
+  await site.expectRows('t', [{ id: 1, old: 'ann', e: 'new' }]);
+});
+
+test("a hook's columns are not taken for a schema change", async () => {
+  const site = siteWith({ key: ['pk'] }, { hooks: 'hooks.ts' });
+  site.write('hooks.ts', 'export const change = (one) => ({ ...one, after: { pk: one.after.id } });');
+  site.segment(1, wal('I', 't', { id: 1 }));
+  await applyReleased(site);
+  site.segment(2, wal('I', 't', { id: 2 }));
+
+  await site.apply();
+
+  expect((await site.status()).schemaChanges).toEqual([]);
+  await site.expectRows('t', [{ pk: 1 }, { pk: 2 }]);
+});
+
+test('a rename that shows in the first record after the upgrade can be answered', async () => {
+  const site = siteWith();
+  site.segment(1, wal('I', 't', { id: 1, a: 1 }));
+  await applyReleased(site);
+  site.segment(2, wal('I', 't', { id: 2, b: 2 }));
+  await site.apply();
+
+  await site.run(0, 'alter', 's.t', '--rename', 'a:b');
+
+  await site.expectRows('t', [
+    { id: 1, b: 1 },
+    { id: 2, b: 2 },
   ]);
 });
 

@@ -1,16 +1,16 @@
 import { inSequence } from './change-order.ts';
 import { type Clause, READERS } from './clauses.ts';
-import { type Cursor, phrases } from './cursor.ts';
 import { skipIdleClause } from './idle-clauses.ts';
 import { type ColumnChange, type Dialect, HARMLESS, type SqlStatement, unknown } from './model.ts';
 import { fallbackTable, qualify, readRelation, readTable, type TableName } from './names.ts';
+import { phrases, type TokenReader } from './token-reader.ts';
 
 const PARTITIONING = phrases('PARTITION BY, REMOVE PARTITIONING');
 const TABLE_RENAMES = phrases('RENAME TO, RENAME AS, RENAME =');
 const OTHER_TABLE_MARKS = phrases('WITH TABLE, TO TABLE, CONVERT TABLE');
 
 /** Reads what follows ALTER TABLE. With MySQL's IGNORE, the statement deletes the rows that break a new constraint. */
-export function readAlterTable(cursor: Cursor, isIgnore: boolean): SqlStatement[] {
+export function readAlterTable(cursor: TokenReader, isIgnore: boolean): SqlStatement[] {
   cursor.accept('IF', 'EXISTS');
   const table = readRelation(cursor);
   if (table === undefined) return [unknown(fallbackTable(cursor.context), 'ALTER TABLE')];
@@ -42,12 +42,12 @@ export function readAlterTable(cursor: Cursor, isIgnore: boolean): SqlStatement[
 }
 
 /** Passes MariaDB's limit on the wait for a lock. */
-export function skipWait(cursor: Cursor): void {
+export function skipWait(cursor: TokenReader): void {
   if (cursor.dialect !== 'mysql' || cursor.accept('NOWAIT')) return;
   if (cursor.accept('WAIT')) cursor.skip();
 }
 
-function readClause(cursor: Cursor): Clause | undefined {
+function readClause(cursor: TokenReader): Clause | undefined {
   const clause: Clause = { changes: [] };
   if (skipIdleClause(cursor)) return clause;
   const read = READERS.get(cursor.key());
@@ -59,7 +59,7 @@ function readClause(cursor: Cursor): Clause | undefined {
 }
 
 /** Passes a clause, and gives the other tables whose rows it may alter. */
-function skipUnknownClause(cursor: Cursor, table: TableName): string[] {
+function skipUnknownClause(cursor: TokenReader, table: TableName): string[] {
   const others: (string | undefined)[] = [];
   const canOmitTo = cursor.dialect === 'mysql' && cursor.key(1) !== 'COLUMN';
   if (cursor.acceptAny(TABLE_RENAMES) || (canOmitTo && cursor.accept('RENAME'))) {

@@ -1,5 +1,5 @@
 import { readModifiers } from './commands.ts';
-import { type Cursor, phrases } from './cursor.ts';
+import { phrases, type TokenReader } from './token-reader.ts';
 
 /** A routine or block whose body may go on past the semicolon. */
 export interface Body {
@@ -13,7 +13,7 @@ const ROUTINES = phrases('PROCEDURE, PROC, FUNCTION, TRIGGER, EVENT, PACKAGE, TY
 const BLOCK_WORDS = ['BEGIN', 'THEN', 'LOOP', 'REPEAT', 'WHILE'];
 
 /** The body that a statement starts, if it starts one. */
-export function readBodyStart(cursor: Cursor): Body | undefined {
+export function readBodyStart(cursor: TokenReader): Body | undefined {
   const { dialect } = cursor;
   const isOracleBlock = dialect === 'oracle' && (cursor.sees('DECLARE') || cursor.sees('BEGIN'));
   if (isOracleBlock && cursor.tokens.length === 1) return undefined;
@@ -37,6 +37,6 @@ export function readBodyStart(cursor: Cursor): Body | undefined {
  * Every block ends in a semicolon and END, or UNTIL for a loop, and no statement outside a body starts so.
  * A body therefore runs to the last such piece. Counting BEGIN and END would be less sure, as both can name a column.
  */
-export function seesBlockEnd(cursor: Cursor): boolean {
+export function seesBlockEnd(cursor: TokenReader): boolean {
   return cursor.sees('END') || cursor.sees('UNTIL');
 }

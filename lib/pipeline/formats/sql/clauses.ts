@@ -1,9 +1,9 @@
 import { familyOf, readType } from './column-types.ts';
 import { type Definition, readDefinition } from './columns.ts';
-import { type Cursor, phrases } from './cursor.ts';
 import { valueOfAdded } from './defaults.ts';
 import { seesOtherThanColumn, skipTail } from './idle-clauses.ts';
 import type { ColumnChange } from './model.ts';
+import { phrases, type TokenReader } from './token-reader.ts';
 
 /** What one clause of ALTER TABLE does. */
 export interface Clause {
@@ -15,7 +15,7 @@ export interface Clause {
 }
 
 /** A reader returns false if the clause is not a form that it knows. */
-type Reader = (cursor: Cursor, clause: Clause) => boolean;
+type Reader = (cursor: TokenReader, clause: Clause) => boolean;
 
 const DROP_OPTIONS = phrases('CASCADE CONSTRAINTS, CASCADE, RESTRICT, INVALIDATE, ONLINE');
 const NOT_DROPPED_COLUMNS = phrases('PRIMARY KEY, SYSTEM VERSIONING, PERIOD FOR');
@@ -36,7 +36,7 @@ export const READERS: ReadonlyMap<string, Reader> = new Map([
 ]);
 
 /** Reads one item, or several in brackets. */
-function readItems(cursor: Cursor, readItem: () => boolean): boolean {
+function readItems(cursor: TokenReader, readItem: () => boolean): boolean {
   if (!cursor.accept('(')) return readItem();
   do {
     if (!readItem()) return false;
@@ -44,7 +44,7 @@ function readItems(cursor: Cursor, readItem: () => boolean): boolean {
   return cursor.accept(')');
 }
 
-function readAdd(cursor: Cursor, clause: Clause): boolean {
+function readAdd(cursor: TokenReader, clause: Clause): boolean {
   const isColumn = cursor.accept('COLUMN');
   const ifMissing = cursor.accept('IF', 'NOT', 'EXISTS');
   const readItem = (): boolean => {
@@ -64,7 +64,7 @@ function readAdd(cursor: Cursor, clause: Clause): boolean {
   return true;
 }
 
-function addColumn(cursor: Cursor, clause: Clause, ifMissing: boolean): boolean {
+function addColumn(cursor: TokenReader, clause: Clause, ifMissing: boolean): boolean {
   const column = cursor.name();
   const definition = readDefinition(cursor);
   if (column === undefined || definition === undefined) return false;
@@ -82,7 +82,7 @@ function addColumn(cursor: Cursor, clause: Clause, ifMissing: boolean): boolean 
   return true;
 }
 
-function readDrop(cursor: Cursor, clause: Clause): boolean {
+function readDrop(cursor: TokenReader, clause: Clause): boolean {
   if (!cursor.accept('COLUMN')) {
     const needsKeyword = cursor.dialect === 'oracle' || cursor.dialect === 'other';
     if (needsKeyword && !cursor.sees('(')) return false;
@@ -91,12 +91,12 @@ function readDrop(cursor: Cursor, clause: Clause): boolean {
   return dropColumns(cursor, clause);
 }
 
-function readSetUnused(cursor: Cursor, clause: Clause): boolean {
+function readSetUnused(cursor: TokenReader, clause: Clause): boolean {
   if (!cursor.accept('UNUSED')) return false;
   return (cursor.accept('COLUMN') || cursor.sees('(')) && dropColumns(cursor, clause);
 }
 
-function dropColumns(cursor: Cursor, clause: Clause): boolean {
+function dropColumns(cursor: TokenReader, clause: Clause): boolean {
   const readItem = (): boolean => {
     cursor.accept('IF', 'EXISTS');
     const column = cursor.name();
@@ -113,7 +113,7 @@ function dropColumns(cursor: Cursor, clause: Clause): boolean {
   return true;
 }
 
-function readRename(cursor: Cursor, clause: Clause): boolean {
+function readRename(cursor: TokenReader, clause: Clause): boolean {
   cursor.accept('COLUMN');
   cursor.accept('IF', 'EXISTS');
   const column = cursor.name();
@@ -123,7 +123,7 @@ function readRename(cursor: Cursor, clause: Clause): boolean {
   return true;
 }
 
-function readChange(cursor: Cursor, clause: Clause): boolean {
+function readChange(cursor: TokenReader, clause: Clause): boolean {
   cursor.accept('COLUMN');
   cursor.accept('IF', 'EXISTS');
   const column = cursor.name();
@@ -135,13 +135,13 @@ function readChange(cursor: Cursor, clause: Clause): boolean {
   return true;
 }
 
-function readModify(cursor: Cursor, clause: Clause): boolean {
+function readModify(cursor: TokenReader, clause: Clause): boolean {
   cursor.accept('COLUMN');
   cursor.accept('IF', 'EXISTS');
   return readItems(cursor, () => !seesOtherThanColumn(cursor) && modifyColumn(cursor, clause, cursor.name()));
 }
 
-function modifyColumn(cursor: Cursor, clause: Clause, column: string | undefined): boolean {
+function modifyColumn(cursor: TokenReader, clause: Clause, column: string | undefined): boolean {
   const definition = readDefinition(cursor);
   if (column === undefined || definition === undefined) return false;
   // Oracle has many other forms of MODIFY, whose words must not be taken for a column and its type.
@@ -159,7 +159,7 @@ function restate(clause: Clause, column: string, definition: Definition, isRenam
   if (definition.isPrimaryKey) clause.doubt = 'ADD PRIMARY KEY';
 }
 
-function readAlterColumn(cursor: Cursor, clause: Clause): boolean {
+function readAlterColumn(cursor: TokenReader, clause: Clause): boolean {
   cursor.accept('COLUMN');
   const column = cursor.name();
   if (column === undefined) return false;

@@ -1,5 +1,5 @@
-import { type Cursor, phrases } from './cursor.ts';
 import type { SqlContext } from './model.ts';
+import { phrases, type TokenReader } from './token-reader.ts';
 
 export interface ColumnType {
   /** The name alone, in its usual spelling. An array's name ends in []. */
@@ -81,7 +81,7 @@ export function kindOfType(sqlType: string): 'number' | 'text' | undefined {
   return family === 'text' ? 'text' : undefined;
 }
 
-export function readType(cursor: Cursor): ColumnType | undefined {
+export function readType(cursor: TokenReader): ColumnType | undefined {
   let name = readTypeName(cursor);
   let sizes = readSizes(cursor);
   if (name === undefined || sizes === undefined) return undefined;
@@ -108,7 +108,7 @@ export function readType(cursor: Cursor): ColumnType | undefined {
   return { name: name + array, sizes, text };
 }
 
-function readTypeName(cursor: Cursor): string | undefined {
+function readTypeName(cursor: TokenReader): string | undefined {
   const start = cursor.at;
   const written = cursor.acceptAny(LONG_NAMES) ? [wordsSince(cursor, start)] : cursor.dottedName();
   if (written === undefined) return undefined;
@@ -121,7 +121,7 @@ function readTypeName(cursor: Cursor): string | undefined {
   return familyOf(name) === undefined ? undefined : name;
 }
 
-function readSizes(cursor: Cursor): string[] | undefined {
+function readSizes(cursor: TokenReader): string[] | undefined {
   const sizes: string[] = [];
   if (!cursor.accept('(')) return sizes;
   do {
@@ -145,14 +145,14 @@ function usualSizes(name: string, sizes: string[], { dialect }: SqlContext): str
   return sizes;
 }
 
-function acceptArray(cursor: Cursor): boolean {
+function acceptArray(cursor: TokenReader): boolean {
   const start = cursor.at;
   cursor.accept('ARRAY');
   while (cursor.sees('[')) cursor.skip();
   return cursor.at > start;
 }
 
-function wordsSince(cursor: Cursor, start: number): string {
+function wordsSince(cursor: TokenReader, start: number): string {
   const words = cursor.tokens.slice(start, cursor.at).map((token) => token.text);
   return words.join('').toLowerCase();
 }

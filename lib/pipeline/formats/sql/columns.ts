@@ -1,5 +1,5 @@
 import { type ColumnType, readType } from './column-types.ts';
-import { type Cursor, phrases } from './cursor.ts';
+import { phrases, type TokenReader } from './token-reader.ts';
 import type { Token } from './tokens.ts';
 
 /** What follows a column's name. */
@@ -43,7 +43,7 @@ const AFTER_DEFAULT = [
 ];
 
 /** Undefined if any part of the definition is not known. */
-export function readDefinition(cursor: Cursor): Definition | undefined {
+export function readDefinition(cursor: TokenReader): Definition | undefined {
   const definition: Definition = {};
   if (cursor.isAtItemEnd) return undefined;
   if (!cursor.seesAny(NOT_TYPES)) {
@@ -57,14 +57,14 @@ export function readDefinition(cursor: Cursor): Definition | undefined {
 }
 
 /** The name and type of an item of CREATE TABLE. Its attributes do not matter, since the table has no rows yet. */
-export function readNameAndType(cursor: Cursor): readonly [name: string, sqlType: string] | undefined {
+export function readNameAndType(cursor: TokenReader): readonly [name: string, sqlType: string] | undefined {
   const name = cursor.name();
   if (name === undefined || cursor.seesAny(NOT_TYPES)) return undefined;
   const type = readType(cursor);
   return type && [name, type.text];
 }
 
-function readAttribute(cursor: Cursor, definition: Definition): boolean {
+function readAttribute(cursor: TokenReader, definition: Definition): boolean {
   if (cursor.accept('NOT', 'NULL')) {
     definition.nulls = 'refused';
   } else if (cursor.accept('NULL')) {
@@ -89,7 +89,7 @@ function readAttribute(cursor: Cursor, definition: Definition): boolean {
   return true;
 }
 
-function skipAttribute(cursor: Cursor): boolean {
+function skipAttribute(cursor: TokenReader): boolean {
   if (cursor.acceptAny(FLAGS)) return true;
   if (cursor.acceptAny(SETTINGS)) {
     if (cursor.isAtItemEnd) return false;

@@ -1,9 +1,9 @@
 import { readAlterTable } from './alter.ts';
-import { type Cursor, phrases } from './cursor.ts';
 import { seesKeyName } from './idle-clauses.ts';
 import { HARMLESS, type SqlStatement, unknown } from './model.ts';
 import { fallbackTable } from './names.ts';
 import { readCreateTable, readDropTable, readRenameTable, readTruncate, readUnknownOfTables } from './tables.ts';
+import { phrases, type TokenReader } from './token-reader.ts';
 
 const HARMLESS_COMMANDS =
   phrases(`INSERT, UPDATE, DELETE, REPLACE, MERGE, SELECT, WITH, VALUES, LOAD DATA, LOAD XML, COPY,
@@ -35,7 +35,7 @@ export interface Modifiers {
 }
 
 /** Reads the words between CREATE, ALTER or DROP and the kind of object. */
-export function readModifiers(cursor: Cursor): Modifiers {
+export function readModifiers(cursor: TokenReader): Modifiers {
   const modifiers: Modifiers = { isReplace: false, isTemporary: false, isIgnore: false };
   while (true) {
     if (cursor.accept('OR', 'REPLACE')) modifiers.isReplace = true;
@@ -49,12 +49,12 @@ export function readModifiers(cursor: Cursor): Modifiers {
 }
 
 /** Whether the first words alone show that the statement cannot alter a row, other than as DML does. */
-export function seesHarmlessCommand(cursor: Cursor): boolean {
+export function seesHarmlessCommand(cursor: TokenReader): boolean {
   return cursor.seesAny(HARMLESS_COMMANDS) && !cursor.sees('SET', 'STATEMENT');
 }
 
 /** Reads one statement. */
-export function readCommand(cursor: Cursor): SqlStatement[] {
+export function readCommand(cursor: TokenReader): SqlStatement[] {
   // MariaDB can put settings in front of any statement.
   if (cursor.accept('SET', 'STATEMENT')) {
     while (!cursor.isDone && !cursor.accept('FOR')) cursor.skip();
@@ -63,7 +63,7 @@ export function readCommand(cursor: Cursor): SqlStatement[] {
   return readKnownCommand(cursor) ?? [unknown(fallbackTable(cursor.context), what)];
 }
 
-function readKnownCommand(cursor: Cursor): SqlStatement[] | undefined {
+function readKnownCommand(cursor: TokenReader): SqlStatement[] | undefined {
   if (seesHarmlessCommand(cursor)) return [HARMLESS];
   if (cursor.accept('BEGIN') || cursor.accept('END')) {
     return cursor.isDone || cursor.seesAny(TRANSACTION_WORDS) ? [HARMLESS] : undefined;
@@ -80,7 +80,7 @@ function readKnownCommand(cursor: Cursor): SqlStatement[] | undefined {
   return undefined;
 }
 
-function readCreate(cursor: Cursor): SqlStatement[] | undefined {
+function readCreate(cursor: TokenReader): SqlStatement[] | undefined {
   const { isReplace, isTemporary } = readModifiers(cursor);
   if (cursor.accept('TABLE')) return isTemporary ? [HARMLESS] : readCreateTable(cursor, isReplace);
   if (cursor.seesAny(LOOSE_OBJECTS) || cursor.seesAny(BOUND_OBJECTS) || cursor.sees('TABLESPACE')) return [HARMLESS];
@@ -91,7 +91,7 @@ function readCreate(cursor: Cursor): SqlStatement[] | undefined {
   return schema === undefined ? undefined : [{ kind: 'dropSchema', schema }];
 }
 
-function readAlter(cursor: Cursor): SqlStatement[] | undefined {
+function readAlter(cursor: TokenReader): SqlStatement[] | undefined {
   const { isIgnore } = readModifiers(cursor);
   if (cursor.accept('TABLE')) return readAlterTable(cursor, isIgnore);
   if (cursor.seesAny(LOOSE_OBJECTS) || cursor.sees('FUNCTION')) return [HARMLESS];
@@ -105,7 +105,7 @@ function readAlter(cursor: Cursor): SqlStatement[] | undefined {
   return cursor.seesAny(BOUND_OBJECTS) && isIdle ? [HARMLESS] : undefined;
 }
 
-function readDrop(cursor: Cursor): SqlStatement[] | undefined {
+function readDrop(cursor: TokenReader): SqlStatement[] | undefined {
   const { isTemporary } = readModifiers(cursor);
   if (cursor.acceptAny(TABLE)) return isTemporary ? [HARMLESS] : readDropTable(cursor);
   const isCascade = cursor.seesLater('CASCADE') || cursor.seesLater('FORCE');
@@ -120,14 +120,14 @@ function readDrop(cursor: Cursor): SqlStatement[] | undefined {
   return undefined;
 }
 
-function readDropIndex(cursor: Cursor): SqlStatement[] | undefined {
+function readDropIndex(cursor: TokenReader): SqlStatement[] | undefined {
   cursor.accept('IF', 'EXISTS');
   if (!seesKeyName(cursor)) return [HARMLESS];
   cursor.skip();
   return cursor.accept('ON') ? readUnknownOfTables(cursor, 'DROP PRIMARY KEY') : undefined;
 }
 
-function readDropSchema(cursor: Cursor): SqlStatement[] | undefined {
+function readDropSchema(cursor: TokenReader): SqlStatement[] | undefined {
   const statements: SqlStatement[] = [];
   cursor.accept('IF', 'EXISTS');
   do {

@@ -3,8 +3,8 @@ import { parseNumber } from '../../../base/values/number.ts';
 import { sameValue, type Value } from '../../../base/values/value.ts';
 import { type ColumnType, familyOf, readType } from './column-types.ts';
 import type { Definition } from './columns.ts';
-import { Cursor } from './cursor.ts';
 import type { Dialect, SqlContext } from './model.ts';
+import { TokenReader } from './token-reader.ts';
 
 interface Literal {
   readonly type: 'string' | 'number' | 'boolean' | 'null';
@@ -24,7 +24,7 @@ export function valueOfAdded(definition: Definition, context: SqlContext): Value
   const { type, defaultTokens, nulls } = definition;
   if (type === undefined || definition.isComputed || familyOf(type.name) === 'serial') return undefined;
   if (defaultTokens === undefined) return implicitValue(definition, type, context);
-  const value = statedValue(new Cursor(defaultTokens, context), type);
+  const value = statedValue(new TokenReader(defaultTokens, context), type);
   // SQL Server leaves such a column NULL in existing rows, whereas other databases fill it.
   const isInDoubt = context.dialect === 'other' && nulls !== 'refused' && !definition.isFilled;
   return isInDoubt && value !== null ? undefined : value;
@@ -43,7 +43,7 @@ function implicitValue({ nulls, isPrimaryKey }: Definition, type: ColumnType, co
   return family === 'text' ? '' : undefined;
 }
 
-function statedValue(cursor: Cursor, type: ColumnType): Value | undefined {
+function statedValue(cursor: TokenReader, type: ColumnType): Value | undefined {
   const { context } = cursor;
   let depth = 0;
   while (cursor.accept('(')) depth += 1;
@@ -58,7 +58,7 @@ function statedValue(cursor: Cursor, type: ColumnType): Value | undefined {
   return convert(literal, type, context);
 }
 
-function readLiteral(cursor: Cursor): Literal | undefined {
+function readLiteral(cursor: TokenReader): Literal | undefined {
   if (cursor.accept('NULL')) return { type: 'null', text: '' };
   if (cursor.accept('TRUE')) return { type: 'boolean', text: '1' };
   if (cursor.accept('FALSE')) return { type: 'boolean', text: '0' };

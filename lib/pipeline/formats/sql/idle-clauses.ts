@@ -1,5 +1,5 @@
-import { type Cursor, type Phrases, phrases } from './cursor.ts';
 import type { Dialect } from './model.ts';
+import { type Phrases, phrases, type TokenReader } from './token-reader.ts';
 
 // The lists differ by dialect because a word that one reserves, such as KEY, is a column's name in another.
 const CONSTRAINTS = 'CONSTRAINT, UNIQUE, CHECK, FOREIGN KEY, PRIMARY KEY';
@@ -39,22 +39,22 @@ const WEIGHTY_WORDS = phrases(`ADD, DROP, MODIFY, RENAME TO, RENAME COLUMN, SET 
 const KEY_DROPS = phrases('DROP CONSTRAINT, DROP INDEX, DROP KEY');
 
 /** Whether an item of ADD or CREATE TABLE is a constraint, an index or the like. */
-export function seesOtherThanColumn(cursor: Cursor): boolean {
+export function seesOtherThanColumn(cursor: TokenReader): boolean {
   return cursor.seesAny(NOT_COLUMNS[cursor.dialect]);
 }
 
 /** Whether the next name is one that the database gives to a primary key. */
-export function seesKeyName(cursor: Cursor): boolean {
+export function seesKeyName(cursor: TokenReader): boolean {
   const text = cursor.peek()?.text.toLowerCase() ?? '';
   return text === 'primary' || text.endsWith('_pkey');
 }
 
-export function skipTail(cursor: Cursor): void {
+export function skipTail(cursor: TokenReader): void {
   cursor.skipItem(WEIGHTY_WORDS);
 }
 
 /** Passes a clause of ALTER TABLE that cannot alter a row. The cursor stays where it is if the clause is another. */
-export function skipIdleClause(cursor: Cursor): boolean {
+export function skipIdleClause(cursor: TokenReader): boolean {
   const start = cursor.at;
   if (cursor.dialect === 'mysql' && cursor.acceptAny(LAST_CLAUSES)) {
     cursor.at = cursor.tokens.length;
@@ -75,7 +75,7 @@ export function skipIdleClause(cursor: Cursor): boolean {
   return !isEmptied;
 }
 
-function dropsKey(cursor: Cursor): boolean {
+function dropsKey(cursor: TokenReader): boolean {
   if (!cursor.acceptAny(KEY_DROPS)) return false;
   cursor.accept('IF', 'EXISTS');
   return seesKeyName(cursor);

@@ -1,5 +1,5 @@
-import type { Cursor } from './cursor.ts';
 import type { SqlContext } from './model.ts';
+import type { TokenReader } from './token-reader.ts';
 
 /** Stands for the schema after a statement has changed it to one that cannot be told. */
 export const ANY_SCHEMA = '*';
@@ -20,7 +20,7 @@ export function fallbackTable({ schema, table }: SqlContext): string {
   return qualify(schema, table || '*');
 }
 
-export function readTable(cursor: Cursor, defaultSchema = cursor.context.schema): TableName | undefined {
+export function readTable(cursor: TokenReader, defaultSchema = cursor.context.schema): TableName | undefined {
   const parts = cursor.dottedName();
   const written = parts?.at(-1);
   const schema = parts?.at(-2) ?? defaultSchema;
@@ -31,7 +31,7 @@ export function readTable(cursor: Cursor, defaultSchema = cursor.context.schema)
 }
 
 /** Reads a table's name with the marks by which PostgreSQL includes or leaves out its descendants. */
-export function readRelation(cursor: Cursor): TableName | undefined {
+export function readRelation(cursor: TokenReader): TableName | undefined {
   const isOnly = cursor.dialect === 'postgresql' && cursor.accept('ONLY');
   const isEnclosed = isOnly && cursor.accept('(');
   const table = readTable(cursor);

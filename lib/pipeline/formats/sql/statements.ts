@@ -1,8 +1,8 @@
 import { readBodyStart, seesBlockEnd } from './bodies.ts';
 import { readCommand, seesHarmlessCommand } from './commands.ts';
-import { Cursor, phrases } from './cursor.ts';
 import { HARMLESS, type SqlContext, type SqlStatement, unknown } from './model.ts';
 import { ANY_SCHEMA, fallbackTable } from './names.ts';
+import { phrases, TokenReader } from './token-reader.ts';
 import { type Piece, piecesOf } from './tokens.ts';
 
 export { kindOfType } from './column-types.ts';
@@ -27,7 +27,7 @@ export function readSql(text: string, context: SqlContext): SqlStatement[] {
     // SQL*Plus ends a body with a slash.
     const isAfterSlash = context.dialect === 'oracle' && written.tokens[0]?.key === '/';
     const piece = isAfterSlash ? { ...written, tokens: written.tokens.slice(1) } : written;
-    const cursor = (): Cursor => new Cursor(piece.tokens, current);
+    const cursor = (): TokenReader => new TokenReader(piece.tokens, current);
     if (isAfterSlash) release();
     if (piece.tokens.length === 0 && piece.flaw === undefined) continue;
     if (heldFrom !== undefined && piece.flaw === undefined && seesBlockEnd(cursor())) {
@@ -61,7 +61,7 @@ export function readSql(text: string, context: SqlContext): SqlStatement[] {
 }
 
 function readPiece({ tokens, flaw }: Piece, context: SqlContext): SqlStatement[] {
-  const cursor = new Cursor(tokens, context);
+  const cursor = new TokenReader(tokens, context);
   if (flaw === undefined || (flaw === 'tooLong' && seesHarmlessCommand(cursor))) return readCommand(cursor);
   const what = flaw === 'unclosed' ? 'SQL with an unclosed quote or comment' : 'SQL that is too long';
   const named = inDoubt(readCommand(cursor), what);
@@ -81,7 +81,7 @@ function inDoubt(statements: readonly SqlStatement[], what: string): SqlStatemen
   return Array.from(tables, (table) => unknown(table, what));
 }
 
-function contextAfter(cursor: Cursor): SqlContext {
+function contextAfter(cursor: TokenReader): SqlContext {
   const { context } = cursor;
   if (!cursor.acceptAny(SCHEMA_SETTINGS)) return context;
   if (!cursor.accept('=')) cursor.accept('TO');

@@ -1,9 +1,9 @@
 import { skipWait } from './alter.ts';
 import { readNameAndType } from './columns.ts';
-import { type Cursor, phrases } from './cursor.ts';
 import { seesOtherThanColumn } from './idle-clauses.ts';
 import { type SqlStatement, unknown } from './model.ts';
 import { fallbackTable, readRelation, readTable } from './names.ts';
+import { phrases, type TokenReader } from './token-reader.ts';
 
 const TRUNCATE_OPTIONS = phrases(`RESTART IDENTITY, CONTINUE IDENTITY, RESTRICT, PRESERVE MATERIALIZED VIEW LOG,
   PURGE MATERIALIZED VIEW LOG, PRESERVE SNAPSHOT LOG, PURGE SNAPSHOT LOG, DROP ALL STORAGE, DROP STORAGE, REUSE STORAGE,
@@ -11,7 +11,7 @@ const TRUNCATE_OPTIONS = phrases(`RESTART IDENTITY, CONTINUE IDENTITY, RESTRICT,
 const DROP_OPTIONS = phrases('CASCADE CONSTRAINTS, CASCADE CONSTRAINT, CASCADE, RESTRICT, PURGE');
 
 /** Reads names with commas between them. If one is missing, the table to blame takes its place. */
-function readTables(cursor: Cursor): { tables: string[]; isWhole: boolean } {
+function readTables(cursor: TokenReader): { tables: string[]; isWhole: boolean } {
   const tables: string[] = [];
   do {
     const table = readRelation(cursor);
@@ -23,7 +23,7 @@ function readTables(cursor: Cursor): { tables: string[]; isWhole: boolean } {
   return { tables, isWhole: true };
 }
 
-export function readTruncate(cursor: Cursor): SqlStatement[] {
+export function readTruncate(cursor: TokenReader): SqlStatement[] {
   // Without the word TABLE, Oracle truncates a cluster of tables.
   const isTable = cursor.accept('TABLE') || cursor.dialect !== 'oracle';
   if (!isTable) return [unknown(fallbackTable(cursor.context), 'TRUNCATE')];
@@ -35,7 +35,7 @@ export function readTruncate(cursor: Cursor): SqlStatement[] {
   return isCascade ? [...truncates, ...tables.map((table) => unknown(table, 'TRUNCATE CASCADE'))] : truncates;
 }
 
-export function readDropTable(cursor: Cursor): SqlStatement[] {
+export function readDropTable(cursor: TokenReader): SqlStatement[] {
   cursor.accept('IF', 'EXISTS');
   const { tables, isWhole } = readTables(cursor);
   cursor.acceptAll(DROP_OPTIONS);
@@ -46,7 +46,7 @@ export function readDropTable(cursor: Cursor): SqlStatement[] {
   return tables.map((table) => ({ kind: 'dropTable', table }));
 }
 
-export function readRenameTable(cursor: Cursor): SqlStatement[] {
+export function readRenameTable(cursor: TokenReader): SqlStatement[] {
   const tables = new Set<string>();
   cursor.accept('IF', 'EXISTS');
   do {
@@ -58,14 +58,14 @@ export function readRenameTable(cursor: Cursor): SqlStatement[] {
 }
 
 /** Reads a statement such as REPAIR TABLE, of which only the tables can be told. */
-export function readUnknownOfTables(cursor: Cursor, what: string): SqlStatement[] {
+export function readUnknownOfTables(cursor: TokenReader, what: string): SqlStatement[] {
   const { tables } = readTables(cursor);
   const renamed = cursor.accept('TO', 'BEFORE', 'DROP', 'RENAME', 'TO') ? readTable(cursor) : undefined;
   if (renamed !== undefined) tables.push(renamed.full);
   return tables.map((table) => unknown(table, what));
 }
 
-export function readCreateTable(cursor: Cursor, isReplace: boolean): SqlStatement[] {
+export function readCreateTable(cursor: TokenReader, isReplace: boolean): SqlStatement[] {
   cursor.accept('IF', 'NOT', 'EXISTS');
   const table = readTable(cursor)?.full;
   if (table === undefined) return [unknown(fallbackTable(cursor.context), 'CREATE TABLE')];
@@ -73,7 +73,7 @@ export function readCreateTable(cursor: Cursor, isReplace: boolean): SqlStatemen
   return isReplace ? [{ kind: 'dropTable', table }, created] : [created];
 }
 
-function readColumns(cursor: Cursor): (readonly [name: string, sqlType: string])[] {
+function readColumns(cursor: TokenReader): (readonly [name: string, sqlType: string])[] {
   const columns: (readonly [name: string, sqlType: string])[] = [];
   if (cursor.seesLater('SELECT') || !cursor.accept('(')) return [];
   do {

@@ -1,10 +1,8 @@
 import { isAbend, TrailError } from '../../../base/errors.ts';
 import { shortHash } from '../../../base/hash.ts';
-import { entriesFor } from '../../../config/names.ts';
 import type { TrailSettings } from '../../../config/trail-settings.ts';
 import { isRowChange } from '../../../pipeline/formats/event.ts';
 import { traitsOf } from '../../../pipeline/formats/registry.ts';
-import { unreadableOf } from '../../../pipeline/map/discards.ts';
 import { Mapper } from '../../../pipeline/map/mapper.ts';
 import type { Mapped } from '../../../pipeline/map/row-change.ts';
 import { scanOf } from '../../../pipeline/map/scans.ts';
@@ -36,6 +34,7 @@ import type { Engine } from '../../engine.ts';
 import type { Tally } from '../tally.ts';
 import { TargetIdentities } from './identities.ts';
 import { readyForReplay } from './reposition.ts';
+import { leaveOut } from './unreadable.ts';
 
 type Saved = Omit<SavedState, 'cursors' | 'totals'>;
 
@@ -313,8 +312,10 @@ export class Planning {
   #notice(event: Notice, place: EventPlace, cursor: CursorView): void {
     if (cursor.replay?.surveyTo !== undefined) return;
     if (event.type === 'heartbeat') this.#hasHeartbeats = true;
-    else if (event.type === 'unreadable') this.#unreadable(event, place, cursor);
-    else if (event.type === 'table') this.#declare(event, cursor);
+    else if (event.type === 'unreadable') {
+      // In a replay, it was discarded or skipped when it was first read.
+      if (!cursor.replay) this.#addOwn(cursor.trail, [leaveOut(this.#engine, event, place, this.#skips)]);
+    } else if (event.type === 'table') this.#declare(event, cursor);
     else {
       this.#tally.add('skippedDdl');
       if (event.created && !cursor.replay) this.#tables.create(event.created.table, event.created.sqlTypes);
@@ -327,20 +328,6 @@ export class Planning {
     // Changes that were planned before it took no slots for its constraints.
     if (this.#tables.declare(table, schema) && this.#engine.config.mode === 'transactional')
       this.#draft.fence('constraints');
-  }
-
-  #unreadable({ error, text, table }: Notice & { type: 'unreadable' }, place: EventPlace, cursor: CursorView): void {
-    const { config } = this.#engine;
-    // It was discarded or skipped when it was first read.
-    if (cursor.replay) return;
-    const entries = table === undefined ? [] : entriesFor(config.tables, table);
-    const isSkipped = this.#skips.includes(skipNameOf(place));
-    if (!isSkipped && (entries[0]?.onError ?? config.onError) === 'abend') {
-      throw error.at(place).skippableAs(skipNameOf(place));
-    }
-    const kind = isSkipped ? 'skipped' : error.kind;
-    const suspects = entries.length > 0 && !this.#engine.hooks.change ? entries : config.tables;
-    this.#addOwn(cursor.trail, [unreadableOf({ text, table }, place, { kind, message: error.message }, suspects)]);
   }
 
   /** Plans a transaction that the source never made. */

@@ -21,7 +21,7 @@ export function phrases(list: string): Phrases {
 }
 
 /** A place in the tokens of one statement. */
-export class Cursor {
+export class TokenReader {
   at = 0;
   readonly tokens: readonly Token[];
   readonly context: SqlContext;

@@ -1,19 +1,19 @@
-import { describePlace } from '../../base/errors.ts';
-import type { Row } from '../../base/values/value.ts';
-import { findName } from '../../config/names.ts';
-import type { RowChange } from '../formats/event.ts';
-import { traitsOf } from '../formats/registry.ts';
-import { type Feed, withShown } from '../schema/drift.ts';
-import { namesOf, type Revision } from '../schema/history.ts';
-import { passingIn } from '../schema/roles.ts';
-import type { Sighting } from '../schema/sighting.ts';
-import { type Shape, type TableState, withPrimaryKey } from '../schema/table-state.ts';
-import { standingOfRow } from '../schema/trail-order.ts';
-import { mayBeBehind, missedBy, type Shown, translate } from '../schema/translate.ts';
+import { describePlace } from '../../../base/errors.ts';
+import type { Row } from '../../../base/values/value.ts';
+import { findName } from '../../../config/names.ts';
+import type { RowChange } from '../../formats/event.ts';
+import { traitsOf } from '../../formats/registry.ts';
+import { type Feed, withShown } from '../../schema/drift.ts';
+import { namesOf, type Revision } from '../../schema/history.ts';
+import { passingIn } from '../../schema/roles.ts';
+import type { Sighting } from '../../schema/sighting.ts';
+import { type Shape, type TableState, withPrimaryKey } from '../../schema/table-state.ts';
+import { standingOfRow } from '../../schema/trail-order.ts';
+import { mayBeBehind, missedBy, type Shown, translate } from '../../schema/translate.ts';
+import { isFiller } from '../row-change.ts';
+import type { Table } from '../table.ts';
 import { REMEDIES } from './questions.ts';
 import type { Reviser } from './reviser.ts';
-import { isFiller } from './row-change.ts';
-import type { Table } from './table.ts';
 
 /** A row's change on its way into a table. */
 export interface Arriving {

@@ -1,19 +1,19 @@
-import type { Telemetry } from '../../base/ports.ts';
-import type { Row } from '../../base/values/value.ts';
-import { traitsOf } from '../formats/registry.ts';
-import type { Origin } from '../read/transaction.ts';
-import { type Answer, changesOf, withAccepted } from '../schema/answer.ts';
-import { dangerIn, describeDrift, describeOpenChange, driftSince } from '../schema/drift.ts';
-import { openColumns } from '../schema/history.ts';
-import { alterationsOf, type Revising, revise } from '../schema/revise.ts';
-import { type Passing, passingIn } from '../schema/roles.ts';
-import type { Sighting } from '../schema/sighting.ts';
-import { withKinds } from '../schema/table-state.ts';
-import type { Shown } from '../schema/translate.ts';
+import type { Telemetry } from '../../../base/ports.ts';
+import type { Row } from '../../../base/values/value.ts';
+import { traitsOf } from '../../formats/registry.ts';
+import type { Origin } from '../../read/transaction.ts';
+import { type Answer, changesOf, withAccepted } from '../../schema/answer.ts';
+import { dangerIn, describeDrift, describeOpenChange, driftSince } from '../../schema/drift.ts';
+import { openColumns } from '../../schema/history.ts';
+import { alterationsOf, type Revising, revise } from '../../schema/revise.ts';
+import { type Passing, passingIn } from '../../schema/roles.ts';
+import type { Sighting } from '../../schema/sighting.ts';
+import { withKinds } from '../../schema/table-state.ts';
+import type { Shown } from '../../schema/translate.ts';
+import type { Mapped } from '../row-change.ts';
+import { altersOf } from '../scans.ts';
+import type { Table } from '../table.ts';
 import { type Answers, REMEDIES, schemaChange } from './questions.ts';
-import type { Mapped } from './row-change.ts';
-import { altersOf } from './scans.ts';
-import type { Table } from './table.ts';
 
 /** Changes tables' schemas in the course of one transaction: adds the scans that follow, or asks the operator. */
 export class Reviser {

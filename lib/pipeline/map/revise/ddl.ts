@@ -1,18 +1,16 @@
-import { shortHash } from '../../base/hash.ts';
-import { rootOf, sameName } from '../../config/names.ts';
-import type { ColumnChange, DdlChange } from '../formats/event.ts';
-import { kindOfType } from '../formats/sql/statements.ts';
-import { comparePositions, isEarlier, type Revised, type Revision, withRevision } from '../schema/history.ts';
-import { misfitOf } from '../schema/misfit.ts';
-import { alterationsOf, type Revising, revise, type Structural } from '../schema/revise.ts';
-import type { Sighting } from '../schema/sighting.ts';
-import { CSN_CLOCK } from '../schema/sighting.ts';
-import { type Leftover, type TableState, typeOfColumn, withTypes } from '../schema/table-state.ts';
-import { withWatershed } from '../schema/trail-order.ts';
+import { findName } from '../../../config/names.ts';
+import type { ColumnChange, DdlChange } from '../../formats/event.ts';
+import { kindOfType } from '../../formats/sql/statements.ts';
+import { type Revision, withRevision } from '../../schema/history.ts';
+import { misfitOf } from '../../schema/misfit.ts';
+import { alterationsOf, type Revising, revise, type Structural } from '../../schema/revise.ts';
+import type { Sighting } from '../../schema/sighting.ts';
+import { type Leftover, type TableState, typeOfColumn, withTypes } from '../../schema/table-state.ts';
+import { withWatershed } from '../../schema/trail-order.ts';
+import type { Table } from '../table.ts';
 import { REMEDIES } from './questions.ts';
+import { hasSeen, isDone, isEchoed, undoneIn, withSeen } from './repeats.ts';
 import type { Reviser } from './reviser.ts';
-import { truncatesOf } from './scans.ts';
-import type { Table } from './table.ts';
 
 /** Applies one DDL statement to a mapped table. One that has been seen before does nothing. */
 export function applyDdl(table: Table, ddl: DdlChange, sighting: Sighting, reviser: Reviser): void {
@@ -31,7 +29,7 @@ export function applyDdl(table: Table, ddl: DdlChange, sighting: Sighting, revis
   const misfit = misfitOf(table.state, undoneIn(table.state, ddl, sighting));
   if (misfit !== undefined && followsDdl(table))
     reviser.answers.confirm(source, sighting, `this DDL does not fit the table: ${misfit}`, REMEDIES.misfit);
-  if (isStructural && table.state.isRenamedByHook && followsDdl(table)) {
+  if (table.state.isRenamedByHook && followsDdl(table) && ddl.changes.some((one) => restsOnName(table.state, one))) {
     const message =
       "the change hook renames this table's columns, so its DDL may name other attributes than items have";
     reviser.answers.confirm(source, sighting, message, REMEDIES.hookedColumns);
@@ -84,14 +82,14 @@ function leftoversOf(table: Table, revising: Revising): Leftover[] {
   );
 }
 
-function followsDdl({ entries }: Table): boolean {
-  return entries.some(({ ignore }) => !ignore?.includes('ddl'));
+/** False where the change is right whatever a hook calls the column: it fills nothing, or drops one that items have. */
+function restsOnName({ columns }: TableState, change: ColumnChange): boolean {
+  if (change.action === 'addColumn') return (change.default ?? null) !== null;
+  return change.action === 'renameColumn' || (change.action === 'dropColumn' && !findName(columns, change.column));
 }
 
-function undoneIn(state: TableState, { changes }: DdlChange, sighting: Sighting): Structural[] {
-  return changes.flatMap((change) =>
-    change.action === 'restateType' || isDone(state, change, sighting) ? [] : [change],
-  );
+function followsDdl({ entries }: Table): boolean {
+  return entries.some(({ ignore }) => !ignore?.includes('ddl'));
 }
 
 /** Puts DDL that format 1 applied into the history, which that format did not keep. It skipped all SQL text. */
@@ -109,38 +107,6 @@ export function recallDdl(table: Table, ddl: DdlChange, sighting: Sighting): voi
     ...state,
     history: state.history.toSpliced(index < 0 ? state.history.length : index, 0, ...recalled),
   });
-}
-
-export function applyTruncate(
-  table: Table,
-  partition: string | undefined,
-  isDrop: boolean,
-  sighting: Sighting,
-  reviser: Reviser,
-): void {
-  const { source, watersheds } = table.state;
-  // Debezium can send one truncate both with the rows and with the DDL, and can send either trail again. Where rows
-  // come again with it, it must remove them again.
-  const comesAlone = !sighting.isReplay && !table.reaches.hasRowsFrom(sighting.trail);
-  const isTwin = watersheds.some((one) => {
-    if (!one.isTruncate || one.partition !== partition || one.position?.clock === CSN_CLOCK) return false;
-    const isSame = comparePositions(one.position, sighting.position) === 0;
-    return one.trail === sighting.trail ? comesAlone && (isSame || isEarlier(sighting, one)) : isSame;
-  });
-  const scans = isTwin ? [] : truncatesOf(table, sighting, partition, isDrop);
-  if (scans.length > 0) {
-    const { is, trail } = table.reaches.standingOf(sighting, partition);
-    const why =
-      is === 'late'
-        ? `rows in ${trail}* that follow this truncate were applied before it was read`
-        : `nothing orders this truncate against the rows in ${trail}*`;
-    if (is !== 'next') reviser.answers.confirm(source, sighting, why, REMEDIES.unordered);
-    reviser.effects.push(...scans);
-    // A row that it overtakes is left out for every entry, so that is no way to order it where one keeps its rows.
-    table.state = withWatershed(table.state, sighting, scans.length === table.entries.length, partition);
-  }
-  // A table that is made again under the name starts afresh.
-  if (isDrop && partition === undefined) table.state = { ...table.state, shapes: [] };
 }
 
 function applyChange(
@@ -184,56 +150,4 @@ function keepsType(
   // MySQL's CHANGE must state a type even to rename, so it is taken for the old one unless the values seen say otherwise.
   const kinds = new Set([known?.kind, kindOfType(sqlType)]);
   return isRenamed === true && (kinds.has(undefined) || kinds.size === 1);
-}
-
-/** True if the column is there and need not be, or if an operator has told of this change where another trail showed it. */
-function isDone({ columns, history }: TableState, change: Structural, ddl: Sighting): boolean {
-  if (change.action === 'addColumn' && change.ifMissing && columns.some((name) => sameName(name, change.column)))
-    return true;
-  return history.some(
-    ({ change: told, spot, isExact }) =>
-      !isExact &&
-      spot?.trail !== ddl.trail &&
-      (comparePositions(ddl.position, spot?.position) ?? 1) <= 0 &&
-      isSameChange(told, change),
-  );
-}
-
-function isSameChange(a: Revised, b: Structural): boolean {
-  if (a.action !== b.action || !sameName(a.column, b.column)) return false;
-  return a.action !== 'renameColumn' || b.action !== 'renameColumn' || sameName(a.to, b.to);
-}
-
-/** A replay knows DDL by its place in the trail, and a producer's repeat is known by its position and what it says. */
-export function hasSeen({ history }: TableState, ddl: DdlChange, sighting: Sighting): boolean {
-  return history.some(({ change, spot, number }) => {
-    if (change.action !== 'seen' && number > 0) return false;
-    if (change.action === 'seen' && change.digest !== digestOf(ddl)) return false;
-    if (spot?.trail === sighting.trail && spot.order === sighting.order) return true;
-    return ddl.isText && comparePositions(spot?.position, sighting.position) === 0;
-  });
-}
-
-/** A source may log one DDL for the root and again for each partition. Whichever comes first stands for them all. */
-function isEchoed(table: Table, ddl: DdlChange): boolean {
-  const counts = new Map<string | undefined, number>();
-  const digest = digestOf(ddl);
-  for (const { change } of table.state.history) {
-    if (change.action === 'seen' && change.digest === digest)
-      counts.set(change.partition, (counts.get(change.partition) ?? 0) + 1);
-  }
-  return Math.max(0, ...counts.values()) > (counts.get(partitionOf(table, ddl)) ?? 0);
-}
-
-function partitionOf({ config }: Table, ddl: DdlChange): string | undefined {
-  return rootOf(config.tables, ddl.table) === undefined ? undefined : ddl.table;
-}
-
-function withSeen(table: Table, ddl: DdlChange, { spot }: Sighting): TableState {
-  const change = { action: 'seen', digest: digestOf(ddl), partition: partitionOf(table, ddl) } as const;
-  return withRevision(table.state, { change, spot, isExact: true });
-}
-
-function digestOf({ changes, unknown }: DdlChange): string {
-  return shortHash([changes, unknown], 8);
 }

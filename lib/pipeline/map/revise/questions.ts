@@ -1,6 +1,6 @@
-import { type Question, TrailError } from '../../base/errors.ts';
-import type { Answer } from '../schema/answer.ts';
-import type { Spot } from '../schema/history.ts';
+import { type Question, TrailError } from '../../../base/errors.ts';
+import type { Answer } from '../../schema/answer.ts';
+import type { Spot } from '../../schema/history.ts';
 
 const ALTER = '`trailrunner alter TABLE`';
 

@@ -1,0 +1,67 @@
+// Tells DDL that has been dealt with before, so that none is applied twice.
+import { shortHash } from '../../../base/hash.ts';
+import { rootOf, sameName } from '../../../config/names.ts';
+import type { DdlChange } from '../../formats/event.ts';
+import { comparePositions, type Revised, withRevision } from '../../schema/history.ts';
+import type { Structural } from '../../schema/revise.ts';
+import type { Sighting } from '../../schema/sighting.ts';
+import type { TableState } from '../../schema/table-state.ts';
+import type { Table } from '../table.ts';
+
+export function undoneIn(state: TableState, { changes }: DdlChange, sighting: Sighting): Structural[] {
+  return changes.flatMap((change) =>
+    change.action === 'restateType' || isDone(state, change, sighting) ? [] : [change],
+  );
+}
+
+/** True if the column is there and need not be, or if an operator has told of this change where another trail showed it. */
+export function isDone({ columns, history }: TableState, change: Structural, ddl: Sighting): boolean {
+  if (change.action === 'addColumn' && change.ifMissing && columns.some((name) => sameName(name, change.column)))
+    return true;
+  return history.some(
+    ({ change: told, spot, isExact }) =>
+      !isExact &&
+      spot?.trail !== ddl.trail &&
+      (comparePositions(ddl.position, spot?.position) ?? 1) <= 0 &&
+      isSameChange(told, change),
+  );
+}
+
+function isSameChange(a: Revised, b: Structural): boolean {
+  if (a.action !== b.action || !sameName(a.column, b.column)) return false;
+  return a.action !== 'renameColumn' || b.action !== 'renameColumn' || sameName(a.to, b.to);
+}
+
+/** A replay knows DDL by its place in the trail, and a producer's repeat is known by its position and what it says. */
+export function hasSeen({ history }: TableState, ddl: DdlChange, sighting: Sighting): boolean {
+  return history.some(({ change, spot, number }) => {
+    if (change.action !== 'seen' && number > 0) return false;
+    if (change.action === 'seen' && change.digest !== digestOf(ddl)) return false;
+    if (spot?.trail === sighting.trail && spot.order === sighting.order) return true;
+    return ddl.isText && comparePositions(spot?.position, sighting.position) === 0;
+  });
+}
+
+/** A source may log one DDL for the root and again for each partition. Whichever comes first stands for them all. */
+export function isEchoed(table: Table, ddl: DdlChange): boolean {
+  const counts = new Map<string | undefined, number>();
+  const digest = digestOf(ddl);
+  for (const { change } of table.state.history) {
+    if (change.action === 'seen' && change.digest === digest)
+      counts.set(change.partition, (counts.get(change.partition) ?? 0) + 1);
+  }
+  return Math.max(0, ...counts.values()) > (counts.get(partitionOf(table, ddl)) ?? 0);
+}
+
+function partitionOf({ config }: Table, ddl: DdlChange): string | undefined {
+  return rootOf(config.tables, ddl.table) === undefined ? undefined : ddl.table;
+}
+
+export function withSeen(table: Table, ddl: DdlChange, { spot }: Sighting): TableState {
+  const change = { action: 'seen', digest: digestOf(ddl), partition: partitionOf(table, ddl) } as const;
+  return withRevision(table.state, { change, spot, isExact: true });
+}
+
+function digestOf({ changes, unknown }: DdlChange): string {
+  return shortHash([changes, unknown], 8);
+}

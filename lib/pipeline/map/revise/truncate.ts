@@ -1,0 +1,41 @@
+import { comparePositions, isEarlier } from '../../schema/history.ts';
+import type { Sighting } from '../../schema/sighting.ts';
+import { CSN_CLOCK } from '../../schema/sighting.ts';
+import { withWatershed } from '../../schema/trail-order.ts';
+import { truncatesOf } from '../scans.ts';
+import type { Table } from '../table.ts';
+import { REMEDIES } from './questions.ts';
+import type { Reviser } from './reviser.ts';
+
+/** Removes the rows of a mapped table, or of one of its partitions. */
+export function applyTruncate(
+  table: Table,
+  partition: string | undefined,
+  isDrop: boolean,
+  sighting: Sighting,
+  reviser: Reviser,
+): void {
+  const { source, watersheds } = table.state;
+  // Debezium can send one truncate both with the rows and with the DDL, and can send either trail again. Where rows
+  // come again with it, it must remove them again.
+  const comesAlone = !sighting.isReplay && !table.reaches.hasRowsFrom(sighting.trail);
+  const isTwin = watersheds.some((one) => {
+    if (!one.isTruncate || one.partition !== partition || one.position?.clock === CSN_CLOCK) return false;
+    const isSame = comparePositions(one.position, sighting.position) === 0;
+    return one.trail === sighting.trail ? comesAlone && (isSame || isEarlier(sighting, one)) : isSame;
+  });
+  const scans = isTwin ? [] : truncatesOf(table, sighting, partition, isDrop);
+  if (scans.length > 0) {
+    const { is, trail } = table.reaches.standingOf(sighting, partition);
+    const why =
+      is === 'late'
+        ? `rows in ${trail}* that follow this truncate were applied before it was read`
+        : `nothing orders this truncate against the rows in ${trail}*`;
+    if (is !== 'next') reviser.answers.confirm(source, sighting, why, REMEDIES.unordered);
+    reviser.effects.push(...scans);
+    // A row that it overtakes is left out for every entry, so that is no way to order it where one keeps its rows.
+    table.state = withWatershed(table.state, sighting, scans.length === table.entries.length, partition);
+  }
+  // A table that is made again under the name starts afresh.
+  if (isDrop && partition === undefined) table.state = { ...table.state, shapes: [] };
+}

@@ -1,0 +1,23 @@
+import { entriesFor } from '../../../config/names.ts';
+import { unreadableOf } from '../../../pipeline/map/discards.ts';
+import type { Mapped } from '../../../pipeline/map/row-change.ts';
+import type { Notice } from '../../../pipeline/read/assembler.ts';
+import { type EventPlace, skipNameOf } from '../../../pipeline/read/transaction.ts';
+import type { Engine } from '../../engine.ts';
+
+/** The record of something that cannot be read. Throws unless `onError` or an operator's skip lets it be left out. */
+export function leaveOut(
+  { config, hooks }: Engine,
+  { error, text, table }: Notice & { type: 'unreadable' },
+  place: EventPlace,
+  skips: readonly string[],
+): Mapped {
+  const entries = table === undefined ? [] : entriesFor(config.tables, table);
+  const isSkipped = skips.includes(skipNameOf(place));
+  if (!isSkipped && (entries[0]?.onError ?? config.onError) === 'abend') {
+    throw error.at(place).skippableAs(skipNameOf(place));
+  }
+  const kind = isSkipped ? 'skipped' : error.kind;
+  const suspects = entries.length > 0 && !hooks.change ? entries : config.tables;
+  return unreadableOf({ text, table }, place, { kind, message: error.message }, suspects);
+}
