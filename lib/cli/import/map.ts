@@ -162,7 +162,7 @@ export class MapReader {
     const overruled = (['insertExists', 'updateMismatch'] as const).filter(
       (kind) => latest && !byLatest.includes(kind),
     );
-    if (overruled.length > 0) this.#report.note(line, `USEMAX: \`latest\` settles ${overruled.join(' and ')} too`);
+    if (overruled.length > 0) this.#report.note(line, `USEMAX: \`latest\` resolves ${overruled.join(' and ')} too`);
   }
 }
 

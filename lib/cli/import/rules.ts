@@ -8,7 +8,7 @@ export interface Handling {
   discards?: boolean;
   delta?: string[];
   latest?: string;
-  /** The kinds that USEMAX settles. */
+  /** The kinds that USEMAX resolves. */
   byLatest?: ConflictKind[];
 }
 
@@ -90,7 +90,7 @@ export function readResolution(tokens: readonly Token[] | undefined, line: numbe
     const [column] = argument?.inner ?? [];
     if (others.add(word + wordOf(column)).size > 1) {
       throw new Untranslatable(
-        'RESOLVECONFLICT settles groups of columns in different ways; only USEDELTA can stand apart',
+        'RESOLVECONFLICT resolves groups of columns in different ways; only USEDELTA can stand apart',
         line,
       );
     }

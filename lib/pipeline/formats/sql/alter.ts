@@ -10,11 +10,11 @@ const TABLE_RENAMES = phrases('RENAME TO, RENAME AS, RENAME =');
 const OTHER_TABLE_MARKS = phrases('WITH TABLE, TO TABLE, CONVERT TABLE');
 
 /** Reads what follows ALTER TABLE. With MySQL's IGNORE, the statement deletes the rows that break a new constraint. */
-export function readAlterTable(cursor: TokenReader, isIgnore: boolean): SqlStatement[] {
-  cursor.accept('IF', 'EXISTS');
-  const table = readRelation(cursor);
-  if (table === undefined) return [unknown(fallbackTable(cursor.context), 'ALTER TABLE')];
-  skipWait(cursor);
+export function readAlterTable(input: TokenReader, isIgnore: boolean): SqlStatement[] {
+  input.accept('IF', 'EXISTS');
+  const table = readRelation(input);
+  if (table === undefined) return [unknown(fallbackTable(input.context), 'ALTER TABLE')];
+  skipWait(input);
   const clauses: Clause[] = [];
   const doubts = new Map<string, string>();
   const doubt = (name: string, what: string): void => {
@@ -22,19 +22,19 @@ export function readAlterTable(cursor: TokenReader, isIgnore: boolean): SqlState
   };
   if (isIgnore) doubt(table.full, 'ALTER IGNORE TABLE');
   do {
-    const start = cursor.at;
-    const clause = readClause(cursor);
+    const start = input.at;
+    const clause = readClause(input);
     if (clause === undefined) {
-      cursor.at = start;
-      const what = ['ALTER TABLE', ...cursor.keywords()].join(' ');
+      input.at = start;
+      const what = ['ALTER TABLE', ...input.keywords()].join(' ');
       doubt(table.full, what);
-      for (const other of skipUnknownClause(cursor, table)) doubt(other, what);
+      for (const other of skipUnknownClause(input, table)) doubt(other, what);
     } else {
       clauses.push(clause);
       if (clause.doubt !== undefined) doubt(table.full, `ALTER TABLE ${clause.doubt}`);
     }
-  } while (cursor.accept(',') || !cursor.isDone);
-  const changes = changesOf(clauses, cursor.dialect);
+  } while (input.accept(',') || !input.isDone);
+  const changes = changesOf(clauses, input.dialect);
   if (changes === undefined) doubt(table.full, 'ALTER TABLE');
   const statements = Array.from(doubts, ([name, what]) => unknown(name, what));
   if (changes?.length) statements.unshift({ kind: 'alter', table: table.full, changes });
@@ -42,39 +42,39 @@ export function readAlterTable(cursor: TokenReader, isIgnore: boolean): SqlState
 }
 
 /** Passes MariaDB's limit on the wait for a lock. */
-export function skipWait(cursor: TokenReader): void {
-  if (cursor.dialect !== 'mysql' || cursor.accept('NOWAIT')) return;
-  if (cursor.accept('WAIT')) cursor.skip();
+export function skipWait(input: TokenReader): void {
+  if (input.dialect !== 'mysql' || input.accept('NOWAIT')) return;
+  if (input.accept('WAIT')) input.skip();
 }
 
-function readClause(cursor: TokenReader): Clause | undefined {
+function readClause(input: TokenReader): Clause | undefined {
   const clause: Clause = { changes: [] };
-  if (skipIdleClause(cursor)) return clause;
-  const read = READERS.get(cursor.key());
-  if (read === undefined || cursor.seesAny(TABLE_RENAMES)) return undefined;
-  cursor.skip();
-  if (!read(cursor, clause)) return undefined;
-  const isWhole = cursor.isDone || cursor.sees(',') || cursor.seesAny(PARTITIONING) || cursor.dialect === 'oracle';
+  if (skipIdleClause(input)) return clause;
+  const read = READERS.get(input.key());
+  if (read === undefined || input.seesAny(TABLE_RENAMES)) return undefined;
+  input.skip();
+  if (!read(input, clause)) return undefined;
+  const isWhole = input.isDone || input.sees(',') || input.seesAny(PARTITIONING) || input.dialect === 'oracle';
   return isWhole ? clause : undefined;
 }
 
 /** Passes a clause, and gives the other tables whose rows it may alter. */
-function skipUnknownClause(cursor: TokenReader, table: TableName): string[] {
+function skipUnknownClause(input: TokenReader, table: TableName): string[] {
   const others: (string | undefined)[] = [];
-  const canOmitTo = cursor.dialect === 'mysql' && cursor.key(1) !== 'COLUMN';
-  if (cursor.acceptAny(TABLE_RENAMES) || (canOmitTo && cursor.accept('RENAME'))) {
+  const canOmitTo = input.dialect === 'mysql' && input.key(1) !== 'COLUMN';
+  if (input.acceptAny(TABLE_RENAMES) || (canOmitTo && input.accept('RENAME'))) {
     // Only MySQL moves a renamed table into the current schema.
-    others.push(readTable(cursor, cursor.dialect === 'mysql' ? cursor.context.schema : table.schema)?.full);
-  } else if (cursor.accept('SET', 'SCHEMA')) {
-    const schema = cursor.name();
+    others.push(readTable(input, input.dialect === 'mysql' ? input.context.schema : table.schema)?.full);
+  } else if (input.accept('SET', 'SCHEMA')) {
+    const schema = input.name();
     others.push(schema && qualify(schema, table.bare));
   }
-  const isSwitch = cursor.sees('SWITCH');
+  const isSwitch = input.sees('SWITCH');
   // In SQL Server a comma goes on with the same clause, so no other can be found after it.
-  const endsAtComma = cursor.dialect !== 'other';
-  while (!cursor.isDone && !(endsAtComma && cursor.sees(','))) {
-    if (cursor.acceptAny(OTHER_TABLE_MARKS) || (isSwitch && cursor.accept('TO'))) others.push(readTable(cursor)?.full);
-    else cursor.skip();
+  const endsAtComma = input.dialect !== 'other';
+  while (!input.isDone && !(endsAtComma && input.sees(','))) {
+    if (input.acceptAny(OTHER_TABLE_MARKS) || (isSwitch && input.accept('TO'))) others.push(readTable(input)?.full);
+    else input.skip();
   }
   return others.filter((name) => name !== undefined);
 }
@@ -85,10 +85,10 @@ function changesOf(clauses: readonly Clause[], dialect: Dialect): ColumnChange[]
   if (dialect !== 'mysql') return changes;
   // MySQL may fill a new column from a default that another clause of the statement sets.
   const reset = new Set(clauses.map((clause) => clause.newDefaultOf?.toLowerCase()));
-  const settled = changes.map((change): ColumnChange => {
+  const completed = changes.map((change): ColumnChange => {
     if (change.action !== 'addColumn' || !reset.has(change.column.toLowerCase())) return change;
     const { default: _, ...rest } = change;
     return { ...rest, isDefaultUnknown: true };
   });
-  return inSequence(settled, (name) => name.toLowerCase());
+  return inSequence(completed, (name) => name.toLowerCase());
 }

@@ -15,7 +15,7 @@ export interface Clause {
 }
 
 /** A reader returns false if the clause is not a form that it knows. */
-type Reader = (cursor: TokenReader, clause: Clause) => boolean;
+type Reader = (input: TokenReader, clause: Clause) => boolean;
 
 const DROP_OPTIONS = phrases('CASCADE CONSTRAINTS, CASCADE, RESTRICT, INVALIDATE, ONLINE');
 const NOT_DROPPED_COLUMNS = phrases('PRIMARY KEY, SYSTEM VERSIONING, PERIOD FOR');
@@ -36,40 +36,40 @@ export const READERS: ReadonlyMap<string, Reader> = new Map([
 ]);
 
 /** Reads one item, or several in brackets. */
-function readItems(cursor: TokenReader, readItem: () => boolean): boolean {
-  if (!cursor.accept('(')) return readItem();
+function readItems(input: TokenReader, readItem: () => boolean): boolean {
+  if (!input.accept('(')) return readItem();
   do {
     if (!readItem()) return false;
-  } while (cursor.accept(','));
-  return cursor.accept(')');
+  } while (input.accept(','));
+  return input.accept(')');
 }
 
-function readAdd(cursor: TokenReader, clause: Clause): boolean {
-  const isColumn = cursor.accept('COLUMN');
-  const ifMissing = cursor.accept('IF', 'NOT', 'EXISTS');
+function readAdd(input: TokenReader, clause: Clause): boolean {
+  const isColumn = input.accept('COLUMN');
+  const ifMissing = input.accept('IF', 'NOT', 'EXISTS');
   const readItem = (): boolean => {
-    if (isColumn || !seesOtherThanColumn(cursor)) return addColumn(cursor, clause, ifMissing);
-    skipTail(cursor);
-    if (cursor.accept('PRIMARY', 'KEY')) {
+    if (isColumn || !seesOtherThanColumn(input)) return addColumn(input, clause, ifMissing);
+    skipTail(input);
+    if (input.accept('PRIMARY', 'KEY')) {
       clause.doubt = 'ADD PRIMARY KEY';
-      skipTail(cursor);
+      skipTail(input);
     }
     return true;
   };
-  if (!readItems(cursor, readItem)) return false;
+  if (!readItems(input, readItem)) return false;
   // SQL Server says ADD once for a whole list.
-  while (cursor.dialect === 'other' && !READERS.has(cursor.key(1)) && cursor.accept(',')) {
+  while (input.dialect === 'other' && !READERS.has(input.key(1)) && input.accept(',')) {
     if (!readItem()) return false;
   }
   return true;
 }
 
-function addColumn(cursor: TokenReader, clause: Clause, ifMissing: boolean): boolean {
-  const column = cursor.name();
-  const definition = readDefinition(cursor);
+function addColumn(input: TokenReader, clause: Clause, ifMissing: boolean): boolean {
+  const column = input.name();
+  const definition = readDefinition(input);
   if (column === undefined || definition === undefined) return false;
   if (definition.type === undefined && !definition.isComputed) return false;
-  const value = valueOfAdded(definition, cursor.context);
+  const value = valueOfAdded(definition, input.context);
   clause.changes.push({
     action: 'addColumn',
     column,
@@ -82,71 +82,71 @@ function addColumn(cursor: TokenReader, clause: Clause, ifMissing: boolean): boo
   return true;
 }
 
-function readDrop(cursor: TokenReader, clause: Clause): boolean {
-  if (!cursor.accept('COLUMN')) {
-    const needsKeyword = cursor.dialect === 'oracle' || cursor.dialect === 'other';
-    if (needsKeyword && !cursor.sees('(')) return false;
-    if (seesOtherThanColumn(cursor) || cursor.seesAny(NOT_DROPPED_COLUMNS)) return false;
+function readDrop(input: TokenReader, clause: Clause): boolean {
+  if (!input.accept('COLUMN')) {
+    const needsKeyword = input.dialect === 'oracle' || input.dialect === 'other';
+    if (needsKeyword && !input.sees('(')) return false;
+    if (seesOtherThanColumn(input) || input.seesAny(NOT_DROPPED_COLUMNS)) return false;
   }
-  return dropColumns(cursor, clause);
+  return dropColumns(input, clause);
 }
 
-function readSetUnused(cursor: TokenReader, clause: Clause): boolean {
-  if (!cursor.accept('UNUSED')) return false;
-  return (cursor.accept('COLUMN') || cursor.sees('(')) && dropColumns(cursor, clause);
+function readSetUnused(input: TokenReader, clause: Clause): boolean {
+  if (!input.accept('UNUSED')) return false;
+  return (input.accept('COLUMN') || input.sees('(')) && dropColumns(input, clause);
 }
 
-function dropColumns(cursor: TokenReader, clause: Clause): boolean {
+function dropColumns(input: TokenReader, clause: Clause): boolean {
   const readItem = (): boolean => {
-    cursor.accept('IF', 'EXISTS');
-    const column = cursor.name();
+    input.accept('IF', 'EXISTS');
+    const column = input.name();
     if (column !== undefined) clause.changes.push({ action: 'dropColumn', column });
     return column !== undefined;
   };
-  if (!readItems(cursor, readItem)) return false;
-  while (cursor.dialect === 'other' && !READERS.has(cursor.key(1)) && cursor.accept(',')) {
-    cursor.accept('COLUMN');
+  if (!readItems(input, readItem)) return false;
+  while (input.dialect === 'other' && !READERS.has(input.key(1)) && input.accept(',')) {
+    input.accept('COLUMN');
     if (!readItem()) return false;
   }
-  cursor.acceptAll(DROP_OPTIONS);
-  if (cursor.accept('CHECKPOINT') && cursor.peek()?.type === 'number') cursor.skip();
+  input.acceptAll(DROP_OPTIONS);
+  if (input.accept('CHECKPOINT') && input.peek()?.type === 'number') input.skip();
   return true;
 }
 
-function readRename(cursor: TokenReader, clause: Clause): boolean {
-  cursor.accept('COLUMN');
-  cursor.accept('IF', 'EXISTS');
-  const column = cursor.name();
-  const to = cursor.accept('TO') ? cursor.name() : undefined;
+function readRename(input: TokenReader, clause: Clause): boolean {
+  input.accept('COLUMN');
+  input.accept('IF', 'EXISTS');
+  const column = input.name();
+  const to = input.accept('TO') ? input.name() : undefined;
   if (column === undefined || to === undefined) return false;
   if (column !== to) clause.changes.push({ action: 'renameColumn', column, to });
   return true;
 }
 
-function readChange(cursor: TokenReader, clause: Clause): boolean {
-  cursor.accept('COLUMN');
-  cursor.accept('IF', 'EXISTS');
-  const column = cursor.name();
-  const to = cursor.name();
-  const definition = readDefinition(cursor);
+function readChange(input: TokenReader, clause: Clause): boolean {
+  input.accept('COLUMN');
+  input.accept('IF', 'EXISTS');
+  const column = input.name();
+  const to = input.name();
+  const definition = readDefinition(input);
   if (column === undefined || to === undefined || definition?.type === undefined) return false;
   if (column !== to) clause.changes.push({ action: 'renameColumn', column, to });
   restate(clause, to, definition, column !== to);
   return true;
 }
 
-function readModify(cursor: TokenReader, clause: Clause): boolean {
-  cursor.accept('COLUMN');
-  cursor.accept('IF', 'EXISTS');
-  return readItems(cursor, () => !seesOtherThanColumn(cursor) && modifyColumn(cursor, clause, cursor.name()));
+function readModify(input: TokenReader, clause: Clause): boolean {
+  input.accept('COLUMN');
+  input.accept('IF', 'EXISTS');
+  return readItems(input, () => !seesOtherThanColumn(input) && modifyColumn(input, clause, input.name()));
 }
 
-function modifyColumn(cursor: TokenReader, clause: Clause, column: string | undefined): boolean {
-  const definition = readDefinition(cursor);
+function modifyColumn(input: TokenReader, clause: Clause, column: string | undefined): boolean {
+  const definition = readDefinition(input);
   if (column === undefined || definition === undefined) return false;
   // Oracle has many other forms of MODIFY, whose words must not be taken for a column and its type.
   if (definition.type !== undefined && familyOf(definition.type.name) === undefined) return false;
-  if (definition.type === undefined && cursor.dialect !== 'oracle') return false;
+  if (definition.type === undefined && input.dialect !== 'oracle') return false;
   restate(clause, column, definition, false);
   return true;
 }
@@ -159,22 +159,22 @@ function restate(clause: Clause, column: string, definition: Definition, isRenam
   if (definition.isPrimaryKey) clause.doubt = 'ADD PRIMARY KEY';
 }
 
-function readAlterColumn(cursor: TokenReader, clause: Clause): boolean {
-  cursor.accept('COLUMN');
-  const column = cursor.name();
+function readAlterColumn(input: TokenReader, clause: Clause): boolean {
+  input.accept('COLUMN');
+  const column = input.name();
   if (column === undefined) return false;
-  if (cursor.seesAny(DEFAULT_SETTINGS)) clause.newDefaultOf = column;
-  if (cursor.seesAny(DEFAULT_SETTINGS) || cursor.seesAny(COLUMN_SETTINGS)) {
-    cursor.skipItem();
+  if (input.seesAny(DEFAULT_SETTINGS)) clause.newDefaultOf = column;
+  if (input.seesAny(DEFAULT_SETTINGS) || input.seesAny(COLUMN_SETTINGS)) {
+    input.skipItem();
     return true;
   }
-  if (!cursor.acceptAny(NEW_TYPE)) return cursor.dialect === 'other' && modifyColumn(cursor, clause, column);
-  const type = readType(cursor);
-  if (type === undefined || (cursor.accept('COLLATE') && cursor.dottedName() === undefined)) return false;
+  if (!input.acceptAny(NEW_TYPE)) return input.dialect === 'other' && modifyColumn(input, clause, column);
+  const type = readType(input);
+  if (type === undefined || (input.accept('COLLATE') && input.dottedName() === undefined)) return false;
   restate(clause, column, { type }, false);
-  if (cursor.accept('USING')) {
+  if (input.accept('USING')) {
     clause.doubt = 'ALTER COLUMN TYPE USING';
-    cursor.skipItem();
+    input.skipItem();
   }
   return true;
 }

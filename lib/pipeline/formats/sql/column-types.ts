@@ -81,59 +81,59 @@ export function kindOfType(sqlType: string): 'number' | 'text' | undefined {
   return family === 'text' ? 'text' : undefined;
 }
 
-export function readType(cursor: TokenReader): ColumnType | undefined {
-  let name = readTypeName(cursor);
-  let sizes = readSizes(cursor);
+export function readType(input: TokenReader): ColumnType | undefined {
+  let name = readTypeName(input);
+  let sizes = readSizes(input);
   if (name === undefined || sizes === undefined) return undefined;
   let suffix = '';
   while (true) {
-    const start = cursor.at;
-    if (cursor.accept('WITH', 'TIME', 'ZONE')) {
+    const start = input.at;
+    if (input.accept('WITH', 'TIME', 'ZONE')) {
       name += 'tz';
-    } else if (cursor.acceptAny(BINARY_CHARACTERS)) {
+    } else if (input.acceptAny(BINARY_CHARACTERS)) {
       // Such a column holds bytes, whatever its type is called.
       suffix += `of${name}`;
       name = 'binary';
-    } else if (cursor.acceptAny(SUFFIXES)) {
-      if (cursor.sees('(')) cursor.skip();
-      suffix += wordsSince(cursor, start);
-    } else if (!cursor.acceptAny(IDLE_SUFFIXES)) {
+    } else if (input.acceptAny(SUFFIXES)) {
+      if (input.sees('(')) input.skip();
+      suffix += wordsSince(input, start);
+    } else if (!input.acceptAny(IDLE_SUFFIXES)) {
       break;
     }
   }
-  sizes = usualSizes(name, sizes, cursor.context);
+  sizes = usualSizes(name, sizes, input.context);
   const shown = name === 'enum' || name === 'set' ? sizes.map((member) => `'${member.replaceAll("'", "''")}'`) : sizes;
-  const array = acceptArray(cursor) ? '[]' : '';
+  const array = acceptArray(input) ? '[]' : '';
   const text = `${name}${shown.length > 0 ? `(${shown.join()})` : ''}${suffix}${array}`;
   return { name: name + array, sizes, text };
 }
 
-function readTypeName(cursor: TokenReader): string | undefined {
-  const start = cursor.at;
-  const written = cursor.acceptAny(LONG_NAMES) ? [wordsSince(cursor, start)] : cursor.dottedName();
+function readTypeName(input: TokenReader): string | undefined {
+  const start = input.at;
+  const written = input.acceptAny(LONG_NAMES) ? [wordsSince(input, start)] : input.dottedName();
   if (written === undefined) return undefined;
   const lower = written.join('.').toLowerCase();
   const bare = lower.replace(/^pg_catalog\./, '');
   const name = ALIASES.get(bare) ?? bare;
-  if (cursor.dialect !== 'mysql') return name;
-  if (name === 'boolean' && cursor.context.booleans === 'number') return 'tinyint';
+  if (input.dialect !== 'mysql') return name;
+  if (name === 'boolean' && input.context.booleans === 'number') return 'tinyint';
   // MySQL has no types of the user's, so another word here belongs to a form that is not known.
   return familyOf(name) === undefined ? undefined : name;
 }
 
-function readSizes(cursor: TokenReader): string[] | undefined {
+function readSizes(input: TokenReader): string[] | undefined {
   const sizes: string[] = [];
-  if (!cursor.accept('(')) return sizes;
+  if (!input.accept('(')) return sizes;
   do {
     let size = '';
-    for (let token = cursor.peek(); token !== undefined && !cursor.isAtItemEnd; token = cursor.peek()) {
+    for (let token = input.peek(); token !== undefined && !input.isAtItemEnd; token = input.peek()) {
       if (token.key === '(' || token.key === '[' || token.key === ']') return undefined;
       size += token.type === 'word' ? token.text.toLowerCase() : token.text;
-      cursor.at += 1;
+      input.at += 1;
     }
     sizes.push(size);
-  } while (cursor.accept(','));
-  return cursor.accept(')') ? sizes : undefined;
+  } while (input.accept(','));
+  return input.accept(')') ? sizes : undefined;
 }
 
 /** Drops a size that means nothing, and states one that is implied. */
@@ -145,14 +145,14 @@ function usualSizes(name: string, sizes: string[], { dialect }: SqlContext): str
   return sizes;
 }
 
-function acceptArray(cursor: TokenReader): boolean {
-  const start = cursor.at;
-  cursor.accept('ARRAY');
-  while (cursor.sees('[')) cursor.skip();
-  return cursor.at > start;
+function acceptArray(input: TokenReader): boolean {
+  const start = input.at;
+  input.accept('ARRAY');
+  while (input.sees('[')) input.skip();
+  return input.at > start;
 }
 
-function wordsSince(cursor: TokenReader, start: number): string {
-  const words = cursor.tokens.slice(start, cursor.at).map((token) => token.text);
+function wordsSince(input: TokenReader, start: number): string {
+  const words = input.tokens.slice(start, input.at).map((token) => token.text);
   return words.join('').toLowerCase();
 }

@@ -43,62 +43,62 @@ const AFTER_DEFAULT = [
 ];
 
 /** Undefined if any part of the definition is not known. */
-export function readDefinition(cursor: TokenReader): Definition | undefined {
+export function readDefinition(input: TokenReader): Definition | undefined {
   const definition: Definition = {};
-  if (cursor.isAtItemEnd) return undefined;
-  if (!cursor.seesAny(NOT_TYPES)) {
-    definition.type = readType(cursor);
+  if (input.isAtItemEnd) return undefined;
+  if (!input.seesAny(NOT_TYPES)) {
+    definition.type = readType(input);
     if (definition.type === undefined) return undefined;
   }
-  while (!cursor.isAtItemEnd && !cursor.seesAny(FOLLOWERS)) {
-    if (!readAttribute(cursor, definition)) return undefined;
+  while (!input.isAtItemEnd && !input.seesAny(FOLLOWERS)) {
+    if (!readAttribute(input, definition)) return undefined;
   }
   return definition;
 }
 
 /** The name and type of an item of CREATE TABLE. Its attributes do not matter, since the table has no rows yet. */
-export function readNameAndType(cursor: TokenReader): readonly [name: string, sqlType: string] | undefined {
-  const name = cursor.name();
-  if (name === undefined || cursor.seesAny(NOT_TYPES)) return undefined;
-  const type = readType(cursor);
+export function readNameAndType(input: TokenReader): readonly [name: string, sqlType: string] | undefined {
+  const name = input.name();
+  if (name === undefined || input.seesAny(NOT_TYPES)) return undefined;
+  const type = readType(input);
   return type && [name, type.text];
 }
 
-function readAttribute(cursor: TokenReader, definition: Definition): boolean {
-  if (cursor.accept('NOT', 'NULL')) {
+function readAttribute(input: TokenReader, definition: Definition): boolean {
+  if (input.accept('NOT', 'NULL')) {
     definition.nulls = 'refused';
-  } else if (cursor.accept('NULL')) {
+  } else if (input.accept('NULL')) {
     definition.nulls = 'allowed';
-  } else if (cursor.accept('DEFAULT')) {
-    cursor.accept('ON', 'NULL');
-    if (cursor.isAtItemEnd) return false;
-    const start = cursor.at;
-    cursor.skip();
-    cursor.skipItem(AFTER_DEFAULT);
-    definition.defaultTokens = cursor.tokens.slice(start, cursor.at);
-  } else if (cursor.acceptAny(COUNTERS) || cursor.acceptAny(EXPRESSIONS)) {
+  } else if (input.accept('DEFAULT')) {
+    input.accept('ON', 'NULL');
+    if (input.isAtItemEnd) return false;
+    const start = input.at;
+    input.skip();
+    input.skipItem(AFTER_DEFAULT);
+    definition.defaultTokens = input.tokens.slice(start, input.at);
+  } else if (input.acceptAny(COUNTERS) || input.acceptAny(EXPRESSIONS)) {
     definition.isComputed = true;
-    if (cursor.sees('(')) cursor.skip();
-  } else if (cursor.acceptAny(KEYS)) {
+    if (input.sees('(')) input.skip();
+  } else if (input.acceptAny(KEYS)) {
     definition.isPrimaryKey = true;
-  } else if (cursor.accept('WITH', 'VALUES')) {
+  } else if (input.accept('WITH', 'VALUES')) {
     definition.isFilled = true;
   } else {
-    return skipAttribute(cursor);
+    return skipAttribute(input);
   }
   return true;
 }
 
-function skipAttribute(cursor: TokenReader): boolean {
-  if (cursor.acceptAny(FLAGS)) return true;
-  if (cursor.acceptAny(SETTINGS)) {
-    if (cursor.isAtItemEnd) return false;
-    cursor.skip();
+function skipAttribute(input: TokenReader): boolean {
+  if (input.acceptAny(FLAGS)) return true;
+  if (input.acceptAny(SETTINGS)) {
+    if (input.isAtItemEnd) return false;
+    input.skip();
     return true;
   }
-  if (!cursor.acceptAny(REFERENCES)) return false;
-  if (cursor.peek()?.type === 'string') cursor.skip();
-  else if (cursor.dottedName() === undefined) return false;
-  if (cursor.sees('(')) cursor.skip();
+  if (!input.acceptAny(REFERENCES)) return false;
+  if (input.peek()?.type === 'string') input.skip();
+  else if (input.dottedName() === undefined) return false;
+  if (input.sees('(')) input.skip();
   return true;
 }

@@ -35,106 +35,105 @@ export interface Modifiers {
 }
 
 /** Reads the words between CREATE, ALTER or DROP and the kind of object. */
-export function readModifiers(cursor: TokenReader): Modifiers {
+export function readModifiers(input: TokenReader): Modifiers {
   const modifiers: Modifiers = { isReplace: false, isTemporary: false, isIgnore: false };
   while (true) {
-    if (cursor.accept('OR', 'REPLACE')) modifiers.isReplace = true;
-    else if (cursor.acceptAny(TEMPORARY)) modifiers.isTemporary = true;
-    else if (cursor.accept('IGNORE')) modifiers.isIgnore = true;
-    else if (cursor.accept('DEFINER', '=')) {
-      cursor.skip();
-      cursor.skipItem(AFTER_DEFINER);
-    } else if (!cursor.acceptAny(MODIFIERS)) return modifiers;
+    if (input.accept('OR', 'REPLACE')) modifiers.isReplace = true;
+    else if (input.acceptAny(TEMPORARY)) modifiers.isTemporary = true;
+    else if (input.accept('IGNORE')) modifiers.isIgnore = true;
+    else if (input.accept('DEFINER', '=')) {
+      input.skip();
+      input.skipItem(AFTER_DEFINER);
+    } else if (!input.acceptAny(MODIFIERS)) return modifiers;
   }
 }
 
 /** Whether the first words alone show that the statement cannot alter a row, other than as DML does. */
-export function seesHarmlessCommand(cursor: TokenReader): boolean {
-  return cursor.seesAny(HARMLESS_COMMANDS) && !cursor.sees('SET', 'STATEMENT');
+export function seesHarmlessCommand(input: TokenReader): boolean {
+  return input.seesAny(HARMLESS_COMMANDS) && !input.sees('SET', 'STATEMENT');
 }
 
 /** Reads one statement. */
-export function readCommand(cursor: TokenReader): SqlStatement[] {
+export function readCommand(input: TokenReader): SqlStatement[] {
   // MariaDB can put settings in front of any statement.
-  if (cursor.accept('SET', 'STATEMENT')) {
-    while (!cursor.isDone && !cursor.accept('FOR')) cursor.skip();
+  if (input.accept('SET', 'STATEMENT')) {
+    while (!input.isDone && !input.accept('FOR')) input.skip();
   }
-  const what = cursor.keywords().join(' ') || 'SQL';
-  return readKnownCommand(cursor) ?? [unknown(fallbackTable(cursor.context), what)];
+  const what = input.keywords().join(' ') || 'SQL';
+  return readKnownCommand(input) ?? [unknown(fallbackTable(input.context), what)];
 }
 
-function readKnownCommand(cursor: TokenReader): SqlStatement[] | undefined {
-  if (seesHarmlessCommand(cursor)) return [HARMLESS];
-  if (cursor.accept('BEGIN') || cursor.accept('END')) {
-    return cursor.isDone || cursor.seesAny(TRANSACTION_WORDS) ? [HARMLESS] : undefined;
+function readKnownCommand(input: TokenReader): SqlStatement[] | undefined {
+  if (seesHarmlessCommand(input)) return [HARMLESS];
+  if (input.accept('BEGIN') || input.accept('END')) {
+    return input.isDone || input.seesAny(TRANSACTION_WORDS) ? [HARMLESS] : undefined;
   }
-  if (cursor.accept('TRUNCATE')) return readTruncate(cursor);
-  if (cursor.accept('CREATE')) return readCreate(cursor);
-  if (cursor.accept('ALTER')) return readAlter(cursor);
-  if (cursor.accept('DROP')) return readDrop(cursor);
-  if (cursor.accept('RENAME')) {
-    return cursor.acceptAny(TABLE) || cursor.dialect === 'oracle' ? readRenameTable(cursor) : undefined;
+  if (input.accept('TRUNCATE')) return readTruncate(input);
+  if (input.accept('CREATE')) return readCreate(input);
+  if (input.accept('ALTER')) return readAlter(input);
+  if (input.accept('DROP')) return readDrop(input);
+  if (input.accept('RENAME')) {
+    return input.acceptAny(TABLE) || input.dialect === 'oracle' ? readRenameTable(input) : undefined;
   }
-  const verb = cursor.key();
-  if (cursor.acceptAny(TABLE_COMMANDS) && cursor.acceptAny(TABLE)) return readUnknownOfTables(cursor, `${verb} TABLE`);
+  const verb = input.key();
+  if (input.acceptAny(TABLE_COMMANDS) && input.acceptAny(TABLE)) return readUnknownOfTables(input, `${verb} TABLE`);
   return undefined;
 }
 
-function readCreate(cursor: TokenReader): SqlStatement[] | undefined {
-  const { isReplace, isTemporary } = readModifiers(cursor);
-  if (cursor.accept('TABLE')) return isTemporary ? [HARMLESS] : readCreateTable(cursor, isReplace);
-  if (cursor.seesAny(LOOSE_OBJECTS) || cursor.seesAny(BOUND_OBJECTS) || cursor.sees('TABLESPACE')) return [HARMLESS];
-  if (!cursor.acceptAny(SCHEMA)) return undefined;
+function readCreate(input: TokenReader): SqlStatement[] | undefined {
+  const { isReplace, isTemporary } = readModifiers(input);
+  if (input.accept('TABLE')) return isTemporary ? [HARMLESS] : readCreateTable(input, isReplace);
+  if (input.seesAny(LOOSE_OBJECTS) || input.seesAny(BOUND_OBJECTS) || input.sees('TABLESPACE')) return [HARMLESS];
+  if (!input.acceptAny(SCHEMA)) return undefined;
   if (!isReplace) return [HARMLESS];
   // MariaDB replaces a database by dropping it first.
-  const schema = cursor.name();
+  const schema = input.name();
   return schema === undefined ? undefined : [{ kind: 'dropSchema', schema }];
 }
 
-function readAlter(cursor: TokenReader): SqlStatement[] | undefined {
-  const { isIgnore } = readModifiers(cursor);
-  if (cursor.accept('TABLE')) return readAlterTable(cursor, isIgnore);
-  if (cursor.seesAny(LOOSE_OBJECTS) || cursor.sees('FUNCTION')) return [HARMLESS];
-  if (cursor.acceptAny(SCHEMA)) {
-    if (!cursor.seesLater('RENAME', 'TO')) return [HARMLESS];
-    const names = [cursor.name(), cursor.accept('RENAME', 'TO') ? cursor.name() : undefined];
+function readAlter(input: TokenReader): SqlStatement[] | undefined {
+  const { isIgnore } = readModifiers(input);
+  if (input.accept('TABLE')) return readAlterTable(input, isIgnore);
+  if (input.seesAny(LOOSE_OBJECTS) || input.sees('FUNCTION')) return [HARMLESS];
+  if (input.acceptAny(SCHEMA)) {
+    if (!input.seesLater('RENAME', 'TO')) return [HARMLESS];
+    const names = [input.name(), input.accept('RENAME', 'TO') ? input.name() : undefined];
     return names.map((name) => unknown(name === undefined ? '*' : `${name}.*`, 'ALTER SCHEMA RENAME'));
   }
   // Other changes to a type, such as RENAME VALUE, show in every row that uses it.
-  const isIdle = cursor.seesLater('ADD', 'VALUE') || cursor.seesLater('OWNER', 'TO');
-  return cursor.seesAny(BOUND_OBJECTS) && isIdle ? [HARMLESS] : undefined;
+  const isIdle = input.seesLater('ADD', 'VALUE') || input.seesLater('OWNER', 'TO');
+  return input.seesAny(BOUND_OBJECTS) && isIdle ? [HARMLESS] : undefined;
 }
 
-function readDrop(cursor: TokenReader): SqlStatement[] | undefined {
-  const { isTemporary } = readModifiers(cursor);
-  if (cursor.acceptAny(TABLE)) return isTemporary ? [HARMLESS] : readDropTable(cursor);
-  const isCascade = cursor.seesLater('CASCADE') || cursor.seesLater('FORCE');
+function readDrop(input: TokenReader): SqlStatement[] | undefined {
+  const { isTemporary } = readModifiers(input);
+  if (input.acceptAny(TABLE)) return isTemporary ? [HARMLESS] : readDropTable(input);
+  const isCascade = input.seesLater('CASCADE') || input.seesLater('FORCE');
   // An Oracle user is a schema.
-  if (cursor.dialect === 'oracle' && isCascade && cursor.accept('USER')) return readDropSchema(cursor);
-  if (cursor.dialect === 'mysql' && cursor.accept('INDEX')) return readDropIndex(cursor);
-  if (cursor.seesAny(LOOSE_OBJECTS)) return [HARMLESS];
-  if (cursor.seesAny(BOUND_OBJECTS)) return isCascade ? undefined : [HARMLESS];
+  if (input.dialect === 'oracle' && isCascade && input.accept('USER')) return readDropSchema(input);
+  if (input.dialect === 'mysql' && input.accept('INDEX')) return readDropIndex(input);
+  if (input.seesAny(LOOSE_OBJECTS)) return [HARMLESS];
+  if (input.seesAny(BOUND_OBJECTS)) return isCascade ? undefined : [HARMLESS];
   // Only in MySQL is a database a schema.
-  if (cursor.accept('SCHEMA') || (cursor.dialect === 'mysql' && cursor.accept('DATABASE')))
-    return readDropSchema(cursor);
+  if (input.accept('SCHEMA') || (input.dialect === 'mysql' && input.accept('DATABASE'))) return readDropSchema(input);
   return undefined;
 }
 
-function readDropIndex(cursor: TokenReader): SqlStatement[] | undefined {
-  cursor.accept('IF', 'EXISTS');
-  if (!seesKeyName(cursor)) return [HARMLESS];
-  cursor.skip();
-  return cursor.accept('ON') ? readUnknownOfTables(cursor, 'DROP PRIMARY KEY') : undefined;
+function readDropIndex(input: TokenReader): SqlStatement[] | undefined {
+  input.accept('IF', 'EXISTS');
+  if (!seesKeyName(input)) return [HARMLESS];
+  input.skip();
+  return input.accept('ON') ? readUnknownOfTables(input, 'DROP PRIMARY KEY') : undefined;
 }
 
-function readDropSchema(cursor: TokenReader): SqlStatement[] | undefined {
+function readDropSchema(input: TokenReader): SqlStatement[] | undefined {
   const statements: SqlStatement[] = [];
-  cursor.accept('IF', 'EXISTS');
+  input.accept('IF', 'EXISTS');
   do {
-    const schema = cursor.name();
+    const schema = input.name();
     if (schema === undefined) return undefined;
     statements.push({ kind: 'dropSchema', schema });
-  } while (cursor.accept(','));
-  if (!cursor.accept('CASCADE')) cursor.accept('RESTRICT');
-  return cursor.isDone ? statements : undefined;
+  } while (input.accept(','));
+  if (!input.accept('CASCADE')) input.accept('RESTRICT');
+  return input.isDone ? statements : undefined;
 }

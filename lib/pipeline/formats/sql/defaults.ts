@@ -43,32 +43,32 @@ function implicitValue({ nulls, isPrimaryKey }: Definition, type: ColumnType, co
   return family === 'text' ? '' : undefined;
 }
 
-function statedValue(cursor: TokenReader, type: ColumnType): Value | undefined {
-  const { context } = cursor;
+function statedValue(input: TokenReader, type: ColumnType): Value | undefined {
+  const { context } = input;
   let depth = 0;
-  while (cursor.accept('(')) depth += 1;
-  const literal = readLiteral(cursor);
-  while (depth > 0 && cursor.accept(')')) depth -= 1;
-  const isCast = cursor.accept('::');
-  const cast = isCast ? readType(cursor) : undefined;
-  while (depth > 0 && cursor.accept(')')) depth -= 1;
-  if (literal === undefined || depth > 0 || !cursor.isDone || (isCast && cast === undefined)) return undefined;
+  while (input.accept('(')) depth += 1;
+  const literal = readLiteral(input);
+  while (depth > 0 && input.accept(')')) depth -= 1;
+  const isCast = input.accept('::');
+  const cast = isCast ? readType(input) : undefined;
+  while (depth > 0 && input.accept(')')) depth -= 1;
+  if (literal === undefined || depth > 0 || !input.isDone || (isCast && cast === undefined)) return undefined;
   if (literal.type === 'null') return null;
   if (cast !== undefined && !keepsValue(literal, cast, context)) return undefined;
   return convert(literal, type, context);
 }
 
-function readLiteral(cursor: TokenReader): Literal | undefined {
-  if (cursor.accept('NULL')) return { type: 'null', text: '' };
-  if (cursor.accept('TRUE')) return { type: 'boolean', text: '1' };
-  if (cursor.accept('FALSE')) return { type: 'boolean', text: '0' };
-  const sign = cursor.accept('-') ? '-' : '';
-  const isSigned = sign !== '' || cursor.accept('+');
-  const token = cursor.peek();
-  cursor.at += 1;
+function readLiteral(input: TokenReader): Literal | undefined {
+  if (input.accept('NULL')) return { type: 'null', text: '' };
+  if (input.accept('TRUE')) return { type: 'boolean', text: '1' };
+  if (input.accept('FALSE')) return { type: 'boolean', text: '0' };
+  const sign = input.accept('-') ? '-' : '';
+  const isSigned = sign !== '' || input.accept('+');
+  const token = input.peek();
+  input.at += 1;
   if (token?.type === 'number') return { type: 'number', text: sign + token.text };
   if (isSigned || (token?.type !== 'string' && token?.type !== 'either')) return undefined;
-  return { type: cursor.dialect === 'oracle' && token.text === '' ? 'null' : 'string', text: token.text };
+  return { type: input.dialect === 'oracle' && token.text === '' ? 'null' : 'string', text: token.text };
 }
 
 /** A cast can round a number or cut a string before the column's own type sees it. */

@@ -39,44 +39,44 @@ const WEIGHTY_WORDS = phrases(`ADD, DROP, MODIFY, RENAME TO, RENAME COLUMN, SET 
 const KEY_DROPS = phrases('DROP CONSTRAINT, DROP INDEX, DROP KEY');
 
 /** Whether an item of ADD or CREATE TABLE is a constraint, an index or the like. */
-export function seesOtherThanColumn(cursor: TokenReader): boolean {
-  return cursor.seesAny(NOT_COLUMNS[cursor.dialect]);
+export function seesOtherThanColumn(input: TokenReader): boolean {
+  return input.seesAny(NOT_COLUMNS[input.dialect]);
 }
 
 /** Whether the next name is one that the database gives to a primary key. */
-export function seesKeyName(cursor: TokenReader): boolean {
-  const text = cursor.peek()?.text.toLowerCase() ?? '';
+export function seesKeyName(input: TokenReader): boolean {
+  const text = input.peek()?.text.toLowerCase() ?? '';
   return text === 'primary' || text.endsWith('_pkey');
 }
 
-export function skipTail(cursor: TokenReader): void {
-  cursor.skipItem(WEIGHTY_WORDS);
+export function skipTail(input: TokenReader): void {
+  input.skipItem(WEIGHTY_WORDS);
 }
 
-/** Passes a clause of ALTER TABLE that cannot alter a row. The cursor stays where it is if the clause is another. */
-export function skipIdleClause(cursor: TokenReader): boolean {
-  const start = cursor.at;
-  if (cursor.dialect === 'mysql' && cursor.acceptAny(LAST_CLAUSES)) {
-    cursor.at = cursor.tokens.length;
+/** Passes a clause of ALTER TABLE that cannot alter a row. The input stays where it is if the clause is another. */
+export function skipIdleClause(input: TokenReader): boolean {
+  const start = input.at;
+  if (input.dialect === 'mysql' && input.acceptAny(LAST_CLAUSES)) {
+    input.at = input.tokens.length;
     return true;
   }
-  const isException = dropsKey(cursor);
-  cursor.at = start;
-  if (isException || !cursor.acceptAny(IDLE_CLAUSES[cursor.dialect])) return false;
+  const isException = dropsKey(input);
+  input.at = start;
+  if (isException || !input.acceptAny(IDLE_CLAUSES[input.dialect])) return false;
   // A phrase that ends in a bracket has opened a list, which is passed whole.
-  if (cursor.key(-1) === '(') cursor.at -= 1;
-  skipTail(cursor);
+  if (input.key(-1) === '(') input.at -= 1;
+  skipTail(input);
   // The BLACKHOLE engine discards every row.
-  const isEmptied = cursor.tokens.slice(start, cursor.at).some((token, index, tokens) => {
+  const isEmptied = input.tokens.slice(start, input.at).some((token, index, tokens) => {
     const isEngine = tokens[index - 1]?.key === 'ENGINE' || tokens[index - 2]?.key === 'ENGINE';
     return isEngine && token.text.toUpperCase() === 'BLACKHOLE';
   });
-  if (isEmptied) cursor.at = start;
+  if (isEmptied) input.at = start;
   return !isEmptied;
 }
 
-function dropsKey(cursor: TokenReader): boolean {
-  if (!cursor.acceptAny(KEY_DROPS)) return false;
-  cursor.accept('IF', 'EXISTS');
-  return seesKeyName(cursor);
+function dropsKey(input: TokenReader): boolean {
+  if (!input.acceptAny(KEY_DROPS)) return false;
+  input.accept('IF', 'EXISTS');
+  return seesKeyName(input);
 }

@@ -20,22 +20,22 @@ export function fallbackTable({ schema, table }: SqlContext): string {
   return qualify(schema, table || '*');
 }
 
-export function readTable(cursor: TokenReader, defaultSchema = cursor.context.schema): TableName | undefined {
-  const parts = cursor.dottedName();
+export function readTable(input: TokenReader, defaultSchema = input.context.schema): TableName | undefined {
+  const parts = input.dottedName();
   const written = parts?.at(-1);
   const schema = parts?.at(-2) ?? defaultSchema;
   if (written === undefined || schema === ANY_SCHEMA) return undefined;
-  const given = cursor.context.table;
+  const given = input.context.table;
   const bare = given?.toLowerCase() === written.toLowerCase() ? given : written;
   return { schema, bare, full: qualify(schema, bare) };
 }
 
 /** Reads a table's name with the marks by which PostgreSQL includes or leaves out its descendants. */
-export function readRelation(cursor: TokenReader): TableName | undefined {
-  const isOnly = cursor.dialect === 'postgresql' && cursor.accept('ONLY');
-  const isEnclosed = isOnly && cursor.accept('(');
-  const table = readTable(cursor);
-  if (isEnclosed) cursor.accept(')');
-  else if (cursor.dialect === 'postgresql') cursor.accept('*');
+export function readRelation(input: TokenReader): TableName | undefined {
+  const isOnly = input.dialect === 'postgresql' && input.accept('ONLY');
+  const isEnclosed = isOnly && input.accept('(');
+  const table = readTable(input);
+  if (isEnclosed) input.accept(')');
+  else if (input.dialect === 'postgresql') input.accept('*');
   return table;
 }

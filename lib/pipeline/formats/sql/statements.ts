@@ -27,10 +27,10 @@ export function readSql(text: string, context: SqlContext): SqlStatement[] {
     // SQL*Plus ends a body with a slash.
     const isAfterSlash = context.dialect === 'oracle' && written.tokens[0]?.key === '/';
     const piece = isAfterSlash ? { ...written, tokens: written.tokens.slice(1) } : written;
-    const cursor = (): TokenReader => new TokenReader(piece.tokens, current);
+    const input = (): TokenReader => new TokenReader(piece.tokens, current);
     if (isAfterSlash) release();
     if (piece.tokens.length === 0 && piece.flaw === undefined) continue;
-    if (heldFrom !== undefined && piece.flaw === undefined && seesBlockEnd(cursor())) {
+    if (heldFrom !== undefined && piece.flaw === undefined && seesBlockEnd(input())) {
       statements.length = heldFrom;
       // A SQL Server body runs to the end of its batch, whatever blocks it holds.
       isBodyOpen = context.dialect === 'other';
@@ -38,7 +38,7 @@ export function readSql(text: string, context: SqlContext): SqlStatement[] {
       if (context.dialect === 'postgresql') release();
       continue;
     }
-    const body = readBodyStart(cursor());
+    const body = readBodyStart(input());
     if (body?.canNest && heldFrom !== undefined) {
       // Oracle's declarations stand before BEGIN, and each has been read as a statement that is not known.
       const held = statements.splice(heldFrom).filter(({ kind }) => kind !== 'unknown' || context.dialect !== 'oracle');
@@ -54,17 +54,17 @@ export function readSql(text: string, context: SqlContext): SqlStatement[] {
       heldFrom = statements.length;
       isBodyOpen = body.isOpen;
     }
-    current = contextAfter(cursor());
+    current = contextAfter(input());
   }
   release();
   return statements.length > 0 ? statements : [HARMLESS];
 }
 
 function readPiece({ tokens, flaw }: Piece, context: SqlContext): SqlStatement[] {
-  const cursor = new TokenReader(tokens, context);
-  if (flaw === undefined || (flaw === 'tooLong' && seesHarmlessCommand(cursor))) return readCommand(cursor);
+  const input = new TokenReader(tokens, context);
+  if (flaw === undefined || (flaw === 'tooLong' && seesHarmlessCommand(input))) return readCommand(input);
   const what = flaw === 'unclosed' ? 'SQL with an unclosed quote or comment' : 'SQL that is too long';
-  const named = inDoubt(readCommand(cursor), what);
+  const named = inDoubt(readCommand(input), what);
   // The part of a list that was not kept may name any table.
   const isOfOneTable = tokens[0]?.key === 'ALTER' || tokens[0]?.key === 'CREATE';
   if (flaw === 'tooLong' && !isOfOneTable) named.push(unknown('*', what));
@@ -81,13 +81,13 @@ function inDoubt(statements: readonly SqlStatement[], what: string): SqlStatemen
   return Array.from(tables, (table) => unknown(table, what));
 }
 
-function contextAfter(cursor: TokenReader): SqlContext {
-  const { context } = cursor;
-  if (!cursor.acceptAny(SCHEMA_SETTINGS)) return context;
-  if (!cursor.accept('=')) cursor.accept('TO');
-  const token = cursor.peek();
-  const isSingle = cursor.at === cursor.tokens.length - 1 && !cursor.sees('DEFAULT');
-  const name = token?.type === 'string' && /^\w{1,63}$/.test(token.text) ? token.text : cursor.name();
+function contextAfter(input: TokenReader): SqlContext {
+  const { context } = input;
+  if (!input.acceptAny(SCHEMA_SETTINGS)) return context;
+  if (!input.accept('=')) input.accept('TO');
+  const token = input.peek();
+  const isSingle = input.at === input.tokens.length - 1 && !input.sees('DEFAULT');
+  const name = token?.type === 'string' && /^\w{1,63}$/.test(token.text) ? token.text : input.name();
   // Which schema of a search path holds a table cannot be told from the text.
   return { ...context, schema: isSingle && name !== undefined && name !== '$user' ? name : ANY_SCHEMA };
 }

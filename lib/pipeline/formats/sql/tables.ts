@@ -11,76 +11,75 @@ const TRUNCATE_OPTIONS = phrases(`RESTART IDENTITY, CONTINUE IDENTITY, RESTRICT,
 const DROP_OPTIONS = phrases('CASCADE CONSTRAINTS, CASCADE CONSTRAINT, CASCADE, RESTRICT, PURGE');
 
 /** Reads names with commas between them. If one is missing, the table to blame takes its place. */
-function readTables(cursor: TokenReader): { tables: string[]; isWhole: boolean } {
+function readTables(input: TokenReader): { tables: string[]; isWhole: boolean } {
   const tables: string[] = [];
   do {
-    const table = readRelation(cursor);
-    if (table === undefined)
-      return { tables: [...new Set([...tables, fallbackTable(cursor.context)])], isWhole: false };
+    const table = readRelation(input);
+    if (table === undefined) return { tables: [...new Set([...tables, fallbackTable(input.context)])], isWhole: false };
     tables.push(table.full);
-  } while (cursor.accept(','));
-  skipWait(cursor);
+  } while (input.accept(','));
+  skipWait(input);
   return { tables, isWhole: true };
 }
 
-export function readTruncate(cursor: TokenReader): SqlStatement[] {
+export function readTruncate(input: TokenReader): SqlStatement[] {
   // Without the word TABLE, Oracle truncates a cluster of tables.
-  const isTable = cursor.accept('TABLE') || cursor.dialect !== 'oracle';
-  if (!isTable) return [unknown(fallbackTable(cursor.context), 'TRUNCATE')];
-  const { tables, isWhole } = readTables(cursor);
-  cursor.acceptAll(TRUNCATE_OPTIONS);
-  const isCascade = cursor.accept('CASCADE');
-  if (!isWhole || !cursor.isDone) return tables.map((table) => unknown(table, 'TRUNCATE TABLE'));
+  const isTable = input.accept('TABLE') || input.dialect !== 'oracle';
+  if (!isTable) return [unknown(fallbackTable(input.context), 'TRUNCATE')];
+  const { tables, isWhole } = readTables(input);
+  input.acceptAll(TRUNCATE_OPTIONS);
+  const isCascade = input.accept('CASCADE');
+  if (!isWhole || !input.isDone) return tables.map((table) => unknown(table, 'TRUNCATE TABLE'));
   const truncates = tables.map((table): SqlStatement => ({ kind: 'truncate', table }));
   return isCascade ? [...truncates, ...tables.map((table) => unknown(table, 'TRUNCATE CASCADE'))] : truncates;
 }
 
-export function readDropTable(cursor: TokenReader): SqlStatement[] {
-  cursor.accept('IF', 'EXISTS');
-  const { tables, isWhole } = readTables(cursor);
-  cursor.acceptAll(DROP_OPTIONS);
+export function readDropTable(input: TokenReader): SqlStatement[] {
+  input.accept('IF', 'EXISTS');
+  const { tables, isWhole } = readTables(input);
+  input.acceptAll(DROP_OPTIONS);
   // Oracle's log gives the name that the table has in the recycle bin.
-  const isBinNameMissing = cursor.accept('AS') && cursor.name() === undefined;
-  cursor.acceptAll(DROP_OPTIONS);
-  if (!isWhole || isBinNameMissing || !cursor.isDone) return tables.map((table) => unknown(table, 'DROP TABLE'));
+  const isBinNameMissing = input.accept('AS') && input.name() === undefined;
+  input.acceptAll(DROP_OPTIONS);
+  if (!isWhole || isBinNameMissing || !input.isDone) return tables.map((table) => unknown(table, 'DROP TABLE'));
   return tables.map((table) => ({ kind: 'dropTable', table }));
 }
 
-export function readRenameTable(cursor: TokenReader): SqlStatement[] {
+export function readRenameTable(input: TokenReader): SqlStatement[] {
   const tables = new Set<string>();
-  cursor.accept('IF', 'EXISTS');
+  input.accept('IF', 'EXISTS');
   do {
-    tables.add(readTable(cursor)?.full ?? fallbackTable(cursor.context));
-    skipWait(cursor);
-  } while (cursor.accept('TO') || cursor.accept(','));
-  if (!cursor.isDone) tables.add(fallbackTable(cursor.context));
+    tables.add(readTable(input)?.full ?? fallbackTable(input.context));
+    skipWait(input);
+  } while (input.accept('TO') || input.accept(','));
+  if (!input.isDone) tables.add(fallbackTable(input.context));
   return Array.from(tables, (table) => unknown(table, 'RENAME TABLE'));
 }
 
 /** Reads a statement such as REPAIR TABLE, of which only the tables can be told. */
-export function readUnknownOfTables(cursor: TokenReader, what: string): SqlStatement[] {
-  const { tables } = readTables(cursor);
-  const renamed = cursor.accept('TO', 'BEFORE', 'DROP', 'RENAME', 'TO') ? readTable(cursor) : undefined;
+export function readUnknownOfTables(input: TokenReader, what: string): SqlStatement[] {
+  const { tables } = readTables(input);
+  const renamed = input.accept('TO', 'BEFORE', 'DROP', 'RENAME', 'TO') ? readTable(input) : undefined;
   if (renamed !== undefined) tables.push(renamed.full);
   return tables.map((table) => unknown(table, what));
 }
 
-export function readCreateTable(cursor: TokenReader, isReplace: boolean): SqlStatement[] {
-  cursor.accept('IF', 'NOT', 'EXISTS');
-  const table = readTable(cursor)?.full;
-  if (table === undefined) return [unknown(fallbackTable(cursor.context), 'CREATE TABLE')];
-  const created: SqlStatement = { kind: 'createTable', table, columns: readColumns(cursor) };
+export function readCreateTable(input: TokenReader, isReplace: boolean): SqlStatement[] {
+  input.accept('IF', 'NOT', 'EXISTS');
+  const table = readTable(input)?.full;
+  if (table === undefined) return [unknown(fallbackTable(input.context), 'CREATE TABLE')];
+  const created: SqlStatement = { kind: 'createTable', table, columns: readColumns(input) };
   return isReplace ? [{ kind: 'dropTable', table }, created] : [created];
 }
 
-function readColumns(cursor: TokenReader): (readonly [name: string, sqlType: string])[] {
+function readColumns(input: TokenReader): (readonly [name: string, sqlType: string])[] {
   const columns: (readonly [name: string, sqlType: string])[] = [];
-  if (cursor.seesLater('SELECT') || !cursor.accept('(')) return [];
+  if (input.seesLater('SELECT') || !input.accept('(')) return [];
   do {
-    if (cursor.sees('LIKE')) return [];
-    const column = seesOtherThanColumn(cursor) ? undefined : readNameAndType(cursor);
+    if (input.sees('LIKE')) return [];
+    const column = seesOtherThanColumn(input) ? undefined : readNameAndType(input);
     if (column !== undefined) columns.push(column);
-    cursor.skipItem();
-  } while (cursor.accept(','));
+    input.skipItem();
+  } while (input.accept(','));
   return columns;
 }

@@ -19,6 +19,7 @@ export function applyDdl(table: Table, ddl: DdlChange, sighting: Sighting, revis
     table.state = withSeen(table, ddl, sighting);
     return;
   }
+  if (followsDdl(table)) checkFit(table.state, ddl, sighting, reviser);
   const { source, version, filled } = table.state;
   const confirm = (message: string): void => reviser.answers.confirm(source, sighting, message, REMEDIES.unordered);
   const standing = table.reaches.standingOf(sighting, undefined);
@@ -26,14 +27,6 @@ export function applyDdl(table: Table, ddl: DdlChange, sighting: Sighting, revis
   const isStructural = ddl.changes.some(({ action }) => action !== 'restateType');
   if (isStructural && standing.is === 'unordered')
     confirm(`nothing orders this DDL against the rows in ${standing.trail}*`);
-  const misfit = misfitOf(table.state, undoneIn(table.state, ddl, sighting));
-  if (misfit !== undefined && followsDdl(table))
-    reviser.answers.confirm(source, sighting, `this DDL does not fit the table: ${misfit}`, REMEDIES.misfit);
-  if (table.state.isRenamedByHook && followsDdl(table) && ddl.changes.some((one) => restsOnName(table.state, one))) {
-    const message =
-      "the change hook renames this table's columns, so its DDL may name other attributes than items have";
-    reviser.answers.confirm(source, sighting, message, REMEDIES.hookedColumns);
-  }
   const unknown = ddl.unknown === undefined ? [] : [ddl.unknown];
   for (const change of ddl.changes) {
     if (change.action === 'restateType') {
@@ -80,6 +73,17 @@ function leftoversOf(table: Table, revising: Revising): Leftover[] {
       action === 'add' ? [] : [{ target: entry.target, attribute }],
     ),
   );
+}
+
+function checkFit(state: TableState, ddl: DdlChange, sighting: Sighting, { answers }: Reviser): void {
+  const misfit = misfitOf(state, undoneIn(state, ddl, sighting));
+  if (misfit !== undefined)
+    answers.confirm(state.source, sighting, `this DDL does not fit the table: ${misfit}`, REMEDIES.misfit);
+  if (state.isRenamedByHook && ddl.changes.some((change) => restsOnName(state, change))) {
+    const message =
+      "the change hook renames this table's columns, so its DDL may name other attributes than items have";
+    answers.confirm(state.source, sighting, message, REMEDIES.hookedColumns);
+  }
 }
 
 /** False where the change is right whatever a hook calls the column: it fills nothing, or drops one that items have. */
