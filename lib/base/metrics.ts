@@ -37,6 +37,7 @@ export const BARRIER_CAUSES = [
   'routingValue',
   'largeTransaction',
   'reconfiguration',
+  'replay',
 ] as const;
 
 export type Count = (typeof COUNTS)[number];

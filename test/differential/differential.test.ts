@@ -18,6 +18,8 @@ test.each([
   [4177, "a replay onto an item that holds another entry's row"],
   [6463, 'a large transaction that is replayed over newer rows'],
   [6601, 'a row of zeros in a key shift under `where`'],
+  [6991, 'a row of zeros in a key shift, in an item that two entries share'],
+  [13019, 'a large key shift under `where` that logs only keys'],
   [8823, 'a rename to the name of a column that was dropped'],
 ])('seed %i, which has %s', async (seed) => {
   expect(Object.fromEntries((await runSeeds(seed, 1)).failures)).toEqual({});

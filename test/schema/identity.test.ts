@@ -158,6 +158,19 @@ test('a replayed key change that lacks columns keeps those of its own row, and n
   ]);
 });
 
+test('a replay that ends with only a part of a row says so', async () => {
+  const site = siteWith();
+  site.segment(1, insert(T, { id: 1, v: 'kept' }));
+  site.segment(2, insert(T, { id: 2, v: 'gone' }), remove(T, { id: 2 }), update(T, { id: 1 }, { id: 2 }));
+  await site.apply();
+
+  expect((await site.run(1, 'reposition', '--to', segmentName(2))).text).toContain('with only the columns');
+  await site.run(0, 'start', '--skip-transaction');
+  await site.run(0, 'reposition', '--to', 'start');
+
+  await site.expectRows('t', [{ id: 2, v: 'kept' }]);
+});
+
 test.each([
   ['is discarded after a rename', [rename('card', 'pan'), insert(T, { id: 2, n: 'bad', pan: 'secret' })]],
   ['cannot be read', ['{"op":"insert","table":"s.t","after":{"id":2,"card":"secret"']],

@@ -87,12 +87,7 @@ class RowFold {
       if (endsShift(effect) && item.rows.length > 1) this.#leave(item.rows);
       return;
     }
-    if (
-      effect.ifMissing &&
-      effect.departure === 'lastAfterMove' &&
-      places.length === 1 &&
-      item.isChangedInTransaction
-    ) {
+    if (effect.ifMissing && effect.mayMeanAnother && places.length === 1 && item.isChangedInTransaction) {
       const message = `in a key shift of ${table.source}, the before image lacks the columns of \`where\` that tell two rows apart`;
       throw new TrailError('missingColumn', message);
     }

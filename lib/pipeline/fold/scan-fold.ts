@@ -28,6 +28,7 @@ export function concerns(
   const stamp = stampOf(item);
   if (stamp?.src !== table.source) return false;
   if (effect.type === 'collapse') return stamp.dup !== 1 && stamp.more !== undefined && isItemOf(table, item);
+  if (effect.type === 'inspect') return rowsIn(item, stamp).some((row) => isMarked(row, effect.mark));
   const hasHadIt =
     effect.type === 'alter' &&
     effect.isCatchUp &&
@@ -50,6 +51,12 @@ export function foldScanned(effect: ScanEffect, context: FoldContext, stored: Ro
   const findings: Finding[] = [];
   const item = items.at(table, keyTextOf(table.keySchema, stored));
   if (effect.type !== 'truncate') item.watched = 'all';
+  if (effect.type === 'inspect') {
+    const message = `the replay has left a row of ${table.source} with only the columns that its key change logged`;
+    const remedy =
+      'Go on with `trailrunner start --skip-transaction`. Then `repair` the table, or replay from the start.';
+    throw new TrailError('ambiguous', message, { remedy });
+  }
   if (effect.type === 'collapse') item.fill(collapse(context, item.rows, findings));
   else if (effect.type === 'truncate') item.fill(item.rows.filter((row) => !isTaken(effect, table, row)));
   else alter(effect, table, item, items.at(table, destinationOf(effect, table, stored)));

@@ -48,7 +48,7 @@ export function positionOf({ effect, part, table, deployment }: Task): ItemPosit
 
 /** False for what the coordinator adds to a trail's own changes. */
 export function isChange({ effect }: Task): boolean {
-  return effect.type !== 'collapse' && !isShelfEffect(effect);
+  return effect.type !== 'collapse' && effect.type !== 'inspect' && !isShelfEffect(effect);
 }
 
 export function placeOf({

@@ -24,12 +24,6 @@ interface OnItem extends Located {
 export type Arrival = 'duplicate' | 'shift' | 'shiftOrRepeat' | 'maybeShift';
 
 /**
- * No further row leaves the key in this transaction, so it must be back to one row. With `lastAfterMove`, a key change
- * has come to it first, and a before image that holds only the key may mean that row or the one that was there.
- */
-export type Departure = 'last' | 'lastAfterMove';
-
-/**
  * Stands in for the rule for a missing row. `where` may explain it: `partial` inserts, and is recorded. With `abend`,
  * the key was made from doubted values, and the row may be in another item.
  */
@@ -53,7 +47,10 @@ interface Seeking {
   /** Old values that may be fillers. They count only if the row holds them. */
   readonly doubted?: Row;
   readonly ifMissing?: IfMissing;
-  departure?: Departure;
+  /** `last` if no further row leaves the key in this transaction, so that it must be back to one row. */
+  departure?: 'last';
+  /** True if it may mean a row outside `where`, and not the one that a key shift has just brought to its key. */
+  mayMeanAnother?: boolean;
 }
 
 export interface InsertEffect extends OnRow, Writing {
@@ -128,8 +125,15 @@ export interface CollapseEffect extends Located {
   readonly type: 'collapse';
 }
 
+/** Ends a replay: finds any row that it has made from a key change alone, and that so lacks columns. */
+export interface InspectEffect extends Located {
+  readonly type: 'inspect';
+  /** The mark that such a row bears. */
+  readonly mark: string;
+}
+
 /** Those that go through a whole target. */
-export type ScanEffect = TruncateEffect | AlterEffect | CollapseEffect;
+export type ScanEffect = TruncateEffect | AlterEffect | CollapseEffect | InspectEffect;
 
 /** A change that the coordinator left out. An applier records it, so that it is recorded exactly once. */
 export interface DiscardEffect extends Located {
@@ -158,7 +162,9 @@ export function isRowEffect(effect: Effect): effect is RowEffect {
 }
 
 export function isScanEffect(effect: Effect): effect is ScanEffect {
-  return effect.type === 'truncate' || effect.type === 'alter' || effect.type === 'collapse';
+  return (
+    effect.type === 'truncate' || effect.type === 'alter' || effect.type === 'collapse' || effect.type === 'inspect'
+  );
 }
 
 export function isShelfEffect(effect: Effect): effect is ShelfEffect {
@@ -180,4 +186,11 @@ export function imagesOf(effect: Effect): { readonly before?: Row; readonly afte
 /** Names an item among those of all targets. A target's name holds no space. */
 export function itemId(target: string, key: string): string {
   return `${target} ${key}`;
+}
+
+/** True for a replayed key change that lacks columns. If its row is gone, it makes one of what it has. */
+export function mayLeaveFragment(effect: RowEffect): boolean {
+  return (
+    effect.type === 'update' && effect.to !== undefined && effect.isPartial === true && effect.replayMark !== undefined
+  );
 }

@@ -10,7 +10,7 @@ import type { Logged, Origin } from '../read/transaction.ts';
 import type { Answer } from '../schema/answer.ts';
 import { type Commit, Sighting } from '../schema/sighting.ts';
 import { discardOf } from './discards.ts';
-import { isRowEffect } from './effect.ts';
+import { isRowEffect, mayLeaveFragment } from './effect.ts';
 import { EntryChecks, leaveFirst } from './entry-checks.ts';
 import { destinationOf, runChangeHook } from './hook.ts';
 import type { Mapping } from './mapping.ts';
@@ -159,6 +159,7 @@ export class Mapper {
         if (!mapped) continue;
         this.#checks.check(table, mapping, change, sighting);
         table.fill(mapping);
+        if (mayLeaveFragment(mapped.effect)) table.state = { ...table.state, mayHoldFragments: true };
         run.effects.push(mapped);
       } catch (error) {
         run.effects.push(this.#discardOrThrow(error, change, sighting, [mapping]));

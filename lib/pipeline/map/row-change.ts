@@ -24,7 +24,7 @@ export interface Mapped<Kind extends Effect = Effect> {
   /** The images on source columns, dropped ones too. */
   readonly before?: Row;
   readonly after?: Row;
-  /** True for an insert that was an update at the source, which moved the row into `where`. */
+  /** True for an insert or a delete that was an update at the source, which `where` has turned into it. */
   readonly wasUpdate?: boolean;
 }
 
@@ -90,14 +90,13 @@ export function mapRowChange(
     after: newRow,
     arrival: after && mayHaveDuplicates({ mapping, before, after }) ? 'duplicate' : undefined,
     ifMissing: guessed && !isExplained ? 'abend' : filtered.ifMissing,
-    // A row that this transaction has put under the key is then most likely another, which a key shift brought there.
-    departure: isLikelyOut && before && (op === 'delete' || to !== key) ? 'lastAfterMove' : undefined,
+    mayMeanAnother: (isLikelyOut && before && (op === 'delete' || to !== key)) || undefined,
     partition: partition === undefined ? undefined : partitionId(partition),
     marks: after && marksOf(mapping, before, after, circumstances),
     isPartial,
     replayMark: isReplay && after ? mapping.state.replayMark : undefined,
   } as RowEffect;
-  const wasUpdate = op === 'insert' && change.op === 'update';
+  const wasUpdate = op !== 'update' && change.op === 'update';
   return { effect, segment: origin.segment, format: origin.format, mapping, before, after, wasUpdate };
 }
 

@@ -23,10 +23,13 @@ export function markShifts(effects: readonly Mapped[], isChunk: boolean): void {
         const isMove = effect.type === 'update' || wasUpdate === true;
         effect.arrival = leaving ? (isMove || !mayRepeat ? 'shift' : 'shiftOrRepeat') : undefined;
         if (!leaving && isChunk) effect.arrival = wasUpdate ? 'shift' : 'maybeShift';
-        if (leaving && !isChunk)
-          leaving.departure = isMove && shiftsByKeyAlone ? 'lastAfterMove' : (leaving.departure ?? 'last');
+        if (leaving && !isChunk) leaving.departure = 'last';
+        if (leaving?.ifMissing && isMove && shiftsByKeyAlone) leaving.mayMeanAnother = true;
       }
     }
+    // The row that came to its key may have done so in an earlier chunk.
+    const wasMove = leaves(effect) && (effect.type === 'update' || wasUpdate);
+    if (isChunk && wasMove && effect.ifMissing && traitsOf(format).shiftsByKeyAlone) effect.mayMeanAnother = true;
     if (leaves(effect) && !lastLeaving.has(itemId(target, effect.key))) {
       lastLeaving.set(itemId(target, effect.key), effect);
     }

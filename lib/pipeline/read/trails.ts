@@ -26,6 +26,11 @@ export class Trails implements TrailsView {
     return [...this.#cursors.values()];
   }
 
+  get isReplaying(): boolean {
+    for (const cursor of this.#cursors.values()) if (cursor.replay) return true;
+    return false;
+  }
+
   trailOf(key: string): TrailName | undefined {
     const name = this.nameOf(key);
     const start = name?.settings.start;

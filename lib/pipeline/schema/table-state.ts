@@ -33,6 +33,8 @@ export interface TableState {
   readonly leftovers?: readonly Leftover[];
   /** The mark of the rows that the latest replay has written whole. Absent if that replay is not over newer rows. */
   readonly replayMark?: string;
+  /** True from that replay's first key change that lacks columns until the replay ends. */
+  readonly mayHoldFragments?: boolean;
   /** Whether the trail last showed a whole before image, in a format whose deletes may hold fillers. */
   readonly logsWholeRows?: boolean;
   /** The mappings under which rows have been planned. */

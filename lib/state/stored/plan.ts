@@ -54,7 +54,8 @@ const seeking = {
   before: row,
   doubted: row.optional(),
   ifMissing: z.enum(['ignore', 'insert', 'partial', 'abend']).optional(),
-  departure: z.enum(['last', 'lastAfterMove']).optional(),
+  departure: z.literal('last').optional(),
+  mayMeanAnother: flag,
 };
 const scope = z.enum(['entry', 'alike', 'source']);
 
@@ -87,6 +88,7 @@ const effect = z.discriminatedUnion('type', [
     isCatchUp: flag,
   }),
   z.object({ type: z.literal('collapse'), ...located }),
+  z.object({ type: z.literal('inspect'), ...located, mark: text }),
   z.object({ type: z.literal('discard'), ...located, kind: recordKind, message: text, source: text.optional(), text }),
   z.object({ type: z.literal('mark'), ...located }),
 ]);

@@ -82,6 +82,7 @@ export const savedTable = z.object({
   isRenamedByHook: flag,
   leftovers: z.array(z.object({ target: text, attribute: text })).optional(),
   logsWholeRows: flag,
+  mayHoldFragments: flag,
   replayMark: text.optional(),
   filled: z.array(z.object({ target: text, fingerprint: text, isKeyless: z.boolean() })),
 });

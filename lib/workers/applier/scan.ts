@@ -7,7 +7,7 @@ import type { ItemRules, Rulebook } from '../../pipeline/fold/rulebook.ts';
 import { keepingTheRow } from '../../pipeline/fold/rulebook.ts';
 import { concerns, destinationOf, foldScanned } from '../../pipeline/fold/scan-fold.ts';
 import type { Task } from '../../pipeline/fold/task.ts';
-import { placeOf, positionOf, recordOf } from '../../pipeline/fold/task.ts';
+import { isChange, placeOf, positionOf, recordOf } from '../../pipeline/fold/task.ts';
 import { netWrites } from '../../pipeline/fold/writes.ts';
 import { itemId, type ScanEffect } from '../../pipeline/map/effect.ts';
 import { keyTextOf } from '../../pipeline/map/item-key.ts';
@@ -126,7 +126,7 @@ export class Scan {
   }
 
   #finish(records: readonly ConflictRecord[]): Promise<CommitResult> {
-    const changes = this.#task.effect.type === 'collapse' || this.#isSkipped ? 0 : 1;
+    const changes = isChange(this.#task) && !this.#isSkipped ? 1 : 0;
     return this.#advance({ step: this.#thread.checkpoint.step + 1, offset: 0 }, changes, records);
   }
 

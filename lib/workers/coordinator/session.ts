@@ -146,7 +146,11 @@ export class Session {
   async #read({ ledger }: Round): Promise<boolean> {
     const { finder, reader, planning } = this;
     const { current } = reader;
-    if (!current) return this.#openNext();
+    if (!current) {
+      const isOpened = await this.#openNext();
+      if (!reader.isReplaying) planning.closeReplay();
+      return isOpened;
+    }
     const { name, key } = current;
     const cursor = reader.trails.cursorOf(name);
     const isReplay = cursor.replay !== undefined;

@@ -33,7 +33,7 @@ import { SpillReader } from '../../../state/spills.ts';
 import type { Engine } from '../../engine.ts';
 import type { Tally } from '../tally.ts';
 import { TargetIdentities } from './identities.ts';
-import { readyForReplay } from './reposition.ts';
+import { closeReplay, readyForReplay } from './reposition.ts';
 import { leaveOut } from './unreadable.ts';
 
 type Saved = Omit<SavedState, 'cursors' | 'totals'>;
@@ -190,6 +190,12 @@ export class Planning {
     const scans = await readyForReplay(request, this.#tables, this.identities, replayMark);
     if (scans.length > 0) this.#addOwn('', scans, true);
     return { throughId, table, discards: isFromStart(request) };
+  }
+
+  /** To be called whenever no trail is being replayed. */
+  closeReplay(): void {
+    const scans = closeReplay(this.#tables);
+    if (scans.length > 0) this.#addOwn('', scans, true);
   }
 
   /** Plans what the operator has said of schema changes at which nothing has stopped. */

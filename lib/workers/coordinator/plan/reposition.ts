@@ -1,3 +1,4 @@
+import { replayMarksOf } from '../../../pipeline/map/descriptor.ts';
 import { Mapping } from '../../../pipeline/map/mapping.ts';
 import type { Mapped } from '../../../pipeline/map/row-change.ts';
 import { catchUpsOf, scanOf } from '../../../pipeline/map/scans.ts';
@@ -41,6 +42,18 @@ export async function readyForReplay(
     };
   }
   return scans;
+}
+
+/** The scans that must follow a replay. */
+export function closeReplay(tables: Tables): Mapped[] {
+  return tables.all
+    .filter(({ state }) => state.mayHoldFragments)
+    .flatMap((table) => {
+      table.state = { ...table.state, mayHoldFragments: undefined };
+      const [, mark] = replayMarksOf(table.state.replayMark);
+      const byTarget = new Map(table.mappings.map((mapping) => [mapping.entry.target, mapping]));
+      return mark ? [...byTarget.values()].map((mapping) => scanOf(mapping, { type: 'inspect', mark }, ORIGIN)) : [];
+    });
 }
 
 function empty(table: Table, { config }: Tables): Mapped[] {

@@ -49,6 +49,10 @@ export class Reader {
     return this.#moves;
   }
 
+  get isReplaying(): boolean {
+    return this.#trails.isReplaying;
+  }
+
   get bytesRead(): number {
     return this.#bytesRead;
   }
