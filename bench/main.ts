@@ -8,24 +8,24 @@ import { bundles, coordinatorSeconds, localApply, parseSeconds, sqliteSeconds } 
 import { idleMonthDollars, LATENCY_MS, modelled, type Outcome, PRICE, uploadToRowMs } from './model.ts';
 import { textOf, trailOf, WORKLOADS } from './workloads.ts';
 
-type WorkingItem = string | number;
+type Cell = string | number;
 
 const USUAL = 100_000;
 const MODES = ['coordinated', 'transactional'];
 const { values, positionals } = parseArgs({ options: { write: { type: 'boolean' } }, allowPositionals: true });
 
-const spell = (cell: WorkingItem): string =>
+const spell = (cell: Cell): string =>
   typeof cell === 'string'
     ? cell
     : cell >= 100 || Number.isInteger(cell)
       ? Math.round(cell).toLocaleString('en')
       : cell.toFixed(2);
-const table = (head: string[], rows: WorkingItem[][]): string =>
+const table = (head: string[], rows: Cell[][]): string =>
   [head, head.map(() => '---'), ...rows].map((row) => `| ${row.map(spell).join(' | ')} |`).join('\n');
 
 const SECTIONS: Record<string, () => Promise<string>> = {
   async coordinator() {
-    const rows: WorkingItem[][] = [];
+    const rows: Cell[][] = [];
     for (const workload of WORKLOADS) {
       const bytes = Buffer.from(textOf(trailOf(workload, 2 * USUAL).lines));
       // The parse is short, and so is the more easily slowed by a collection. Its best time of all is the fair one.
@@ -97,7 +97,7 @@ const SECTIONS: Record<string, () => Promise<string>> = {
   },
 
   async baselines() {
-    const rows: WorkingItem[][] = [];
+    const rows: Cell[][] = [];
     for (const workload of WORKLOADS) {
       const trail = trailOf(workload, USUAL / 2);
       const add = async (name: string, run: (hasFaults: boolean) => Promise<Outcome>): Promise<void> => {

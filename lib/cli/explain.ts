@@ -17,7 +17,7 @@ const REASONS: Readonly<Record<Reason, string>> = {
   routingValue: 'a barrier for a change that lacks a routing value',
   largeTransaction: 'a barrier for a large transaction',
   reconfiguration: 'a barrier for new threads or routing',
-  replay: 'the scan that ends a replay',
+  replay: 'a barrier for the end of a replay',
   move: 'a row that moves between threads',
   dependency: 'a shared row, unique key or foreign key',
   plan: 'the end of the plan before',

@@ -4,6 +4,7 @@ import { DynamoItems } from '../../lib/backends/aws/dynamodb.ts';
 import { CloudWatchTelemetry } from '../../lib/backends/aws/telemetry.ts';
 import { parseConfig } from '../../lib/config/parse.ts';
 import { Trailrunner } from '../../lib/index.ts';
+import { reposition } from '../../lib/operate/reposition.ts';
 import { CalmStack } from '../kit/calm.ts';
 import { ddl, insert, jsonLines, remove, segmentName, transaction, update, upTo } from '../kit/records.ts';
 import { synth } from './synth.ts';
@@ -54,7 +55,10 @@ async function emitted() {
     ),
   );
   stack.deploy(parseConfig({ ...config, threads: 3 }));
-  await stack.run(() => stack.upload(segmentName(2), jsonLines(insert(T, { id: 5 }))));
+  await stack.run(() =>
+    stack.upload(segmentName(2), jsonLines(insert(T, { id: 5, w: 1 }), update(T, { id: 5 }, { id: 6 }))),
+  );
+  await stack.run(() => reposition(stack.operator(), segmentName(2), undefined));
   await stack.run();
   const throttled = { send: () => Promise.reject(Object.assign(new Error(), { name: 'ThrottlingException' })) };
   await new DynamoItems(throttled, String, { telemetry, runtime: { sleep: async () => {} } })
