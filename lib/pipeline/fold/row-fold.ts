@@ -1,6 +1,6 @@
 import { TrailError } from '../../base/errors.ts';
 import { columnOf, overlay, type Row, sameValue, type Value } from '../../base/values/value.ts';
-import { replayMarksOf } from '../map/descriptor.ts';
+import { MOVED_MARK, replayMarksOf } from '../map/descriptor.ts';
 import {
   type Arrival,
   type DeleteEffect,
@@ -87,7 +87,10 @@ class RowFold {
       if (endsShift(effect) && item.rows.length > 1) this.#leave(item.rows);
       return;
     }
-    if (effect.ifMissing && effect.mayMeanAnother && places.length === 1 && item.isChangedInTransaction) {
+    const { mayMeanAnother } = effect;
+    const hasMoved =
+      mayMeanAnother === true || (mayMeanAnother && item.rows.some(({ marks }) => marks?.includes(MOVED_MARK)));
+    if (effect.ifMissing && hasMoved && places.length === 1 && item.isChangedInTransaction) {
       const message = `in a key shift of ${table.source}, the before image lacks the columns of \`where\` that tell two rows apart`;
       throw new TrailError('missingColumn', message);
     }

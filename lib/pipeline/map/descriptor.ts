@@ -47,3 +47,6 @@ export interface TableDescriptor {
 export function replayMarksOf(replayMark: string | undefined): string[] {
   return replayMark === undefined ? [] : [replayMark, `${replayMark}-`];
 }
+
+/** The mark of a row that a large transaction has moved to its key with no word on where it stood to `where`. */
+export const MOVED_MARK = 'm';

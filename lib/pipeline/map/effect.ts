@@ -36,7 +36,7 @@ interface OnRow extends OnItem {
 interface Writing {
   readonly after: Row;
   /** The marks that the row gains. */
-  readonly marks?: readonly string[];
+  marks?: readonly string[];
   /** Set in a replay over newer rows, which only this mark tells from those that the replay has written. */
   readonly replayMark?: string;
   arrival?: Arrival;
@@ -49,8 +49,11 @@ interface Seeking {
   readonly ifMissing?: IfMissing;
   /** `last` if no further row leaves the key in this transaction, so that it must be back to one row. */
   departure?: 'last';
-  /** True if it may mean a row outside `where`, and not the one that a key shift has just brought to its key. */
-  mayMeanAnother?: boolean;
+  /**
+   * Set if it may mean a row outside `where`, and not the one that a key shift has just brought to its key. With
+   * `ifMoved`, that shift may be in an earlier chunk, and only the row's mark tells.
+   */
+  mayMeanAnother?: true | 'ifMoved';
 }
 
 export interface InsertEffect extends OnRow, Writing {

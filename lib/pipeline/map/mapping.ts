@@ -8,7 +8,7 @@ import { Columns } from '../schema/columns.ts';
 import { type OpenColumn, openColumns } from '../schema/history.ts';
 import { type Filling, rowKeyOf, type TableState } from '../schema/table-state.ts';
 import type { Claim, Computed, TableDescriptor } from './descriptor.ts';
-import { replayMarksOf } from './descriptor.ts';
+import { MOVED_MARK, replayMarksOf } from './descriptor.ts';
 import { Filter } from './where.ts';
 
 /** One entry of `tables`, worked out for one source table as it is now known. */
@@ -91,7 +91,11 @@ export class Mapping {
       entry: siblings.filter((sibling) => sibling.owner === owner).indexOf(this),
       claims: [...owners.values()].map((sibling) => sibling.#claim(owners.size > 1)),
       version: state.version,
-      marks: [...this.unanswered.map(({ mark }) => mark), ...replayMarksOf(state.replayMark)],
+      marks: [
+        ...this.unanswered.map(({ mark }) => mark),
+        ...replayMarksOf(state.replayMark),
+        ...(entry.where ? [MOVED_MARK] : []),
+      ],
       keySchema: keySchemaOf(entry),
       attributes: columns.attributesByName,
       rowKey: keyColumns.flatMap((column) => columns.attributes.get(column) ?? []),

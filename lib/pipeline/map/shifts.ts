@@ -1,4 +1,5 @@
 import { traitsOf } from '../formats/registry.ts';
+import { MOVED_MARK } from './descriptor.ts';
 import { type DeleteEffect, type Effect, itemId, type UpdateEffect } from './effect.ts';
 import type { Mapped } from './row-change.ts';
 
@@ -27,9 +28,11 @@ export function markShifts(effects: readonly Mapped[], isChunk: boolean): void {
         if (leaving?.ifMissing && isMove && shiftsByKeyAlone) leaving.mayMeanAnother = true;
       }
     }
-    // The row that came to its key may have done so in an earlier chunk.
     const wasMove = leaves(effect) && (effect.type === 'update' || wasUpdate);
-    if (isChunk && wasMove && effect.ifMissing && traitsOf(format).shiftsByKeyAlone) effect.mayMeanAnother = true;
+    if (isChunk && wasMove && effect.ifMissing && traitsOf(format).shiftsByKeyAlone) {
+      effect.mayMeanAnother ??= 'ifMoved';
+      if (effect.type === 'update') effect.marks = [...(effect.marks ?? []), MOVED_MARK];
+    }
     if (leaves(effect) && !lastLeaving.has(itemId(target, effect.key))) {
       lastLeaving.set(itemId(target, effect.key), effect);
     }

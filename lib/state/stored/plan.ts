@@ -55,7 +55,7 @@ const seeking = {
   doubted: row.optional(),
   ifMissing: z.enum(['ignore', 'insert', 'partial', 'abend']).optional(),
   departure: z.literal('last').optional(),
-  mayMeanAnother: flag,
+  mayMeanAnother: z.literal([true, 'ifMoved']).optional(),
 };
 const scope = z.enum(['entry', 'alike', 'source']);
 
