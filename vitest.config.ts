@@ -13,6 +13,7 @@ export default defineConfig({
         exclude: ['test/aws/**', 'test/package/**', 'test/upgrade/**'],
         env: loopbackEnvironment(),
         isolate: false,
+        maxWorkers: '100%',
       }),
       project('aws', 3, { include: ['test/aws/*.test.ts'], fileParallelism: false }),
       project('upgrade', 10, { include: ['test/upgrade/*.test.ts'], env: loopbackEnvironment() }),
