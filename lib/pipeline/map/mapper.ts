@@ -159,7 +159,8 @@ export class Mapper {
         if (!mapped) continue;
         this.#checks.check(table, mapping, change, sighting);
         table.fill(mapping);
-        if (mayLeaveFragment(mapped.effect)) table.state = { ...table.state, mayHoldFragments: true };
+        if (mayLeaveFragment(mapped.effect) && !table.state.mayHoldFragments)
+          table.state = { ...table.state, mayHoldFragments: true };
         run.effects.push(mapped);
       } catch (error) {
         run.effects.push(this.#discardOrThrow(error, change, sighting, [mapping]));

@@ -7,8 +7,7 @@ import { compareText } from '../read/order.ts';
 import { Columns } from '../schema/columns.ts';
 import { type OpenColumn, openColumns } from '../schema/history.ts';
 import { type Filling, rowKeyOf, type TableState } from '../schema/table-state.ts';
-import type { Claim, Computed, TableDescriptor } from './descriptor.ts';
-import { MOVED_MARK, replayMarksOf } from './descriptor.ts';
+import { type Claim, type Computed, MOVED_MARK, replayMarksOf, type TableDescriptor } from './descriptor.ts';
 import { Filter } from './where.ts';
 
 /** One entry of `tables`, worked out for one source table as it is now known. */
