@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { MOST_THREADS } from '../base/limits.ts';
 import { conflictSettings, onError, onSchemaChange, tableSettings } from './table-settings.ts';
 import { trailSettings } from './trail-settings.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { MOST_THREADS } from '../base/limits.ts';
 import { isObject } from '../base/values/json.ts';
 

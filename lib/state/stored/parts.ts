@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ERRORS, type ErrorKind } from '../../base/errors.ts';
 import { BARRIER_CAUSES } from '../../base/metrics.ts';
 import { isObject } from '../../base/values/json.ts';

@@ -1,6 +1,6 @@
 // A plan's lookups and its steps.
 
-import { z } from 'zod';
+import * as z from 'zod';
 import { lookupsFromFormat1, stepFromFormat1 } from './format-1.ts';
 import { byName, count, flag, header, reason, recordKind, row, stepId, text, texts, value } from './parts.ts';
 import { alteration } from './table.ts';

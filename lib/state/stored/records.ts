@@ -1,6 +1,6 @@
 // The items of the state table, and the objects that they name but for plans and spills.
 
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Fault } from '../../base/errors.ts';
 import { count, errorKind, flag, recordKind, row, sourcePoint, stepId, text, texts, timeMs, value } from './parts.ts';
 

@@ -1,6 +1,6 @@
 // The coordinator's state after a plan, and the spills that it names.
 
-import { z } from 'zod';
+import * as z from 'zod';
 import { BARRIER_CAUSES } from '../../base/metrics.ts';
 import { FORMAT_NAMES } from '../../config/formats.ts';
 import { spillFromFormat1, stateFromFormat1 } from './format-1.ts';

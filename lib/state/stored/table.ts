@@ -1,5 +1,5 @@
 // What is known of one source table, as the coordinator's state holds it.
-import { z } from 'zod';
+import * as z from 'zod';
 import { count, flag, text, texts, timeMs, value } from './parts.ts';
 
 const structural = [
