@@ -1,7 +1,7 @@
 import { isAbend, TrailError } from '../base/errors.ts';
 import type { ObjectInfo, ReadableObjects } from '../base/ports.ts';
 import { entriesFor } from '../config/names.ts';
-import type { Position } from '../pipeline/formats/event.ts';
+import type { Position } from '../pipeline/formats/entry.ts';
 import { compareText, rankOf, type TrailName } from '../pipeline/read/order.ts';
 import { endOf, readSegment, type Segment, START } from '../pipeline/read/segment.ts';
 import { readLedger } from '../state/ledger.ts';

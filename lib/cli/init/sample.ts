@@ -1,7 +1,8 @@
 import { describeFault, isAbend } from '../../base/errors.ts';
 import type { ObjectInfo, ReadableObjects } from '../../base/ports.ts';
 import { parseConfig } from '../../config/parse.ts';
-import type { Entry, RowChange } from '../../pipeline/formats/event.ts';
+import type { Entry } from '../../pipeline/formats/entry.ts';
+import type { RowChange } from '../../pipeline/formats/event.ts';
 import { isRowChange } from '../../pipeline/formats/event.ts';
 import { traitsOf } from '../../pipeline/formats/registry.ts';
 import { type TrailName, trailOf } from '../../pipeline/read/order.ts';

@@ -4,7 +4,7 @@ import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import { baseName, undatedFolders } from '../read/order.ts';
 import { CsvFramer, fieldText } from './csv-framer.ts';
-import type { CsvLayout } from './event.ts';
+import type { CsvLayout } from './entry.ts';
 import { NEWLINE } from './frame.ts';
 import { dmsNaming } from './naming.ts';
 

@@ -5,7 +5,8 @@ import { entriesFor, findName, sameName } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import { type Field, fieldText } from './csv-framer.ts';
-import type { CsvLayout, RowChange, TrailEvent } from './event.ts';
+import type { CsvLayout } from './entry.ts';
+import type { RowChange, TrailEvent } from './event.ts';
 import { malformed, timeOf } from './format.ts';
 
 const OPS = new Map<string, RowChange['op']>([

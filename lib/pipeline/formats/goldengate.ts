@@ -1,10 +1,10 @@
 import { isObject, type JsonObject } from '../../base/values/json.ts';
 import type { Row } from '../../base/values/value.ts';
+import { sourceCsn } from './csn.ts';
 import type { Change, TrailEvent } from './event.ts';
 import {
   type JsonFormat,
   malformed,
-  optionalCsn,
   optionalId,
   optionalNames,
   optionalRow,
@@ -26,7 +26,7 @@ export const goldengate: JsonFormat = {
   decode(record, { goldengate: fields }) {
     const change = changeOf(record);
     const mark = {
-      csn: optionalCsn(fieldOf(record, fields.csn), fields.csn),
+      csn: sourceCsn(fieldOf(record, fields.csn), fields.csn),
       timeMs: timeOf(record.op_ts),
       origin: optionalId(fieldOf(record, fields.origin), fields.origin),
     };

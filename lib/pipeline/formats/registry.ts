@@ -3,7 +3,7 @@ import { type JsonObject, toRow } from '../../base/values/json.ts';
 import type { FormatName } from '../../config/formats.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import { canal } from './canal.ts';
-import { debezium } from './debezium.ts';
+import { debezium } from './debezium/format.ts';
 import { type JsonFormat, malformed } from './format.ts';
 import { goldengate } from './goldengate.ts';
 import { maxwell } from './maxwell.ts';

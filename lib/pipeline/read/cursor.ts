@@ -1,6 +1,7 @@
 import { isAbend } from '../../base/errors.ts';
 import type { ObjectInfo } from '../../base/ports.ts';
-import type { Entry, Position, TrailEvent } from '../formats/event.ts';
+import type { Entry, Position } from '../formats/entry.ts';
+import type { TrailEvent } from '../formats/event.ts';
 import { Assembler, type SavedAssembler, type Sink } from './assembler.ts';
 import type { PageWriter } from './open-transactions.ts';
 import { orderAt, rankOf, type TrailName } from './order.ts';

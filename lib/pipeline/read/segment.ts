@@ -6,7 +6,7 @@ import type { ObjectInfo, ReadableObjects } from '../../base/ports.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import { type Decoded, type Decoder, decoderFor, sniff } from '../formats/decode.ts';
-import type { Entry, Position } from '../formats/event.ts';
+import type { Entry, Position } from '../formats/entry.ts';
 import { type Frame, NEWLINE, tooLong } from '../formats/frame.ts';
 import { openText, skipBytes } from './bytes.ts';
 

@@ -5,6 +5,7 @@ import { BARRIER_CAUSES } from '../../base/metrics.ts';
 import { FORMAT_NAMES } from '../../config/formats.ts';
 import { spillFromFormat1, stateFromFormat1 } from './format-1.ts';
 import { count, flag, header, numeric, reason, row, stepId, text, texts, timeMs } from './parts.ts';
+import { position } from './position.ts';
 import { columnChange, savedTable, sourcePosition } from './table.ts';
 
 const change = z.discriminatedUnion('op', [
@@ -86,23 +87,6 @@ const assembler = z.object({
   csn: text.optional(),
   xidsAtCsn: texts.optional(),
   timeMs: timeMs.optional(),
-});
-
-const csvLayout = z.object({
-  separator: text,
-  kind: z.enum(['rows', 'changes', 'tables']),
-  format: z.enum(['dms', 'csv']),
-  table: text.optional(),
-  header: texts.optional(),
-  headerRecords: count,
-});
-
-const position = z.object({
-  offset: count,
-  line: count,
-  records: count,
-  digest: count,
-  memo: z.object({ csv: csvLayout.optional(), inArray: flag, seekable: z.boolean() }).optional(),
 });
 
 const pass = {

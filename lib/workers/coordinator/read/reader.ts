@@ -1,6 +1,6 @@
 import { isAbend, type Place } from '../../../base/errors.ts';
 import type { ObjectInfo } from '../../../base/ports.ts';
-import type { Entry } from '../../../pipeline/formats/event.ts';
+import type { Entry } from '../../../pipeline/formats/entry.ts';
 import type { Sink } from '../../../pipeline/read/assembler.ts';
 import type { Cursor, Reading, Replay, SavedCursor, Visit } from '../../../pipeline/read/cursor.ts';
 import type { TrailName } from '../../../pipeline/read/order.ts';

@@ -1,0 +1,47 @@
+import type { FormatName } from '../../config/formats.ts';
+import type { TrailEvent } from './event.ts';
+
+/** A place between two records of a segment. It is plain JSON data, and is stored with each plan. */
+export interface Position {
+  /** Bytes before it, once the segment is inflated and in UTF-8. */
+  readonly offset: number;
+  /** The line that `offset` is on, from 1. */
+  readonly line: number;
+  readonly records: number;
+  /** A checksum of the records before it, whatever their compression, encoding and the space between them. */
+  readonly digest: number;
+  /** What the reader must know to go on from here, such as a CSV header. */
+  readonly memo?: Memo;
+}
+
+/** How a CSV segment is laid out, as its first lines tell. */
+export interface CsvLayout {
+  readonly separator: string;
+  /** `rows` holds inserts alone; `changes` starts each row with its operation; `tables` adds its table and schema. */
+  readonly kind: 'rows' | 'changes' | 'tables';
+  readonly format: 'dms' | 'csv';
+  readonly table?: string;
+  /** The names in the header line, if there is one, and how many records are not rows: it, and any titles. */
+  readonly header?: readonly string[];
+  readonly headerRecords: number;
+}
+
+export interface Memo {
+  /** Absent for JSON. */
+  readonly csv?: CsvLayout;
+  readonly inArray?: boolean;
+  /** True if the bytes are plain UTF-8, so that `offset` is also a place in the object. */
+  readonly seekable: boolean;
+}
+
+/** One record. */
+export interface Entry {
+  /** The line on which it starts. */
+  readonly line: number;
+  readonly bytes: number;
+  readonly format: FormatName;
+  /** The same bytes and settings always give the same events. */
+  readonly events: readonly TrailEvent[];
+  /** The position after it. */
+  readonly end: Position;
+}

@@ -1,0 +1,21 @@
+// A place in a segment, with what its reader must know to go on from there.
+
+import * as z from 'zod';
+import { count, flag, text, texts } from './parts.ts';
+
+const csvLayout = z.object({
+  separator: text,
+  kind: z.enum(['rows', 'changes', 'tables']),
+  format: z.enum(['dms', 'csv']),
+  table: text.optional(),
+  header: texts.optional(),
+  headerRecords: count,
+});
+
+export const position = z.object({
+  offset: count,
+  line: count,
+  records: count,
+  digest: count,
+  memo: z.object({ csv: csvLayout.optional(), inArray: flag, seekable: z.boolean() }).optional(),
+});
