@@ -11,7 +11,7 @@ import { openTransactionsOf, readStatus, type Status, type TransactionStatus } f
 import type { ConflictRecord } from '../pipeline/fold/record.ts';
 import { describeOpenChange } from '../pipeline/schema/drift.ts';
 import { type Common, withDeployment } from './open.ts';
-import { describeBarriers, describeCap, describePoint } from './outcome.ts';
+import { describeAwaited, describeBarriers, describeCap, describePoint } from './outcome.ts';
 import { columns, counted, duration, EXIT, grouped, size, type Terminal } from './terminal.ts';
 
 const READS = { onlyReads: true };
@@ -72,6 +72,7 @@ function statusLines({ through, backlog, totals, threads, trails, openTransactio
     ...rest.schemaChanges
       .slice(0, MOST_SHOWN)
       .flatMap((change) => ['', `Schema change: ${describeOpenChange(change)}.`]),
+    ...describeAwaited({ trails }).flatMap((line, index) => (index === 0 ? ['', line] : line)),
     '',
     ...columns([
       ['Thread', 'Step', 'Pending', 'Changes', 'CSN', 'XID', 'Source time'],

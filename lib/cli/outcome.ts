@@ -1,4 +1,5 @@
 import type { Status } from '../operate/status.ts';
+import { compareText } from '../pipeline/read/order.ts';
 import { describeOpenChange } from '../pipeline/schema/drift.ts';
 import { counted, EXIT, grouped, type Terminal } from './terminal.ts';
 
@@ -13,11 +14,26 @@ export function reportOutcome(terminal: Terminal, status: Status): number {
   for (const abend of [...causes.values()].reverse().slice(0, MOST_SHOWN)) terminal.fail(abend);
   if (abends.length > 0) return EXIT.abended;
   if (state !== 'waiting') return EXIT.done;
-  const missing = [...new Set(trails.flatMap(({ waitingFor }) => waitingFor ?? []))];
+  for (const line of describeAwaited(status)) terminal.say(line);
+  const gaps = trails.filter(({ awaitedTransaction }) => !awaitedTransaction);
+  const missing = [...new Set(gaps.flatMap(({ waitingFor }) => waitingFor ?? []))];
+  if (missing.length === 0) return EXIT.waiting;
   for (const name of missing.slice(0, MOST_SHOWN)) terminal.say(`Waiting for ${name}, which is missing.`);
   if (missing.length > MOST_SHOWN) terminal.say(`${counted(missing.length - MOST_SHOWN, 'more trail')} wait too.`);
   terminal.say("  Add it and it goes on. If the trail begins later, set the trail's `start`.");
   return EXIT.waiting;
+}
+
+/** Says which topics are waited for, and how to stop waiting. Empty if none is. */
+export function describeAwaited({ trails }: Pick<Status, 'trails'>): string[] {
+  const all = trails.flatMap(({ waitingFor, awaitedTransaction: own }) => (own ? [{ topic: waitingFor, ...own }] : []));
+  const oldestLast = all.sort((a, b) => compareText(b.time ?? '', a.time ?? ''));
+  const lines = [...new Map(oldestLast.map((one) => [one.topic, one])).values()].map(
+    ({ topic, xid, time }) =>
+      `Waiting for ${topic}, which has more of the transaction ${xid}${time ? ` of ${time}` : ''}.`,
+  );
+  const remedy = '  It goes on when that comes. If it never will, set `debezium.transactionsFrom` to a later time.';
+  return lines.length > 0 ? [...lines.slice(-MOST_SHOWN), remedy] : [];
 }
 
 /** Empty if the source has given neither a time nor a CSN. */
@@ -40,10 +56,10 @@ export function describeCap({
 
 /** What has to happen next, for someone who waits. */
 export function describeWait({ backlog, trails, isRepositioning, through }: Status): string {
-  const missing = trails.find(({ waitingFor }) => waitingFor !== null)?.waitingFor;
+  const waiting = trails.find(({ waitingFor }) => waitingFor !== null);
   const next = trails.find(({ oldestNeeded }) => oldestNeeded !== null)?.oldestNeeded;
   const parts = [
-    missing && `${missing}, which is missing`,
+    waiting && `${waiting.waitingFor}, which ${waiting.awaitedTransaction ? 'lags' : 'is missing'}`,
     isRepositioning && 'a replay to end',
     backlog.segments > 0 && `${counted(backlog.segments, 'segment')} to be read, such as ${next}`,
     backlog.steps > 0 && `${counted(backlog.steps, 'step')} to be applied`,

@@ -93,6 +93,12 @@ function* inTrail(config: Config, trail: TrailSettings): Generator<string> {
   if ((trail.format === 'csv' || trail.format === 'jsonl') && trail.table === undefined) {
     yield `format ${trail.format} needs table, the source table that was exported`;
   }
+  const { transactions, transactionsFrom } = trail.debezium;
+  if (transactions === undefined && transactionsFrom !== undefined)
+    yield 'transactionsFrom needs debezium.transactions';
+  if (transactions !== undefined && !['auto', 'debezium'].includes(trail.format)) {
+    yield `debezium.transactions cannot go with format ${trail.format}`;
+  }
   if (trail.after === undefined) return;
   if (awaitedBy(config, trail).length === 0) yield `after names ${trail.after}, under which no other trail is read`;
   const awaited = new Set(awaitedBy(config, trail));

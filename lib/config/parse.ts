@@ -8,7 +8,18 @@ export function parseConfig(input: unknown): Config {
   const parsed = configSchema.safeParse(input ?? {});
   const faults = parsed.success ? contradictionsIn(parsed.data) : describeIssues(parsed.error.issues, []);
   if (!parsed.success || faults.length > 0) throw new TrailError('configuration', faults.join('; '));
-  return parsed.data;
+  return withTransactionTopics(parsed.data);
+}
+
+/** A transaction topic that no entry reads is read as the first entry that names it says. */
+function withTransactionTopics(config: Config): Config {
+  const trails = [...config.trails];
+  for (const trail of config.trails) {
+    const prefix = trail.debezium.transactions;
+    if (prefix === undefined || trails.some((other) => prefix.startsWith(other.prefix))) continue;
+    trails.push({ ...trail, prefix, start: undefined, table: undefined });
+  }
+  return { ...config, trails };
 }
 
 function describeIssues(issues: readonly z.core.$ZodIssue[], parent: readonly PropertyKey[]): string[] {

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { parseTimeMs } from '../base/values/time.ts';
 import { FORMAT_NAMES } from './formats.ts';
 
 const field = z.string().min(1);
@@ -18,6 +19,17 @@ const dmsSettings = z.strictObject({
   beforePrefix: field.optional().describe('The prefix of the before-image columns, such as BI_.'),
 });
 
+const debeziumSettings = z.strictObject({
+  unavailableValue: field.default('__debezium_unavailable_value'),
+  transactions: field.optional().describe('The prefix of the transaction topic, to plan whole transactions.'),
+  transactionsFrom: field
+    .refine((text) => parseTimeMs(text) !== undefined, 'expected a time, such as 2024-06-01T10:00:00Z')
+    .optional()
+    .describe('A transaction from before this time is not waited for.'),
+});
+
+const CSN = /^(?:\d+|[\da-fA-F]{1,8}\/[\da-fA-F]{1,8}|(?:0[xX])?[\da-fA-F]+(?:[:.][\da-fA-F]+)+|.+\.\d+:\d+)$/;
+
 function isEncoding(label: string): boolean {
   try {
     return new TextDecoder(label).encoding !== '';
@@ -32,6 +44,10 @@ export const trailSettings = z.strictObject({
   order: z.enum(['auto', 'sequence', 'name']).default('auto'),
   start: z.string().min(1).optional().describe('The first segment to read.'),
   after: z.string().min(1).optional().describe('Waits until the trails under this prefix are applied.'),
+  afterCsn: z
+    .union([z.string().regex(CSN, 'expected a CSN, such as 9137521, 0/16B3748 or binlog.000004:580'), z.int().min(0)])
+    .optional()
+    .describe('Leaves out the commits up to and with this one, which a snapshot holds already.'),
   settleSeconds: z
     .number()
     .min(0)
@@ -51,7 +67,7 @@ export const trailSettings = z.strictObject({
     .describe('Between CSV fields. Comma, semicolon, tab and bar are found without it.'),
   goldengate: goldenGateSettings.prefault({}),
   dms: dmsSettings.prefault({}),
-  debezium: z.strictObject({ unavailableValue: field.default('__debezium_unavailable_value') }).prefault({}),
+  debezium: debeziumSettings.prefault({}),
 });
 
 export type TrailSettings = z.output<typeof trailSettings>;

@@ -24,7 +24,10 @@ export async function reposition(engine: Engine, to: string, named?: string): Pr
   const request: Reposition = { ...place, ...history, table };
   const cursors = cursorsFrom(trails, request.segment);
   if (cursors.length === 0) throw refusal('nothing has been read from there yet, so there is nothing to replay');
-  const earlier = progress.head.reposition ?? cursors.find(({ replay }) => replay)?.replay;
+  // Trails that are joined are replayed through one join.
+  const affected = cursors.some(({ lane }) => lane) ? trails.cursors : cursors;
+  const earlier =
+    progress.head.reposition ?? affected.find(({ unfinishedReplay }) => unfinishedReplay)?.unfinishedReplay;
   if (earlier && !(isFromStart(request) && (table === undefined || table === earlier.table))) {
     throw refusal('a replay is under way, and this one would not cover it', 'Wait for it, or replay from the start.');
   }

@@ -23,7 +23,7 @@ export interface Snapshot {
   readonly tables: Tables;
   readonly totals: Totals;
   /** The position that is below every step which is still to come. Absent until there is a plan of this format. */
-  readonly position?: Pick<ItemPosition, 'deployment' | 'id'>;
+  readonly position?: Pick<ItemPosition, 'deployment' | 'id' | 'timeMs'>;
   readonly hasHeartbeats: boolean;
   /** True while a large transaction is committed, and not yet all planned. */
   readonly isDraining: boolean;
@@ -46,7 +46,7 @@ export async function readSnapshot(engine: Engine): Promise<Snapshot> {
       ]);
       const { cursors, tables, totals, hasHeartbeats, draining, deployment, last } = saved;
       const id = progress.allPendingSteps === 0 && !draining ? (last?.id ?? 0) : 0;
-      const position = deployment === undefined ? undefined : { deployment, id };
+      const position = deployment === undefined ? undefined : { deployment, id, timeMs: engine.runtime.nowMs() };
       const known = { trails: new Trails(config, cursors), tables: new Tables(config, tables) };
       return {
         progress,

@@ -1,5 +1,6 @@
 import type { Fault } from '../base/errors.ts';
 import { printTime } from '../base/values/time.ts';
+import { awaitedSinceMs } from '../pipeline/join/progress.ts';
 import type { CursorView } from '../pipeline/read/cursor.ts';
 import { compareText } from '../pipeline/read/order.ts';
 import type { OpenChange } from '../pipeline/schema/drift.ts';
@@ -32,7 +33,9 @@ export interface TrailStatus {
   readonly line: number | null;
   /** No segment before this is needed again. Null if none that is there is needed. */
   readonly oldestNeeded: string | null;
+  /** A segment that is missing, or a topic from which `awaitedTransaction` lacks a record. */
   readonly waitingFor: string | null;
+  readonly awaitedTransaction?: { readonly xid: string; readonly time: string | null };
   readonly isReplaying: boolean;
 }
 
@@ -89,7 +92,11 @@ export function statusOf({ config, runtime }: Engine, snapshot: Snapshot, backlo
   const gaps = new Set(snapshot.notes.gaps.map(({ trail }) => trail));
   const held = unread.filter(({ cursor }) => isHeld || gaps.has(cursor.trail));
   const oldestMs = held.reduce((oldest, { info }) => Math.min(oldest, info.modifiedMs), nowMs);
-  const source = { hasHeartbeats, heldSinceMs: held.length > 0 ? oldestMs : undefined };
+  const source = {
+    hasHeartbeats,
+    heldSinceMs: held.length > 0 ? oldestMs : undefined,
+    awaitedSinceMs: awaitedSinceMs(snapshot.trails.cursors),
+  };
   return {
     state: abends.length > 0 ? 'abended' : head.control !== 'running' ? 'stopped' : isWaiting ? 'waiting' : 'running',
     mode: config.mode,
@@ -147,13 +154,15 @@ function trailsOf({ trails, notes }: Snapshot, { segments, isExact }: Backlog): 
       const oldestNeeded = reading && !reading.isDone ? reading.key : (oldest.get(cursor) ?? null);
       // The notes may be older than the cursors, and a trail with nothing left to read waits for nothing.
       const gap = oldestNeeded === null && isExact ? undefined : gaps.get(cursor.trail);
+      const wait = cursor.unfinishedReplay ? undefined : cursor.lane?.wait;
       return {
         trail: cursor.trail,
         segment: reading?.key ?? null,
         line: reading?.position.line ?? null,
         oldestNeeded,
-        waitingFor: gap ?? null,
-        isReplaying: cursor.replay !== undefined,
+        waitingFor: gap ?? wait?.topic ?? null,
+        awaitedTransaction: wait && !gap ? { xid: wait.xid, time: pointOf(wait).time } : undefined,
+        isReplaying: cursor.unfinishedReplay !== undefined,
       };
     });
 }

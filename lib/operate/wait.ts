@@ -59,10 +59,16 @@ export function isThrough(timeMs: number): Goal {
 export function hasCaughtUp(): Goal {
   let keys: string[] | undefined;
   let lastPlan: number | undefined;
-  return (status, { progress, isDraining }, { segments }) => {
+  let queued: Map<string, number> | undefined;
+  return (status, { progress, isDraining, trails }, { segments }) => {
     keys = (keys ?? [...segments.keys()]).filter((key) => segments.has(key));
     if (progress.head.answers?.some(({ at }) => !at)) return false;
-    if (keys.length > 0 || status.isRepositioning || (lastPlan === undefined && isDraining)) return false;
+    if (keys.length > 0 || status.isRepositioning) return false;
+    // What has been read may still wait for the rest of its transaction in another topic.
+    const wanted = queued ?? new Map(trails.cursors.map(({ trail, lane }) => [trail, lane?.pushed ?? 0]));
+    queued = wanted;
+    if (trails.cursors.some(({ trail, lane }) => lane && lane.planned < (wanted.get(trail) ?? 0))) return false;
+    if (lastPlan === undefined && isDraining) return false;
     lastPlan ??= progress.head.latest?.number ?? 0;
     return status.state !== 'abended' && (progress.unfinished[0]?.number ?? Number.POSITIVE_INFINITY) > lastPlan;
   };

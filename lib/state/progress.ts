@@ -2,6 +2,14 @@ import type { Items } from '../base/ports.ts';
 import { type Checkpoint, readCheckpoints, threadsUpTo } from './checkpoint.ts';
 import type { Abend, Head, PlanRef, SourcePoint } from './head.ts';
 
+/** What the lag depends on, beside the steps that are planned. */
+interface SourceState {
+  readonly hasHeartbeats: boolean;
+  readonly heldSinceMs?: number;
+  /** The source time of the oldest transaction that waits for a topic. */
+  readonly awaitedSinceMs?: number;
+}
+
 /** What the head and the checkpoints say together. */
 export class Progress {
   readonly head: Head;
@@ -68,12 +76,13 @@ export class Progress {
    * How far the target is behind. An idle source looks like a stalled one, unless it sends heartbeats. `heldSinceMs` is
    * the oldest upload that is not being read, which stands in for the source's time where that gives none.
    */
-  lagMs(nowMs: number, { hasHeartbeats, heldSinceMs }: { hasHeartbeats: boolean; heldSinceMs?: number }): number {
+  lagMs(nowMs: number, { hasHeartbeats, heldSinceMs, awaitedSinceMs }: SourceState): number {
     const [oldest] = this.unfinished;
     const appliedMs = this.through.timeMs;
     const times = [
       oldest && (oldest.sinceMs ?? oldest.plannedMs),
       heldSinceMs,
+      awaitedSinceMs,
       heldSinceMs !== undefined || (hasHeartbeats && !oldest) ? appliedMs : undefined,
     ];
     return nowMs - Math.min(nowMs, ...times.filter((timeMs) => timeMs !== undefined));

@@ -24,8 +24,13 @@ export async function writePage({ work, runtime }: Ports, plan: number, changes:
 
 /** The cursor with the transactions that its rosters list. */
 export async function withRosters(work: Objects, cursor: SavedCursor): Promise<SavedCursor> {
-  const { track, replay } = cursor;
-  return { ...cursor, track: await withListed(work, track), replay: replay && (await withListed(work, replay)) };
+  const { track, replay, replayed } = cursor;
+  return {
+    ...cursor,
+    track: await withListed(work, track),
+    replay: replay && (await withListed(work, replay)),
+    replayed: replayed && (await withListed(work, replayed)),
+  };
 }
 
 async function withListed<Pass extends SavedPass>(work: Objects, pass: Pass): Promise<Pass> {

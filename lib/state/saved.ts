@@ -1,4 +1,5 @@
 import type { BarrierCause } from '../base/metrics.ts';
+import type { SavedJoin } from '../pipeline/join/join.ts';
 import type { SavedTable } from '../pipeline/map/table.ts';
 import type { TransactionHeader } from '../pipeline/plan/slice.ts';
 import type { Frontier } from '../pipeline/plan/steps.ts';
@@ -35,6 +36,7 @@ export interface SavedState {
   readonly deployment?: string;
   /** `isUnsorted` once a name has shown that the order of a trail's keys is not that of its segments. */
   readonly cursors: readonly (SavedCursor & { readonly isUnsorted?: boolean })[];
+  readonly joins?: readonly SavedJoin[];
   readonly tables: readonly SavedTable[];
   readonly frontier: Frontier;
   readonly routing?: string;

@@ -1,8 +1,9 @@
 import type { Objects, Ports } from '../base/ports.ts';
+import type { Lane, Queued } from '../pipeline/join/lane.ts';
 import type { Changes, Logged, Spilled, SpillRef } from '../pipeline/read/transaction.ts';
 import { readBytes, readWork, workName } from './objects.ts';
 import { decodeLine, versionedLine } from './stored/codec.ts';
-import { SPILL_FORM } from './stored/state.ts';
+import { PAGE_FORM, SPILL_FORM } from './stored/events.ts';
 
 const READS_BEFORE_WHOLE = 3;
 /** A run of this size is worth a request of its own. */
@@ -17,18 +18,28 @@ interface Cached {
   unread: number;
 }
 
-/** Writes the transactions' held changes to one fresh object, which belongs to the plan with this number. */
-export async function writeSpill({ work, runtime }: Ports, plan: number, all: readonly Changes[]): Promise<Spilled> {
+/**
+ * Writes the transactions' held changes, and the lanes' tails, to one fresh object, which belongs to the plan with this
+ * number. The lanes let go of theirs at once, so they must be dropped if it fails.
+ */
+export async function writeSpill(
+  { work, runtime }: Ports,
+  plan: number,
+  all: readonly Changes[],
+  lanes: readonly Lane[],
+): Promise<Spilled> {
   const name = workName('spills', plan, runtime.freshName());
-  const spilled = new Map<Changes, SpillRef>();
   const lines: Buffer[] = [];
-  let start = 0;
-  for (const transaction of all.filter(({ held }) => held.length > 0)) {
-    const line = versionedLine({ changes: transaction.held });
+  let end = 0;
+  const add = (content: object): SpillRef => {
+    const line = versionedLine(content);
     lines.push(line);
-    spilled.set(transaction, { name, start, end: start + line.length });
-    start += line.length;
-  }
+    end += line.length;
+    return { name, start: end - line.length, end };
+  };
+  const holding = all.filter(({ held }) => held.length > 0);
+  const spilled = new Map(holding.map((transaction) => [transaction, add({ changes: transaction.held })]));
+  for (const lane of lanes) lane.spill((events) => add({ events }));
   await work.create(name, Buffer.concat(lines));
   return spilled;
 }
@@ -56,6 +67,10 @@ export class SpillReader {
 
   async read(ref: SpillRef): Promise<Logged[]> {
     return decodeLine(SPILL_FORM, await this.#bytesOf(ref), ref.name).content.changes;
+  }
+
+  async readPage(ref: SpillRef): Promise<Queued[]> {
+    return decodeLine(PAGE_FORM, await this.#bytesOf(ref), ref.name).content.events;
   }
 
   async #bytesOf({ name, start, end }: SpillRef): Promise<Buffer> {

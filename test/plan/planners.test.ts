@@ -53,7 +53,7 @@ function plan(mode, { plans, threads, stepItems, thread }) {
     for (const own of structuredClone(transactions)) {
       const logged = own.map((one) => ({ change: one, segment: 's', format: 'native', line: changes.push(one) - 1 }));
       const commit = { trail: '', trailOrder: 'name', settings: config.trails[0], place: logged[0] };
-      draft.add({ id: ++id }, '', mapper.map(logged, commit, []).effects);
+      draft.add({ id: ++id }, () => '', mapper.map(logged, commit, []).effects);
     }
     draft.finish();
     frontier = draft.steps.frontier;

@@ -43,6 +43,8 @@ export class WorkingItem {
   source: string;
   /** Where the last change that was folded onto it stands. */
   position: ItemPosition | undefined;
+  /** True once a row has come to it, which may be a new one with the values of the old. */
+  hasArrival = false;
   /** An upper bound on the item's size, once it has been changed. */
   bytes = 0;
   /** The attributes on which the outcome depends, beside those that it writes. */

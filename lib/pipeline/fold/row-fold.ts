@@ -175,6 +175,8 @@ class RowFold {
       if (wins || endsShift(effect)) this.#leave(wins ? without(item.rows, index) : item.rows);
       return;
     }
+    // The old values that `where` needs were not logged, so this row too may only now be coming to the item.
+    item.hasArrival ||= effect.ifMissing === 'insert';
     const changed = wins ? overlay(row.values, effect.after) : row.values;
     const hasDeltas = rules.delta.length > 0;
     const next = hasDeltas ? overlay(changed, deltasOf(rules, row.values, before, effect.after, false)) : changed;
@@ -240,6 +242,7 @@ class RowFold {
   #place(rows: readonly ItemRow[]): void {
     const item = this.#destination;
     item.fill(rows);
+    item.hasArrival = true;
     item.duplicates = this.#arrival === 'duplicate';
     item.source = this.#context.table.source;
   }

@@ -1,5 +1,6 @@
 import { TrailError } from '../../base/errors.ts';
 import { columnOf, overlay, type Row } from '../../base/values/value.ts';
+import { compareCsns } from '../formats/csn.ts';
 import { keyAttributesOf, type TableDescriptor } from '../map/descriptor.ts';
 import type { AlterEffect, ScanEffect, TruncateEffect } from '../map/effect.ts';
 import { hasDefaultKey, keylessKey, keyTextOf, recompute } from '../map/item-key.ts';
@@ -8,9 +9,11 @@ import type { Alteration } from '../schema/table-state.ts';
 import type { FoldContext } from './context.ts';
 import type { WorkingItem } from './item.ts';
 import { addDuplicate, collapse, isRivals } from './multiset.ts';
-import { parsePosition } from './position.ts';
+import { type ItemPosition, parsePosition } from './position.ts';
 import type { Finding } from './record.ts';
-import { type ItemRow, rowsIn, stampOf } from './stamp.ts';
+import { type ItemRow, rowsIn, type Stamp, stampOf } from './stamp.ts';
+
+const SKIP_AND_REPAIR = 'Leave it out with `trailrunner start --skip-transaction`, then `repair` the table.';
 
 /** True if the entry made a row of the item, or may have. */
 export function isItemOf(table: TableDescriptor, item: Row | undefined): boolean {
@@ -23,10 +26,12 @@ export function concerns(
   effect: ScanEffect,
   table: TableDescriptor,
   item: Row,
-  deployment: string | undefined,
+  own: ItemPosition | undefined,
 ): boolean {
   const stamp = stampOf(item);
   if (stamp?.src !== table.source) return false;
+  const deployment = own?.deployment;
+  if (effect.type === 'truncate' && effect.isLate && followsTruncate(stamp, own) === true) return false;
   if (effect.type === 'collapse') return stamp.dup !== 1 && stamp.more !== undefined && isItemOf(table, item);
   if (effect.type === 'inspect') return rowsIn(item, stamp).some((row) => isMarked(row, effect.mark));
   const hasHadIt =
@@ -57,10 +62,27 @@ export function foldScanned(effect: ScanEffect, context: FoldContext, stored: Ro
       'Go on with `trailrunner start --skip-transaction`. Then `repair` the table, or replay from the start.';
     throw new TrailError('ambiguous', message, { remedy });
   }
+  if (effect.type === 'truncate' && effect.isLate && followsTruncate(item.stamp, items.position) === undefined) {
+    const message = `this truncate came late, and nothing shows whether a row of ${table.source} is older than it`;
+    throw new TrailError('ambiguous', message, { remedy: SKIP_AND_REPAIR });
+  }
   if (effect.type === 'collapse') item.fill(collapse(context, item.rows, findings));
   else if (effect.type === 'truncate') item.fill(item.rows.filter((row) => !isTaken(effect, table, row)));
   else alter(effect, table, item, items.at(table, destinationOf(effect, table, stored)));
+  // A scan is no change of the row at the source, and a late truncate must know when the last one was.
+  const { timeMs, csn, xid } = parsePosition(item.stamp?.p, item.position?.deployment) ?? {};
+  item.position &&= { ...item.position, timeMs, csn, xid };
   return findings;
+}
+
+/** Whether the item's row was written after the truncate at the source. Undefined if that cannot be told. */
+function followsTruncate(stamp: Stamp | undefined, truncate: ItemPosition | undefined): boolean | undefined {
+  const { csn, timeMs } = parsePosition(stamp?.p, truncate?.deployment) ?? {};
+  // An export has neither. A `repair` has its own time, and what it wrote may be from before or after the truncate.
+  if (csn === undefined) return timeMs === undefined || timeMs < (truncate?.timeMs ?? 0) ? false : undefined;
+  const order = compareCsns(csn, truncate?.csn ?? '');
+  if (order !== undefined && order <= 0) return false;
+  return order === undefined || stamp?.dup === 1 || stamp?.more !== undefined ? undefined : true;
 }
 
 function concernsRow(effect: TruncateEffect | AlterEffect, table: TableDescriptor, row: ItemRow): boolean {
@@ -76,7 +98,7 @@ function concernsRow(effect: TruncateEffect | AlterEffect, table: TableDescripto
 /** Like `concernsRow`, but it throws where that is only a guess. */
 function isTaken(effect: TruncateEffect | AlterEffect, table: TableDescriptor, row: ItemRow): boolean {
   if (!concernsRow(effect, table, row)) return false;
-  const remedy = 'Leave it out with `trailrunner start --skip-transaction`, then `repair` the table.';
+  const remedy = SKIP_AND_REPAIR;
   if (effect.scope === 'entry' && ownersOf(table, row).length > 1) {
     throw new TrailError('ambiguous', `nothing shows which entry for ${table.source} made an item of ${table.target}`, {
       remedy,

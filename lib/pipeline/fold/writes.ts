@@ -7,7 +7,7 @@ import { TRAIL_ATTRIBUTE } from '../../config/targets.ts';
 import { attributesOf } from '../map/descriptor.ts';
 import { SHELVES } from '../map/shelf.ts';
 import type { WorkingItem } from './item.ts';
-import { printPosition } from './position.ts';
+import { parsePosition, printPosition } from './position.ts';
 import { hashOfDelete, hashOfWrite, rowFields, STAMP_VERSION, type Stamp } from './stamp.ts';
 
 /** The most that one attribute adds to a condition, present or absent, and what the rest of it takes. */
@@ -93,9 +93,12 @@ function writeOf(working: WorkingItem, context: WriteContext): { write: Write; i
 }
 
 /** True if `_trail` must change, though no attribute does. */
-function needsStamp({ stamp, rows, storedRows, source }: WorkingItem): boolean {
+function needsStamp({ stamp, rows, storedRows, source, position, hasArrival }: WorkingItem): boolean {
   if (stamp?.gone !== undefined) return true;
   if (rows === storedRows) return false;
+  // A truncate that comes late goes by the CSN.
+  if (hasArrival && position?.csn !== undefined && position.csn !== parsePosition(stamp?.p, position.deployment)?.csn)
+    return true;
   const [old, next] = [storedRows[0], rows[0]];
   const isSameRow =
     old?.count === next?.count &&

@@ -6,3 +6,31 @@ export function sourceCsn(json: unknown, field: string): string | undefined {
   if (text !== undefined && !/^[!-~]+$/.test(text)) throw malformed(`"${field}" is no CSN`);
   return text?.replace(/^0+(?=\d+$)/, '');
 }
+
+/**
+ * Below 0 if `a` is the earlier. Undefined if the two are not of one form. A CSN is one number, an LSN such as
+ * `0/16B3748`, or several numbers such as a log's and a place in it, of which the first counts most.
+ */
+export function compareCsns(a: string, b: string): number | undefined {
+  const [ours, theirs] = [partsOf(a), partsOf(b)];
+  if (!ours || !theirs || (ours.length === 1) !== (theirs.length === 1)) return undefined;
+  for (const [index, own] of ours.entries()) {
+    const other = theirs[index];
+    if (other === undefined) return 1;
+    if (own !== other) return own.length - other.length || (own < other ? -1 : 1);
+  }
+  return ours.length - theirs.length;
+}
+
+/** Each has no leading zero, so that decimal and hexadecimal digits compare alike. */
+function partsOf(csn: string): string[] | undefined {
+  const [, high, low] = /^([\da-f]{1,8})\/([\da-f]{1,8})$/i.exec(csn) ?? [];
+  if (low !== undefined) return [BigInt(`0x${high}${low.padStart(8, '0')}`).toString()];
+  // MySQL puts a name before the number of its log.
+  const parts = csn
+    .toLowerCase()
+    .replace(/^0x|^.*\.(?=\d+:\d+$)/, '')
+    .split(/[:.]/);
+  const digits = parts.length === 1 ? /^\d+$/ : /^[\da-f]+$/;
+  return parts.every((part) => digits.test(part)) ? parts.map((part) => part.replace(/^0+(?=.)/, '')) : undefined;
+}

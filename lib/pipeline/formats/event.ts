@@ -7,8 +7,10 @@ export type { ColumnChange };
 
 /** What a source says of a commit. */
 export interface CommitMark {
-  /** Decimal digits, with no leading zero. */
+  /** Decimal digits with no leading zero, unless the source has another form. `csn.ts` compares them all. */
   readonly csn?: string;
+  /** True if it is only the place of a change, whose commit came at some later place. */
+  readonly csnIsEarly?: boolean;
   /** True if the CSN only ever rises in this format, so that a lower one is the producer's replay. */
   readonly csnRises?: boolean;
   readonly timeMs?: number;
@@ -94,6 +96,20 @@ export interface Half {
   readonly pair: string;
 }
 
+/** The name under which the end of a transaction counts all its events, if it lists no tables. */
+export const ANY_TABLE = '*';
+
+/** Where a row stands among those that the end of its transaction counts. */
+export interface Counted {
+  /** Its table, with every part of the name that the record gives. */
+  readonly collection: string;
+  /** From 1, in the transaction and among its events of that table. */
+  readonly order?: number;
+  readonly collectionOrder?: number;
+  /** It never falls from one commit to the next, as a position may. */
+  readonly rank?: SourcePosition;
+}
+
 /** What every format is decoded to. A format that marks transactions but gives no id uses the XID `''`. */
 export type TrailEvent =
   | {
@@ -108,10 +124,19 @@ export type TrailEvent =
       readonly mark?: CommitMark;
       readonly position?: SourcePosition;
       readonly half?: Half;
+      readonly counted?: Counted;
     }
   /** Opens the transaction, and drops what an earlier try at it left. */
   | { readonly type: 'begin'; readonly xid: string; readonly mark?: CommitMark }
-  | { readonly type: 'commit'; readonly xid: string; readonly mark: CommitMark }
+  | {
+      readonly type: 'commit';
+      readonly xid: string;
+      readonly mark: CommitMark;
+      /** How many events it has of each table. Such a record has no CSN of its own unless it states one. */
+      readonly counts?: readonly (readonly [collection: string, count: number])[];
+      /** It rises from one commit to the next. */
+      readonly rank?: SourcePosition;
+    }
   | { readonly type: 'rollback'; readonly xid: string }
   | { readonly type: 'table'; readonly table: string; readonly schema: TableSchema }
   | { readonly type: 'heartbeat'; readonly timeMs: number }

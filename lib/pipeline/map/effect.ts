@@ -110,6 +110,8 @@ export interface TruncateEffect extends Located {
   readonly type: 'truncate';
   readonly scope: Scope;
   readonly partition?: { readonly id: string; readonly name: string };
+  /** Rows that follow it have been applied already, so it leaves each item that was changed after its own CSN. */
+  readonly isLate?: boolean;
 }
 
 export interface AlterEffect extends Located {

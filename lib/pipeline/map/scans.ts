@@ -11,13 +11,19 @@ export function scanOf(mapping: Mapping, scan: Unplaced<ScanEffect>, { segment, 
   return { effect: { ...scan, table: 0, segment: 0, line }, segment, format, mapping };
 }
 
-export function truncatesOf(table: Table, origin: Origin, partition: string | undefined, isDrop: boolean): Mapped[] {
+export function truncatesOf(
+  table: Table,
+  origin: Origin,
+  partition: string | undefined,
+  isDrop: boolean,
+  isLate: boolean,
+): Mapped[] {
   const applies = ({ entry: { ignore = [] } }: Mapping): boolean =>
     !ignore.includes('truncate') && !(isDrop && ignore.includes('ddl'));
   const part = partition === undefined ? undefined : { id: partitionId(partition), name: partition };
   return table.mappings.filter(applies).map((mapping) => {
     const scope = mapping.siblings.every(applies) ? 'alike' : 'entry';
-    return scanOf(mapping, { type: 'truncate', scope, partition: part }, origin);
+    return scanOf(mapping, { type: 'truncate', scope, partition: part, isLate: isLate || undefined }, origin);
   });
 }
 

@@ -22,6 +22,9 @@ const PLANNERS: Record<Config['mode'], new (steps: Steps, config: Config, tuning
     serial: SerialPlanner,
   };
 
+/** One transaction may have changes from several trails. */
+type TrailOf = (segment: string) => string;
+
 /** A plan that is being made. */
 export class Draft {
   readonly steps: Steps;
@@ -54,10 +57,10 @@ export class Draft {
   }
 
   /** Plans a transaction, or the `first` or a `later` chunk of one. Throws, having planned nothing, if it is refused. */
-  add(header: TransactionHeader, trail: string, effects: readonly Mapped[], chunk?: 'first' | 'later'): void {
+  add(header: TransactionHeader, trailOf: TrailOf, effects: readonly Mapped[], chunk?: 'first' | 'later'): void {
     const [first] = effects;
     if (!first) return;
-    const work = effects.map((mapped) => this.#workOf(mapped, trail));
+    const work = effects.map((mapped) => this.#workOf(mapped, trailOf));
     const placement = this.#planner.consider({
       opening: openingOf(header),
       effects: work,
@@ -99,11 +102,11 @@ export class Draft {
     this.barriers.set(cause, (this.barriers.get(cause) ?? 0) + 1);
   }
 
-  #workOf(mapped: Mapped, trail: string): MappedWork {
+  #workOf(mapped: Mapped, trailOf: TrailOf): MappedWork {
     const { effect, mapping, segment, format } = mapped;
     const preset = traitsOf(format).mayRepeat ? 'upsert' : 'standard';
     effect.segment = placeIn(this.#segmentPlaces[preset], segment, this.#segments.length);
-    if (effect.segment === this.#segments.length) this.#segments.push({ segment, trail, preset });
+    if (effect.segment === this.#segments.length) this.#segments.push({ segment, trail: trailOf(segment), preset });
     if (mapping) effect.table = this.#tables.placeOf(mapping);
     const target = mapping?.entry.target ?? '';
     const row = isItemEffect(effect) ? effect : undefined;

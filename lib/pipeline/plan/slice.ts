@@ -51,7 +51,7 @@ export function openingOf({ id, xid, csn, timeMs, replay }: TransactionHeader): 
   // By hand, since this runs for every transaction, and `JSON.stringify` of the whole takes twice as long.
   let json = `{"id":${id}`;
   if (xid !== undefined) json += `,"xid":${JSON.stringify(xid)}`;
-  if (csn !== undefined) json += `,"csn":"${csn}"`;
+  if (csn !== undefined) json += `,"csn":${JSON.stringify(csn)}`;
   if (timeMs !== undefined) json += `,"timeMs":${timeMs}`;
   return `${json}${replay ? ',"replay":true' : ''},"effects":[`;
 }

@@ -105,9 +105,12 @@ export class Assembler<Bookmark = unknown> {
       case 'begin':
         this.#begin(event.xid, event.mark, place, sink);
         return 'taken';
-      case 'commit':
-        this.#commit(event.xid, this.#open.get(event.xid), event.mark, place, sink);
+      case 'commit': {
+        const open = this.#open.get(event.xid);
+        const takesCsn = event.counts !== undefined && event.mark.csn === undefined;
+        this.#commit(event.xid, open, takesCsn ? withCsnOf(open?.mark, event.mark) : event.mark, place, sink);
         return 'taken';
+      }
       case 'rollback':
         this.#open.close(event.xid);
         break;
@@ -236,7 +239,7 @@ export class Assembler<Bookmark = unknown> {
     if (this.#isRepeat(xid, mark, place)) {
       sink.repeated();
     } else {
-      if (content && content.changes > 0) sink.commit({ xid, mark, place, content });
+      if (content && content.changes > 0) sink.commit({ xid, mark, lastCsn: this.#csn, place, content });
       this.#passCommit(xid, mark);
     }
     if (xid !== undefined) this.#open.close(xid);
@@ -267,8 +270,12 @@ export class Assembler<Bookmark = unknown> {
   }
 }
 
-function loggedOf({ change, position }: ChangeEvent, { segment, line, format, record }: EventPlace): Logged {
-  return { change, segment, line, format, record, position };
+function loggedOf({ change, position }: ChangeEvent, { segment, line, format, record, lane }: EventPlace): Logged {
+  return { change, segment, line, format, record, lane, position };
+}
+
+function withCsnOf(change: CommitMark | undefined, commit: CommitMark): CommitMark {
+  return { ...commit, csn: change?.csn, csnIsEarly: change?.csnIsEarly };
 }
 
 function isBelow(a: string, b: string): boolean {

@@ -2,11 +2,14 @@ import { isAbend } from '../../base/errors.ts';
 import type { ObjectInfo } from '../../base/ports.ts';
 import type { Entry, Position } from '../formats/entry.ts';
 import type { TrailEvent } from '../formats/event.ts';
+import { enqueue } from '../join/enqueue.ts';
+import { type Boundary, Lane, type SavedLane } from '../join/lane.ts';
+import type { Member } from '../join/member.ts';
 import { Assembler, type SavedAssembler, type Sink } from './assembler.ts';
 import type { PageWriter } from './open-transactions.ts';
-import { orderAt, rankOf, type TrailName } from './order.ts';
+import { compareText, orderAt, rankOf, type TrailName } from './order.ts';
 import { START } from './segment.ts';
-import type { OpenTransaction, Spilled, SpillUser } from './transaction.ts';
+import type { EventPlace, OpenTransaction, Spilled, SpillUser } from './transaction.ts';
 
 /** How far a pass over a trail has come. */
 export interface Reading {
@@ -34,6 +37,7 @@ export interface Replay {
 export interface SavedPass {
   readonly reading?: Reading;
   readonly assembler: SavedAssembler;
+  readonly lane?: SavedLane;
 }
 
 export interface SavedCursor {
@@ -45,6 +49,8 @@ export interface SavedCursor {
   readonly inheritedTo?: string;
   readonly track: SavedPass;
   readonly replay?: Replay & SavedPass;
+  /** A replay that has been read to its end, and whose join is not over. */
+  readonly replayed?: Replay & SavedPass;
 }
 
 /** What all but the reader may know of a cursor. */
@@ -60,6 +66,12 @@ export interface CursorView {
   /** How far the pass that is under way has come, and the latest source time that it has seen. */
   readonly reading: Reading | undefined;
   readonly timeMs: number | undefined;
+  /** Unlike `replay`, it stays until all that has been read is planned too. */
+  readonly unfinishedReplay: Replay | undefined;
+  /** What is known of the events that wait to be joined, in the first pass. */
+  readonly lane: Readonly<Lane['notes']> | undefined;
+  /** True if the pass that is under way has events that wait to be joined, and so needs no more. */
+  readonly isAhead: boolean;
   /** The open transactions of the first pass. */
   readonly open: readonly OpenTransaction[];
   /** Text that sorts as the segments do. With no key, it is below every rank. */
@@ -69,7 +81,11 @@ export interface CursorView {
 interface Pass {
   reading: Reading | undefined;
   readonly assembler: Assembler<Reading | undefined>;
+  /** In a trail that is joined with others, events wait here before they go to an assembler. */
+  lane?: Lane;
 }
+
+type SecondPass = Pass & { readonly replay: Replay };
 
 /** A segment that is being read. */
 export interface Visit {
@@ -80,6 +96,8 @@ export interface Visit {
   readonly end: Reading | undefined;
   /** Where the pass stood when the visit began. */
   readonly before: Reading | undefined;
+  /** The transaction topic with which it is joined. */
+  readonly topic: string | undefined;
 }
 
 /** Where one trail has been read to, and the transactions that are open there. The two only ever move together. */
@@ -87,21 +105,21 @@ export class Cursor implements CursorView {
   readonly trail: string;
   readonly order: TrailName['order'];
   readonly #main: Pass;
-  #second: (Pass & { readonly replay: Replay }) | undefined;
+  #second: SecondPass | undefined;
+  #replayed: SecondPass | undefined;
   #first: string | undefined;
   #segments: number;
   readonly #inheritedTo: string | undefined;
 
-  constructor({ trail, order, first, segments, inheritedTo, track, replay }: SavedCursor) {
+  constructor({ trail, order, first, segments, inheritedTo, track, replay, replayed }: SavedCursor) {
     this.trail = trail;
     this.order = order;
     this.#first = first;
     this.#segments = segments;
     this.#inheritedTo = inheritedTo;
-    this.#main = { reading: track.reading, assembler: new Assembler(track.assembler) };
-    if (!replay) return;
-    const { reading, assembler, ...request } = replay;
-    this.#second = { replay: request, reading, assembler: new Assembler(assembler) };
+    this.#main = passOf(track);
+    this.#second = replay && secondPassOf(replay);
+    this.#replayed = replayed && secondPassOf(replayed);
   }
 
   get first(): string | undefined {
@@ -125,16 +143,37 @@ export class Cursor implements CursorView {
   }
 
   get timeMs(): number | undefined {
-    return this.#pass.assembler.timeMs;
+    const { assembler, lane } = this.#second ?? this.#replayed ?? this.#main;
+    return Math.max(assembler.timeMs ?? 0, lane?.notes.timeMs ?? 0) || undefined;
+  }
+
+  get unfinishedReplay(): Replay | undefined {
+    return (this.#second ?? this.#replayed)?.replay;
+  }
+
+  get lane(): Lane['notes'] | undefined {
+    return this.#main.lane?.notes;
+  }
+
+  get lanes(): Lane[] {
+    return this.#passes.flatMap(({ lane }) => lane ?? []);
+  }
+
+  get isAhead(): boolean {
+    return this.#pass.lane?.isEmpty === false;
   }
 
   get open(): OpenTransaction[] {
     return this.#main.assembler.open;
   }
 
-  /** The open transactions of both passes, and their rosters. */
+  /** The open transactions of both passes, their rosters, and the lanes. */
   get unplanned(): SpillUser[] {
-    return this.#assemblers.flatMap(({ open, rosterPages }) => [...open, { spills: rosterPages }]);
+    return this.#passes.flatMap(({ assembler: { open, rosterPages }, lane }) => [
+      ...open,
+      { spills: rosterPages },
+      { spills: lane?.pages ?? [] },
+    ]);
   }
 
   get holding(): OpenTransaction[] {
@@ -142,11 +181,15 @@ export class Cursor implements CursorView {
   }
 
   get heldBytes(): number {
-    return this.#main.assembler.heldBytes + (this.#second?.assembler.heldBytes ?? 0);
+    return heldBy(this.#main) + heldBy(this.#second) + heldBy(this.#replayed);
   }
 
   get #assemblers(): Pass['assembler'][] {
-    return this.#second ? [this.#main.assembler, this.#second.assembler] : [this.#main.assembler];
+    return this.#passes.map(({ assembler }) => assembler);
+  }
+
+  get #passes(): Pass[] {
+    return [this.#main, this.#second ?? [], this.#replayed ?? []].flat();
   }
 
   get #pass(): Pass {
@@ -157,7 +200,19 @@ export class Cursor implements CursorView {
     return key === undefined ? '' : rankOf(key, this.order);
   }
 
-  visit(segment: ObjectInfo): Visit {
+  /** Its part in a join, or in the replay of one. */
+  member(isReplay: boolean): Member | undefined {
+    const second = isReplay ? (this.#second ?? this.#replayed) : undefined;
+    const { lane, assembler } = (isReplay ? second : this.#main) ?? {};
+    if (!lane || !assembler) return undefined;
+    return { trail: this.trail, order: this.order, replay: second?.replay, lane, assembler };
+  }
+
+  visit(segment: ObjectInfo, topic?: string): Visit {
+    const pass = this.#pass;
+    // A survey plans nothing. A lane that is left from a join is used until it is empty, to keep the trail's order.
+    if (topic !== undefined && this.replay?.surveyTo === undefined) pass.lane ??= new Lane();
+    else if (pass.lane?.isEmpty && !pass.assembler.openSince) pass.lane = undefined;
     const { key, etag } = segment;
     const { reading: before, reached } = this;
     const isAt = (reading: Reading | undefined): reading is Reading => this.rank(reading?.key) === this.rank(key);
@@ -165,7 +220,7 @@ export class Cursor implements CursorView {
       ? before
       : { key, etag, position: START, events: 0, needs: this.#pass.assembler.openSince };
     const end = this.#second && isAt(reached) ? reached : undefined;
-    return { segment, from: { ...from, isDone: false }, end, before };
+    return { segment, from: { ...from, isDone: false }, end, before, topic };
   }
 
   /** Gives the sink the entry's events. False if it paused before the last. After an abend, it stands before the cause. */
@@ -179,7 +234,7 @@ export class Cursor implements CursorView {
       if (mustPause() || this.hasCaughtUp(visit)) return false;
       const place = { segment: key, line, format, bytes, record: start.position.records, index };
       try {
-        if (pass.assembler.take(events[index] as TrailEvent, place, pass.reading, sink) === 'again') continue;
+        if (this.#takeOne(events[index] as TrailEvent, place, visit, sink) === 'again') continue;
       } catch (error) {
         if (isAbend(error) && error.kind !== 'unreadableRecord') this.#rewind();
         throw error;
@@ -204,7 +259,7 @@ export class Cursor implements CursorView {
   finish(visit: Visit, sink: Sink): Reading {
     try {
       // A delete for which the first pass still waits is that pass's to apply.
-      if (!visit.end || !this.#main.assembler.isWaiting) this.#pass.assembler.pause(sink);
+      if (!this.#pass.lane && (!visit.end || !this.#main.assembler.isWaiting)) this.#pass.assembler.pause(sink);
     } catch (error) {
       if (isAbend(error)) this.#rewind();
       throw error;
@@ -222,6 +277,7 @@ export class Cursor implements CursorView {
   }
 
   startReplay(replay: Replay): void {
+    this.#replayed = undefined;
     const start = replay.from === undefined ? '' : orderAt(replay.from, 0, this.order);
     this.#startPass({ ...replay, surveyTo: start < (this.#inheritedTo ?? '') ? this.#inheritedTo : undefined });
   }
@@ -229,8 +285,13 @@ export class Cursor implements CursorView {
   /** Ends the second pass. If that was a survey, the replay itself begins. */
   endPass(): void {
     const replay = this.#second?.replay;
+    if (this.#second?.lane) this.#replayed = this.#second;
     this.#second = undefined;
     if (replay?.surveyTo !== undefined) this.#startPass({ ...replay, surveyTo: undefined });
+  }
+
+  endJoinedReplay(): void {
+    this.#replayed = undefined;
   }
 
   release(spilled: Spilled): void {
@@ -243,9 +304,26 @@ export class Cursor implements CursorView {
 
   save(): SavedCursor {
     const { trail, order, first, segments } = this;
-    const second = this.#second;
-    const replay = second && { ...second.replay, ...savePass(second) };
-    return { trail, order, first, segments, inheritedTo: this.#inheritedTo, track: savePass(this.#main), replay };
+    const [replay, replayed] = [this.#second, this.#replayed].map(
+      (pass) => pass && { ...pass.replay, ...savePass(pass) },
+    );
+    const track = savePass(this.#main);
+    return { trail, order, first, segments, inheritedTo: this.#inheritedTo, track, replay, replayed };
+  }
+
+  #takeOne(event: TrailEvent, place: EventPlace, { topic }: Visit, sink: Sink): 'taken' | 'again' {
+    const { lane, assembler, reading } = this.#pass;
+    // What the first pass has read and not yet planned is that pass's to plan.
+    const plannedTo = this.#second && this.#main.lane?.notes.plannedTo;
+    if (plannedTo && !this.#isBefore(place, plannedTo)) return 'taken';
+    if (!lane) return assembler.take(event, place, reading, sink);
+    enqueue(lane, event, place, topic, sink);
+    return 'taken';
+  }
+
+  #isBefore(a: Boundary, b: Boundary): boolean {
+    const bySegment = a.segment === b.segment ? 0 : compareText(this.rank(a.segment), this.rank(b.segment));
+    return (bySegment || a.record - b.record || a.index - b.index) < 0;
   }
 
   #startPass(replay: Replay): void {
@@ -264,6 +342,18 @@ export class Cursor implements CursorView {
   }
 }
 
-function savePass({ reading, assembler }: Pass): SavedPass {
-  return { reading, assembler: assembler.save() };
+function passOf({ reading, assembler, lane }: SavedPass): Pass {
+  return { reading, assembler: new Assembler(assembler), lane: lane && new Lane(lane) };
+}
+
+function secondPassOf({ reading, assembler, lane, ...replay }: Replay & SavedPass): SecondPass {
+  return { ...passOf({ reading, assembler, lane }), replay };
+}
+
+function savePass({ reading, assembler, lane }: Pass): SavedPass {
+  return { reading, assembler: assembler.save(), lane: lane?.save() };
+}
+
+function heldBy(pass: Pass | undefined): number {
+  return pass ? pass.assembler.heldBytes + (pass.lane?.heldBytes ?? 0) : 0;
 }

@@ -27,7 +27,7 @@ export class Trails implements TrailsView {
   }
 
   get isReplaying(): boolean {
-    for (const cursor of this.#cursors.values()) if (cursor.replay) return true;
+    for (const cursor of this.#cursors.values()) if (cursor.unfinishedReplay) return true;
     return false;
   }
 

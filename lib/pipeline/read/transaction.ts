@@ -1,6 +1,7 @@
 import type { Place } from '../../base/errors.ts';
 import type { FormatName } from '../../config/formats.ts';
 import type { Change, CommitMark, SourcePosition } from '../formats/event.ts';
+import type { TrailName } from './order.ts';
 
 /** Where a change was read. */
 export interface Origin {
@@ -9,6 +10,8 @@ export interface Origin {
   readonly format: FormatName;
   /** How many records come before its own. Format 1 did not keep this. */
   readonly record?: number;
+  /** Its own trail, where its transaction is put together from several. */
+  readonly lane?: { readonly trail: string; readonly order: TrailName['order'] };
 }
 
 /** The origin of what an operator has asked for. */
@@ -67,6 +70,8 @@ export interface Committed {
   /** Undefined for a change that commits by itself. */
   readonly xid?: string;
   readonly mark: CommitMark;
+  /** The CSN of the trail's last commit, where CSNs only rise. */
+  readonly lastCsn?: string;
   readonly place: EventPlace;
   readonly content: Changes;
 }

@@ -32,7 +32,7 @@ export class Sighting implements Spot {
   }
 
   get trail(): string {
-    return this.commit.trail;
+    return this.#logged.lane?.trail ?? this.commit.trail;
   }
 
   get segment(): string {
@@ -63,8 +63,10 @@ export class Sighting implements Spot {
   /** Changes take effect by their commits, and within one as they were logged. */
   get order(): string {
     const { trailOrder, place } = this.commit;
-    this.#order ??= [place, this.#logged]
-      .map(({ segment, record = 0 }) => orderAt(segment, record, trailOrder))
+    const { lane } = this.#logged;
+    // A lane is in the order of the commits already, and its commits are in another trail.
+    this.#order ??= [lane ? this.#logged : place, this.#logged]
+      .map(({ segment, record = 0 }) => orderAt(segment, record, lane?.order ?? trailOrder))
       .join('');
     return this.#order;
   }

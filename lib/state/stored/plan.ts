@@ -80,6 +80,7 @@ const effect = z.discriminatedUnion('type', [
     ...located,
     scope,
     partition: z.object({ id: text, name: text }).optional(),
+    isLate: flag,
   }),
   z.object({
     type: z.literal('alter'),

@@ -1,45 +1,13 @@
-// The coordinator's state after a plan, and the spills that it names.
+// The coordinator's state after a plan.
 
 import * as z from 'zod';
 import { BARRIER_CAUSES } from '../../base/metrics.ts';
-import { FORMAT_NAMES } from '../../config/formats.ts';
-import { spillFromFormat1, stateFromFormat1 } from './format-1.ts';
-import { count, flag, header, numeric, reason, row, stepId, text, texts, timeMs } from './parts.ts';
+import { changeEvent, logged, mark, origin, place, spills } from './events.ts';
+import { stateFromFormat1 } from './format-1.ts';
+import { join, lane } from './joins.ts';
+import { count, flag, header, reason, stepId, text, texts, timeMs } from './parts.ts';
 import { position } from './position.ts';
-import { columnChange, savedTable, sourcePosition } from './table.ts';
-
-const change = z.discriminatedUnion('op', [
-  z.object({
-    op: z.enum(['insert', 'update', 'delete']),
-    table: text,
-    before: row.optional(),
-    after: row.optional(),
-    primaryKey: texts.optional(),
-    unlogged: texts.optional(),
-    isSnapshot: flag,
-    keyOnly: flag,
-    itemKey: row.optional(),
-  }),
-  z.object({ op: z.literal('truncate'), table: text, isDrop: flag }),
-  z.object({
-    op: z.literal('ddl'),
-    table: text,
-    changes: z.array(columnChange),
-    unknown: text.optional(),
-    isText: flag,
-  }),
-  z.object({ op: z.literal('columns'), table: text, columns: texts }),
-  z.object({ op: z.literal('sequence'), table: text, value: numeric, increment: numeric, cache: numeric }),
-]);
-
-const origin = { segment: text, line: count, format: z.enum(FORMAT_NAMES), record: count.optional() };
-const logged = z.object({ ...origin, change, position: sourcePosition.optional() });
-
-export const SPILL_FORM = { fromFormat1: spillFromFormat1, schema: z.object({ changes: z.array(logged) }) };
-
-const mark = z.object({ csn: text.optional(), csnRises: flag, timeMs: timeMs.optional(), origin: text.optional() });
-
-const spills = z.array(z.object({ name: text, start: count, end: count }));
+import { savedTable } from './table.ts';
 
 const changes = {
   changes: count,
@@ -50,19 +18,7 @@ const changes = {
   heldBytes: count,
 };
 
-const half = z.object({
-  event: z.object({
-    type: z.literal('change'),
-    change,
-    xid: text.optional(),
-    ifBegun: flag,
-    mark: mark.optional(),
-    position: sourcePosition.optional(),
-    half: z.object({ side: z.literal('old'), pair: text }),
-  }),
-  place: z.object({ ...origin, record: count, index: count, bytes: count }),
-  isApplied: flag,
-});
+const half = z.object({ event: changeEvent, place, isApplied: flag });
 
 const openChanges = {
   closed: texts.optional(),
@@ -94,6 +50,7 @@ const pass = {
     .object({ key: text, etag: text, position, events: count, isDone: z.boolean(), needs: text.optional() })
     .optional(),
   assembler,
+  lane: lane.optional(),
 };
 
 const replay = {
@@ -113,6 +70,7 @@ const cursor = z.object({
   inheritedTo: text.optional(),
   track: z.object(pass),
   replay: z.object({ ...pass, ...replay }).optional(),
+  replayed: z.object({ ...pass, ...replay }).optional(),
 });
 
 export const STATE_FORM = {
@@ -120,6 +78,7 @@ export const STATE_FORM = {
   schema: z.object({
     deployment: text.optional(),
     cursors: z.array(cursor),
+    joins: z.array(join).optional(),
     tables: z.array(savedTable),
     frontier: z.object({
       lastSteps: z.array(count),

@@ -48,7 +48,8 @@ export class Scan {
     const page = await items.scan(table.target, tuning.stepItems * PAGE_COMMITS, this.#thread.checkpoint.scanned);
     // An item that moves takes two actions.
     const most = table.isKeyless && effect.type === 'alter' ? tuning.stepItems >> 1 : tuning.stepItems;
-    let wanted = page.items.filter((item) => concerns(effect, table, item, this.#task.deployment));
+    const position = positionOf(this.#task);
+    let wanted = page.items.filter((item) => concerns(effect, table, item, position));
     while (wanted.length > 0) {
       const { result, done, isFresh } = await this.#commit(wanted.slice(0, most));
       if (result.outcome !== 'committed' || !isFresh || invocation.isEnding()) return result;

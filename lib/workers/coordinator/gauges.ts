@@ -1,3 +1,4 @@
+import { awaitedSinceMs } from '../../pipeline/join/progress.ts';
 import { readCapture } from '../../state/capture.ts';
 import type { Notes } from '../../state/notes.ts';
 import type { Progress } from '../../state/progress.ts';
@@ -14,8 +15,13 @@ export async function giveGauges(
   const capture = isCaptured ? await readCapture(items) : undefined;
   const nowMs = runtime.nowMs();
   const { reader, planning } = session ?? {};
-  const source = { heldSinceMs, hasHeartbeats: planning?.hasHeartbeats ?? false };
-  const open = reader?.trails.cursors.flatMap((cursor) => cursor.open) ?? [];
+  const cursors = reader?.trails.cursors ?? [];
+  const source = {
+    heldSinceMs,
+    hasHeartbeats: planning?.hasHeartbeats ?? false,
+    awaitedSinceMs: awaitedSinceMs(cursors),
+  };
+  const open = cursors.flatMap((cursor) => cursor.open);
   const oldestMs = open.reduce((oldest, { beganMs }) => Math.min(oldest, beganMs), nowMs);
   telemetry.gauge('Abended', Number(progress.abends.length > 0 || capture?.abend !== undefined));
   telemetry.gauge('Stopped', Number(progress.head.control !== 'running'));

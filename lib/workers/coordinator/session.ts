@@ -1,5 +1,6 @@
 import { isAbend, type Place } from '../../base/errors.ts';
 import type { Invocation, Write } from '../../base/ports.ts';
+import { isJoining } from '../../pipeline/join/progress.ts';
 import type { Draft } from '../../pipeline/plan/draft.ts';
 import type { SpillUser } from '../../pipeline/read/transaction.ts';
 import type { Head, Reposition, SourcePoint } from '../../state/head.ts';
@@ -52,7 +53,7 @@ export class Session {
     this.#engine = engine;
     this.tally = new Tally(saved.totals);
     const segments = new ReadAhead(engine.segments);
-    this.reader = new Reader({ ...engine, segments }, saved.cursors);
+    this.reader = new Reader({ ...engine, segments }, saved);
     const unsorted = saved.cursors.filter(({ isUnsorted }) => isUnsorted).map(({ trail }) => trail);
     this.finder = new Finder(engine, this.reader.trails, unsorted, segments);
     this.planning = new Planning(engine, saved, this.tally);
@@ -61,7 +62,8 @@ export class Session {
   /** The point that is reached once all that is planned is applied. A trail that is behind holds the time back. */
   get through(): SourcePoint {
     const { last } = this.planning;
-    const behind = this.finder.behind.map(({ cursor }) => cursor);
+    const joining = this.reader.trails.cursors.filter(isJoining);
+    const behind = [...this.finder.behind.map(({ cursor }) => cursor), ...joining];
     const times = (behind.length > 0 ? behind : this.reader.trails.cursors).map(({ timeMs }) => timeMs ?? 0);
     const timeMs = times.reduce((a, b) => (behind.length > 0 ? Math.min(a, b) : Math.max(a, b)), times[0] ?? 0);
     return { timeMs: timeMs || undefined, csn: last?.csn, xid: last?.xid };
@@ -80,10 +82,9 @@ export class Session {
   }
 
   save(): SavedState {
-    const cursors = this.reader
-      .save()
-      .map((cursor) => ({ ...cursor, isUnsorted: this.finder.isUnsorted(cursor.trail) || undefined }));
-    return { cursors, ...this.planning.save(), totals: this.tally.save() };
+    const read = this.reader.save();
+    const cursors = read.cursors.map((one) => ({ ...one, isUnsorted: this.finder.isUnsorted(one.trail) || undefined }));
+    return { ...read, cursors, ...this.planning.save(), totals: this.tally.save() };
   }
 
   /** Reads on until the plan is full, the trails have no more, or a change cannot be planned. */
@@ -163,16 +164,19 @@ export class Session {
   async #read({ ledger }: Round): Promise<boolean> {
     const { finder, reader, planning } = this;
     const { current } = reader;
+    const { heldBytes } = this.#engine.tuning;
+    const mustPause = (): boolean => planning.isFull || planning.draining !== undefined || reader.heldBytes > heldBytes;
+    const host = { readable: () => finder.readable(), sinkFor: planning.sinkFor.bind(planning), mustPause };
+    if (await reader.join(host)) return true;
     if (!current) {
       const isOpened = await this.#openNext();
       if (!reader.isReplaying) planning.closeReplay();
-      return isOpened;
+      // A join holds back while one of its trails may have a segment, and the search has now shown that none has.
+      return isOpened || reader.join(host);
     }
     const { name, key } = current;
     const cursor = reader.trails.cursorOf(name);
     const isReplay = cursor.replay !== undefined;
-    const { heldBytes } = this.#engine.tuning;
-    const mustPause = (): boolean => planning.isFull || planning.draining !== undefined || reader.heldBytes > heldBytes;
     const end = await reader.read(planning.sinkFor(cursor, name.settings, key), mustPause);
     if (!end) return true;
     const { records, digest } = end.position;
@@ -200,7 +204,7 @@ export class Session {
   async #spillPast(bytes: number, head: Head): Promise<void> {
     if (this.reader.heldBytes + (this.planning.draining?.transaction.heldBytes ?? 0) <= bytes) return;
     const holding = [this.reader.holding, this.planning.draining?.transaction ?? []].flat();
-    const spilled = await writeSpill(this.#engine, (head.latest?.number ?? 0) + 1, holding);
+    const spilled = await writeSpill(this.#engine, (head.latest?.number ?? 0) + 1, holding, this.reader.lanes);
     this.reader.release(spilled);
     this.planning.release(spilled);
   }

@@ -1,3 +1,4 @@
+import { rulesOf } from '../../../config/rules.ts';
 import { comparePositions, isEarlier } from '../../schema/history.ts';
 import type { Sighting } from '../../schema/sighting.ts';
 import { CSN_CLOCK } from '../../schema/sighting.ts';
@@ -24,18 +25,32 @@ export function applyTruncate(
     const isSame = comparePositions(one.position, sighting.position) === 0;
     return one.trail === sighting.trail ? comesAlone && (isSame || isEarlier(sighting, one)) : isSame;
   });
-  const scans = isTwin ? [] : truncatesOf(table, sighting, partition, isDrop);
+  const { is, trail } = table.reaches.standingOf(sighting, partition);
+  const isLate = is === 'late' && canComeLate(table, sighting);
+  const scans = isTwin ? [] : truncatesOf(table, sighting, partition, isDrop, isLate);
   if (scans.length > 0) {
-    const { is, trail } = table.reaches.standingOf(sighting, partition);
     const why =
       is === 'late'
         ? `rows in ${trail}* that follow this truncate were applied before it was read`
         : `nothing orders this truncate against the rows in ${trail}*`;
-    if (is !== 'next') reviser.answers.confirm(source, sighting, why, REMEDIES.unordered);
+    if (is !== 'next' && !isLate) reviser.answers.confirm(source, sighting, why, REMEDIES.unordered);
     reviser.effects.push(...scans);
     // A row that it overtakes is left out for every entry, so that is no way to order it where one keeps its rows.
     table.state = withWatershed(table.state, sighting, scans.length === table.entries.length, partition);
   }
   // A table that is made again under the name starts afresh.
   if (isDrop && partition === undefined) table.state = { ...table.state, shapes: [] };
+}
+
+/**
+ * True if the items themselves show which rows are older than the truncate: each holds one row and the CSN of its last
+ * change, and a later row that met an older one under its key has taken that one's place.
+ */
+function canComeLate({ config, mappings }: Table, { commit, position }: Sighting): boolean {
+  if (commit.csn === undefined || position?.clock === CSN_CLOCK) return false;
+  return mappings.every(({ entry, isKeyless }) => {
+    const { insertExists, latest, delta } = rulesOf(config, entry, 'upsert');
+    const isReplaced = insertExists !== 'ignore' && latest === undefined && delta.length === 0;
+    return !isKeyless && isReplaced && !entry.ignore?.includes('insert');
+  });
 }

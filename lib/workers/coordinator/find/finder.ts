@@ -1,4 +1,6 @@
 import type { ObjectInfo } from '../../../base/ports.ts';
+import { schemaTopicsOf } from '../../../pipeline/formats/debezium/topic.ts';
+import { isJoining } from '../../../pipeline/join/progress.ts';
 import { compareText, followsLoads, isLoad, type TrailName } from '../../../pipeline/read/order.ts';
 import type { TrailsView } from '../../../pipeline/read/trails.ts';
 import type { Gap, Notes } from '../../../state/notes.ts';
@@ -42,6 +44,8 @@ export class Finder implements QueueContext {
   readonly #readAhead: ReadAhead;
   readonly #pending = new Map<string, SegmentQueue>();
   readonly #waiting = new Map<string, Waiting>();
+  /** The trails whose next segment is read only once the events of the last have been joined. */
+  readonly #ahead = new Map<string, SegmentQueue>();
   /** What each trail lacked when it was last looked at. That stands while the trail waits to be looked at again. */
   readonly #missing = new Map<string, string>();
   /** The `after` prefixes that have been listed, so that no trail under them is unknown. */
@@ -65,7 +69,7 @@ export class Finder implements QueueContext {
 
   /** The trails that may be behind. */
   get behind(): SegmentQueue[] {
-    return [...this.#pending.values(), ...[...this.#waiting.values()].map(({ queue }) => queue)];
+    return [...this.readable(), ...[...this.#waiting.values()].map(({ queue }) => queue)];
   }
 
   get gaps(): Gap[] {
@@ -77,6 +81,12 @@ export class Finder implements QueueContext {
   /** When the first segment that is settling can be read. */
   get settlesMs(): number | undefined {
     return earliest([...this.#waiting.values()].map(({ settlesMs }) => settlesMs));
+  }
+
+  /** The trails that wait for nothing but their turn. */
+  *readable(): Generator<SegmentQueue> {
+    yield* this.#pending.values();
+    yield* this.#ahead.values();
   }
 
   isUnsorted(trail: string): boolean {
@@ -139,8 +149,9 @@ export class Finder implements QueueContext {
 
   /** The segment to read next. A trail keeps its turn until `finish`. */
   async next(): Promise<NextSegment | undefined> {
+    for (const { name, hint, cursor } of this.#ahead.values()) if (!cursor.isAhead) this.#enlist(name, hint);
     for (;;) {
-      const [queue] = this.#pending.values();
+      const queue = this.#first;
       if (queue) {
         // One call after another for each trail would not keep up with many trails of small segments.
         if (queue.isUnlisted) await Promise.all(this.#soonest.map((one) => one.prepare()));
@@ -167,10 +178,20 @@ export class Finder implements QueueContext {
     this.#hasMoved = true;
   }
 
+  /** A topic of DDL goes before those of its tables, since older rows can be brought forward past a statement. */
+  get #first(): SegmentQueue | undefined {
+    const [queue] = this.#pending.values();
+    const leaders = queue ? schemaTopicsOf(queue.name.id) : [];
+    if (leaders.length === 0) return queue;
+    for (const other of this.#pending.values())
+      if (leaders.some((start) => other.name.id.startsWith(start))) return other;
+    return queue;
+  }
+
   /** The trails whose turns come next. */
   get #soonest(): SegmentQueue[] {
     const queues: SegmentQueue[] = [];
-    for (const queue of this.#pending.values()) if (queues.push(queue) >= AT_ONCE) break;
+    for (const queue of this.readable()) if (queues.push(queue) >= AT_ONCE) break;
     return queues;
   }
 
@@ -189,7 +210,12 @@ export class Finder implements QueueContext {
     const missing = 'missing' in next ? next.missing : hold?.missing;
     if (missing === undefined) this.#missing.delete(name.id);
     else this.#missing.set(name.id, missing);
-    if ('segment' in next && !hold) return { name, segment: next.segment };
+    if ('segment' in next && !hold) {
+      if (!cursor.isAhead) return { name, segment: next.segment };
+      this.#pending.delete(name.id);
+      this.#ahead.set(name.id, queue);
+      return undefined;
+    }
     if ('isEmpty' in next && cursor.replay) {
       queue.refresh();
       return { name };
@@ -225,6 +251,11 @@ export class Finder implements QueueContext {
       this.#hasMoved ||= [...this.#pending.values()].some(({ name, hint }) => isAwaited(name.id, hint));
       return { isAfter: true };
     }
+    const isJoined = own.settings.debezium.transactions !== undefined;
+    const joining = this.trails.cursors.filter(
+      (cursor) => isJoining(cursor) && isAwaited(cursor.trail, cursor.reached?.key),
+    );
+    if (!isJoined && joining.length > 0) return { isAfter: true };
     const hasBegun = this.trails.cursors.some(({ trail, reached }) => isAwaited(trail, reached?.key));
     return hasBegun ? undefined : { isAfter: true, missing: after };
   }
@@ -232,9 +263,11 @@ export class Finder implements QueueContext {
   #enlist(name: TrailName, key: string): SegmentQueue {
     const queue =
       this.#pending.get(name.id) ??
+      this.#ahead.get(name.id) ??
       this.#waiting.get(name.id)?.queue ??
       new SegmentQueue(this, name, this.trails.cursorOf(name), key);
     this.#waiting.delete(name.id);
+    this.#ahead.delete(name.id);
     this.#pending.set(name.id, queue);
     return queue;
   }

@@ -35,8 +35,12 @@ import type { Tally } from '../tally.ts';
 import { TargetIdentities } from './identities.ts';
 import { closeReplay, readyForReplay } from './reposition.ts';
 import { leaveOut } from './unreadable.ts';
+import { isUnwanted } from './unwanted.ts';
 
-type Saved = Omit<SavedState, 'cursors' | 'totals'>;
+type Saved = Omit<SavedState, 'cursors' | 'joins' | 'totals'>;
+
+/** One pass over a trail. */
+type Pass = Pick<CursorView, 'trail' | 'order' | 'replay'>;
 
 /** A transaction that is about to be planned. */
 interface Due extends Commit {
@@ -135,7 +139,7 @@ export class Planning {
   }
 
   /** Takes what is read from one segment. */
-  sinkFor(cursor: CursorView, settings: TrailSettings, segment: string): Sink {
+  sinkFor(cursor: Pass, settings: TrailSettings, segment: string): Sink {
     this.#orderAfter(settings, segment);
     return {
       commit: (transaction) => this.#commit(transaction, cursor, settings),
@@ -173,7 +177,7 @@ export class Planning {
     if (isLast) {
       const mappings = shifted.flatMap((source) => this.#tables.find(source).mappings);
       const scans = mappings.map((mapping) => scanOf(mapping, { type: 'collapse' }, commit));
-      this.#draft.add(header, trail, scans, 'later');
+      this.#draft.add(header, () => trail, scans, 'later');
     }
     const rest = { ...transaction, spills: transaction.spills.slice(spills.length) };
     const chunks = draining.chunks + Number(effects.length > 0);
@@ -249,16 +253,13 @@ export class Planning {
     this.#isUnfenced ||= this.#engine.config.trails.some(({ after }) => after && segment.startsWith(after));
   }
 
-  #commit({ xid, mark, place, content }: Committed, cursor: CursorView, settings: TrailSettings): void {
+  #commit(committed: Committed, cursor: Pass, settings: TrailSettings): void {
+    const { xid, mark, place, content } = committed;
     const { trail, order, replay } = cursor;
-    const { csn, timeMs, origin } = mark;
-    if (xid === undefined) this.#warnOfNoTransactions(content.held[0] as Logged);
-    const isOwn = origin !== undefined && origin === this.#engine.config.site;
-    const isEarly =
-      replay !== undefined &&
-      ((timeMs ?? Number.POSITIVE_INFINITY) < (replay.sinceMs ?? 0) ||
-        (replay.from !== replay.commitsFrom && cursor.rank(place.segment) < cursor.rank(replay.commitsFrom)));
-    if (isOwn || isEarly) return;
+    const { csn, timeMs } = mark;
+    if (xid === undefined && settings.debezium.transactions === undefined)
+      this.#warnOfNoTransactions(content.held[0] as Logged);
+    if (isUnwanted(committed, cursor, settings, this.#engine.config.site)) return;
     const header = { id: (this.#last?.id ?? 0) + 1, xid: xid || undefined, csn, timeMs, replay: replay && true };
     if (xid !== undefined && (content.spills.length > 0 || this.#isLarge(content))) {
       const { segment, line, format, record } = place;
@@ -303,7 +304,9 @@ export class Planning {
         const mapped = isSkipped ? this.#mapper.skip(changes, due) : this.#mapper.map(changes, due, this.#answers);
         const { effects, unmapped, skippedDdl, answers } = mapped;
         markShifts(effects, mayShift);
-        this.#draft.add(header, trail, effects, chunk);
+        const trailOf = (segment: string): string =>
+          changes.find((one) => one.segment === segment)?.lane?.trail ?? trail;
+        this.#draft.add(header, trailOf, effects, chunk);
         this.#tally.add('unmappedChanges', unmapped);
         this.#tally.add('skippedDdl', skippedDdl);
         if (answers.size > 0) this.#answers = this.#answers.filter((answer) => !answers.has(answer));
@@ -314,7 +317,7 @@ export class Planning {
     }
   }
 
-  #notice(event: Notice, place: EventPlace, cursor: CursorView): void {
+  #notice(event: Notice, place: EventPlace, cursor: Pass): void {
     if (cursor.replay?.surveyTo !== undefined) return;
     if (event.type === 'heartbeat') this.#hasHeartbeats = true;
     else if (event.type === 'unreadable') {
@@ -327,7 +330,7 @@ export class Planning {
     }
   }
 
-  #declare({ table, schema }: Notice & { type: 'table' }, { replay }: CursorView): void {
+  #declare({ table, schema }: Notice & { type: 'table' }, { replay }: Pass): void {
     // A replay would put an older schema in place of the present one.
     if (replay && this.#tables.find(table).state.schema) return;
     // Changes that were planned before it took no slots for its constraints.
@@ -339,7 +342,7 @@ export class Planning {
   #addOwn(trail: string, effects: readonly Mapped[], replay?: true): void {
     // Amid a large transaction it takes that one's number, since an item's position must never fall.
     const id = this.#draining?.header.id ?? (this.#last?.id ?? 0) + 1;
-    this.#draft.add({ id, replay }, trail, effects);
+    this.#draft.add({ id, replay }, () => trail, effects);
     this.#last = { ...this.#last, id };
   }
 

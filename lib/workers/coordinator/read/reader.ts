@@ -1,14 +1,20 @@
 import { isAbend, type Place } from '../../../base/errors.ts';
 import type { ObjectInfo } from '../../../base/ports.ts';
 import type { Entry } from '../../../pipeline/formats/entry.ts';
+import type { Lane } from '../../../pipeline/join/lane.ts';
+import { topicOf } from '../../../pipeline/join/topics.ts';
 import type { Sink } from '../../../pipeline/read/assembler.ts';
-import type { Cursor, Reading, Replay, SavedCursor, Visit } from '../../../pipeline/read/cursor.ts';
+import type { Cursor, Reading, Replay, Visit } from '../../../pipeline/read/cursor.ts';
 import type { TrailName } from '../../../pipeline/read/order.ts';
 import { readSegment } from '../../../pipeline/read/segment.ts';
 import { cursorsFrom, Trails, type TrailsView } from '../../../pipeline/read/trails.ts';
 import type { OpenTransaction, Spilled, SpillUser } from '../../../pipeline/read/transaction.ts';
 import { writePage } from '../../../state/rosters.ts';
+import type { SavedState } from '../../../state/saved.ts';
 import { type Engine, segmentOf } from '../../engine.ts';
+import { type JoinHost, Joins } from './joins.ts';
+
+type Saved = Pick<SavedState, 'cursors' | 'joins'>;
 
 interface OpenSegment {
   readonly name: TrailName;
@@ -23,6 +29,7 @@ interface OpenSegment {
 export class Reader {
   readonly #engine: Engine;
   readonly #trails: Trails;
+  readonly #joins: Joins;
   /** It stays open across plans. */
   #open: OpenSegment | undefined;
   #moves = 0;
@@ -30,9 +37,10 @@ export class Reader {
   /** What the cursors hold, but for that of the open segment. */
   #heldElsewhere = 0;
 
-  constructor(engine: Engine, saved: readonly SavedCursor[]) {
+  constructor(engine: Engine, { cursors, joins = [] }: Saved) {
     this.#engine = engine;
-    this.#trails = new Trails(engine.config, saved);
+    this.#trails = new Trails(engine.config, cursors);
+    this.#joins = new Joins(engine, this.#trails, joins);
     this.#recount();
   }
 
@@ -78,13 +86,17 @@ export class Reader {
     return this.#trails.cursors.flatMap((cursor) => cursor.holding);
   }
 
+  get lanes(): Lane[] {
+    return this.#trails.cursors.flatMap((cursor) => cursor.lanes);
+  }
+
   get unplanned(): SpillUser[] {
     return this.#trails.cursors.flatMap((cursor) => cursor.unplanned);
   }
 
   open(name: TrailName, segment: ObjectInfo): void {
     const cursor = this.#trails.cursorOf(name);
-    const visit = cursor.visit(segment);
+    const visit = cursor.visit(segment, topicOf(this.#engine.config, name.settings, segment.key));
     const batches = readSegment(segmentOf(this.#engine, segment, name.settings), visit.from.position, visit.from.etag);
     this.#heldElsewhere -= cursor.heldBytes;
     this.#open = { name, cursor, visit, batches, entries: [], next: 0 };
@@ -113,6 +125,20 @@ export class Reader {
     return cursor.hasCaughtUp(visit) ? this.#finish(open, sink) : undefined;
   }
 
+  /** Makes transactions of the events that wait in lanes. False if there are none to make now. */
+  async join(host: JoinHost): Promise<boolean> {
+    if (this.#joins.isIdle) return false;
+    let hasMoved = true;
+    try {
+      hasMoved = await this.#joins.advance(host);
+      return hasMoved;
+    } finally {
+      // An abend may come after some events have moved.
+      if (hasMoved) this.#moves++;
+      if (hasMoved) this.#recount();
+    }
+  }
+
   async close(): Promise<void> {
     const open = this.#open;
     this.#heldElsewhere = this.heldBytes;
@@ -126,6 +152,7 @@ export class Reader {
   startReplay(replay: Replay): string[] {
     const cursors = cursorsFrom(this.#trails, replay.from);
     for (const cursor of cursors) cursor.startReplay(replay);
+    this.#joins.startReplay(cursors);
     this.#recount();
     return cursors.flatMap(({ reached }) => reached?.key ?? []);
   }
@@ -149,8 +176,8 @@ export class Reader {
     }
   }
 
-  save(): SavedCursor[] {
-    return this.#trails.save();
+  save(): Saved {
+    return { cursors: this.#trails.save(), joins: this.#joins.isIdle ? undefined : this.#joins.save() };
   }
 
   #recount(): void {

@@ -1,0 +1,177 @@
+import { shortHash } from '../../../base/hash.ts';
+import { parseTimeMs } from '../../../base/values/time.ts';
+import type { TrailSettings } from '../../../config/trail-settings.ts';
+import { Join, type JoinContext, type SavedJoin } from '../../../pipeline/join/join.ts';
+import type { Lane } from '../../../pipeline/join/lane.ts';
+import type { Member } from '../../../pipeline/join/member.ts';
+import { awaitedIn, topicOf } from '../../../pipeline/join/topics.ts';
+import { waitsOf } from '../../../pipeline/join/waits.ts';
+import type { Sink } from '../../../pipeline/read/assembler.ts';
+import type { Cursor, CursorView } from '../../../pipeline/read/cursor.ts';
+import type { TrailName } from '../../../pipeline/read/order.ts';
+import type { Trails } from '../../../pipeline/read/trails.ts';
+import { SpillReader } from '../../../state/spills.ts';
+import type { Engine } from '../../engine.ts';
+
+/** What a join needs of the other stages. */
+export interface JoinHost {
+  /** The trails that may have a segment to read now, each with one of its keys. */
+  readable(): Iterable<{ readonly name: TrailName; readonly hint: string; readonly cursor: CursorView }>;
+  sinkFor(member: Member, settings: TrailSettings, segment: string): Sink;
+  mustPause(): boolean;
+}
+
+/** The joins of the trails that are set to make whole transactions, each with a second one while it is replayed. */
+export class Joins {
+  readonly #engine: Engine;
+  readonly #trails: Trails;
+  readonly #first = new Map<string, Join>();
+  readonly #second = new Map<string, Join>();
+  readonly #topics = new Map<Cursor, string | undefined>();
+  readonly #pages: SpillReader;
+  readonly #isAwaited: JoinContext['isAwaited'];
+  readonly #mapped: string;
+  #hasWarned = false;
+
+  constructor(engine: Engine, trails: Trails, saved: readonly SavedJoin[]) {
+    const { config, hooks, tuning } = engine;
+    this.#engine = engine;
+    this.#trails = trails;
+    this.#pages = new SpillReader(engine.work, tuning.cachedSpillBytes / 4);
+    this.#isAwaited = awaitedIn(config, hooks);
+    const sources = config.tables.flatMap(({ source, partitions = [] }) => [source, partitions].flat());
+    this.#mapped = shortHash([...new Set(sources)].sort(), 8);
+    const topics = new Set(config.trails.flatMap(({ debezium }) => debezium.transactions ?? []));
+    if (trails.cursors.some((cursor) => cursor.lanes.length > 0 && this.#topicOf(cursor) === '')) topics.add('');
+    for (const topic of topics) this.#restore(topic, saved);
+  }
+
+  /** True if no trail is joined. */
+  get isIdle(): boolean {
+    return this.#first.size === 0;
+  }
+
+  /** Takes events from the lanes, as far as one page or one segment of any trail allows. False if none could move. */
+  async advance(host: JoinHost): Promise<boolean> {
+    for (const topic of this.#first.keys()) if (await this.#advance(topic, host)) return true;
+    return false;
+  }
+
+  /** Drops what an earlier replay of these trails has left. */
+  startReplay(cursors: readonly Cursor[]): void {
+    for (const cursor of cursors) this.#second.delete(this.#topicOf(cursor) ?? '');
+  }
+
+  save(): SavedJoin[] {
+    return [...this.#first.values(), ...this.#second.values()].map((join) => join.save());
+  }
+
+  #restore(topic: string, all: readonly SavedJoin[]): void {
+    const cursors = this.#cursorsOf(topic);
+    const trails = new Set(cursors.map(({ trail }) => trail));
+    for (const isReplay of [false, true]) {
+      const saved = all.filter((one) => one.isReplay === isReplay);
+      // A transaction stays with its trail if the settings now put that in another join.
+      const open = saved.flatMap((one) => one.open).filter(({ home }) => trails.has(home));
+      const own = saved.find((one) => one.topic === topic);
+      if (isReplay && !own && open.length === 0) continue;
+      const state = own?.mapped === this.#mapped ? own : this.#fresh(topic, isReplay, cursors, own);
+      (isReplay ? this.#second : this.#first).set(topic, this.#joinOf({ ...state, open }));
+    }
+  }
+
+  /** Rows and ENDs that were read when a table was not yet awaited will not come again. */
+  #fresh(topic: string, isReplay: boolean, cursors: readonly Cursor[], earlier?: SavedJoin): SavedJoin {
+    const readMs = cursors.reduce((latest, { timeMs = 0 }) => Math.max(latest, timeMs), 0);
+    const planned = earlier?.recent.planned.map((one) => ({ ...one, isPartial: true })) ?? [];
+    const recent = { counted: [], ...earlier?.recent, planned };
+    return { topic, isReplay, mapped: this.#mapped, fromMs: readMs ? readMs + 1 : undefined, recent, open: [] };
+  }
+
+  #joinOf(saved: SavedJoin): Join {
+    return new Join(saved, this.#engine.tuning.savedTransactions);
+  }
+
+  async #advance(topic: string, host: JoinHost): Promise<boolean> {
+    const cursors = this.#cursorsOf(topic);
+    const isReplay = cursors.some(({ unfinishedReplay }) => unfinishedReplay);
+    if (isReplay && !this.#second.has(topic)) this.#second.set(topic, this.#joinOf(this.#fresh(topic, true, [])));
+    const join = (isReplay ? this.#second : this.#first).get(topic) as Join;
+    // What is uploaded is looked at before any decision, so that an earlier event there is not passed.
+    for (const { name, hint, cursor } of host.readable()) {
+      const isMember = topicOf(this.#engine.config, name.settings, hint) === topic;
+      if (isMember && !cursor.isAhead && (cursor.replay !== undefined) === isReplay) return false;
+    }
+    const members = cursors.flatMap((cursor) => cursor.member(isReplay) ?? []);
+    await Promise.all(members.map(({ lane }) => this.#load(lane)));
+    const context = this.#contextOf(topic, join, members, isReplay, host);
+    const filled = members.filter(({ lane }) => !lane.isEmpty);
+    for (let hasMoved = false; ; hasMoved = true) {
+      if (hasMoved && (host.mustPause() || filled.some(({ lane }) => !lane.head))) return true;
+      const heads = join.step(context);
+      if (!heads) continue;
+      if (isReplay) return this.#endReplay(topic, cursors) || hasMoved;
+      const waits = waitsOf(join, topic, heads, context);
+      const changed = members.filter((one) => JSON.stringify(one.lane.notes.wait) !== JSON.stringify(waits.get(one)));
+      for (const member of changed) member.lane.notes.wait = waits.get(member);
+      return hasMoved || changed.length > 0;
+    }
+  }
+
+  #contextOf(topic: string, join: Join, members: Member[], isReplay: boolean, host: JoinHost): JoinContext {
+    const { config, telemetry } = this.#engine;
+    const own = config.trails.filter(({ debezium }) => debezium.transactions === topic);
+    const stated = own.map(({ debezium }) => parseTimeMs(debezium.transactionsFrom ?? ''));
+    const times = [join.fromMs, ...stated, ...members.map(({ lane }) => lane.notes.lostBeforeMs)];
+    // A replay reads only what has come already, so it has nothing to wait for but its own reading.
+    const isRead = this.#cursorsOf(topic).every(({ replay, isAhead }) => !replay || isAhead);
+    const neverWaits = topic === '' || (isReplay && isRead);
+    const sinks = new Map<Member, Sink>();
+    return {
+      members,
+      fromMs: neverWaits ? Number.POSITIVE_INFINITY : isReplay ? 0 : Math.max(...times.map((timeMs) => timeMs ?? 0)),
+      isAwaited: this.#isAwaited,
+      sinkFor: (member) => {
+        if (!sinks.has(member)) sinks.set(member, this.#sinkOf(member, own[0], host));
+        return sinks.get(member) as Sink;
+      },
+      notePartial: (xid) => {
+        if (isReplay || topic === '' || this.#hasWarned) return;
+        this.#hasWarned = true;
+        telemetry.warn(`the transaction ${xid} is planned as far as it has come, and is not known to be whole`);
+      },
+    };
+  }
+
+  #sinkOf(member: Member, naming: TrailSettings | undefined, host: JoinHost): Sink {
+    const key = member.lane.notes.plannedTo?.segment ?? '';
+    const { settings } = this.#trails.nameOf(key) as TrailName;
+    return host.sinkFor(member, settings.debezium.transactions ? settings : (naming ?? settings), key);
+  }
+
+  #endReplay(topic: string, cursors: readonly Cursor[]): boolean {
+    if (cursors.some(({ replay }) => replay)) return false;
+    for (const cursor of cursors) cursor.endJoinedReplay();
+    return this.#second.delete(topic);
+  }
+
+  async #load(lane: Lane): Promise<void> {
+    const { unloaded } = lane;
+    if (unloaded) lane.load(await this.#pages.readPage(unloaded));
+  }
+
+  #cursorsOf(topic: string): Cursor[] {
+    return this.#trails.cursors.filter((cursor) => this.#topicOf(cursor) === topic);
+  }
+
+  /** Undefined for a trail that is not joined, has not been begun, or is no longer read. */
+  #topicOf(cursor: Cursor): string | undefined {
+    const key = cursor.reached?.key;
+    if (key !== undefined && !this.#topics.has(cursor)) {
+      const settings = this.#trails.nameOf(key)?.settings;
+      const topic = settings && topicOf(this.#engine.config, settings, key);
+      this.#topics.set(cursor, topic ?? (settings && cursor.lanes.length > 0 ? '' : undefined));
+    }
+    return this.#topics.get(cursor);
+  }
+}
