@@ -79,7 +79,7 @@ async function exportOf({ source, encoding, separator }: VerifyOptions): Promise
 /** A change that is on its way would find its row already mended, and conflict with it. */
 async function checkAtRest(engine: Engine): Promise<void> {
   const { state, backlog, isRepositioning } = await readStatus(engine, 'whole');
-  const isIdle = backlog.segments === 0 && !isRepositioning;
+  const isIdle = backlog.segments === 0 && !isRepositioning && state !== 'waiting';
   if (backlog.steps === 0 && (isIdle || state === 'stopped')) return;
   if ((await readHead(engine)).control === 'halted') return;
   throw new TrailError('usage', 'changes are still on their way', {

@@ -61,6 +61,11 @@ export class Deployment {
     return readStatus(this.#engine);
   }
 
+  /** Runs for a moment, so that the next run has to go on from what is stored. */
+  async runBriefly(turns: number) {
+    await runUntilQuiet(this.#engine, this.#queue, { isEnding: () => --turns < 0 });
+  }
+
   reposition(to: string, table?: string) {
     return reposition(this.#engine, to, table);
   }

@@ -61,7 +61,7 @@ export function isNext(
 
 export function isNextOf(share: Share, gathering: Gathering, row: ChangeEvent): boolean {
   const place = share.collection === ANY_TABLE ? row.counted?.order : row.counted?.collectionOrder;
-  return shareOf(gathering, row) === share && (place ?? 0) <= share.taken + 1;
+  return shareOf(gathering, row) === share && ((place ?? 0) <= share.taken + 1 || share.count === share.taken + 1);
 }
 
 /** Notes a row of the transaction itself. */

@@ -4,7 +4,7 @@ import { comparePositions } from '../schema/history.ts';
 import { count, type Gathering, isNext, orderOf, repeatsTaken, type Share, shareOf } from './gathering.ts';
 import type { Queued } from './lane.ts';
 import { applyHalf, give, type Member, type SinkFor } from './member.ts';
-import { type EndEvent, lastAfter, Recent, type SavedRecent } from './recent.ts';
+import { type EndEvent, lastAfter, lastAfterLone, Recent, repeatsStatement, type SavedRecent } from './recent.ts';
 
 export interface SavedJoin {
   /** The prefix of the transaction topic. It is empty for lanes that are left from a join which is no longer set. */
@@ -72,7 +72,6 @@ export class Join {
   step(context: JoinContext): Heads | undefined {
     const heads = this.#sort(context);
     if (!heads) return undefined;
-    this.#recent.trim();
     const hasMoved =
       this.#takeLone(heads, context) ||
       this.#begin(heads, context) ||
@@ -102,8 +101,7 @@ export class Join {
       }
       const { event, place } = queued;
       if (this.#isRepeat(event, member)) {
-        if (event.type === 'commit') context.sinkFor(member).repeated();
-        this.#shift(member);
+        this.#takeRepeat({ member, event, place }, context);
         return undefined;
       }
       if (event.type === 'commit') heads.ends.push({ member, event, place });
@@ -120,8 +118,16 @@ export class Join {
   #isRepeat(event: Queued['event'], { trail, lane }: Member): boolean {
     const open = this.#open.get(event.xid ?? '');
     if (event.type === 'commit') return open ? open.home !== trail : this.#recent.repeatsEnd(event, lane.notes.last);
-    if (!event.counted) return false;
+    if (!event.counted) return repeatsStatement(event, lane.notes.last);
     return (open !== undefined && repeatsTaken(open, event)) || this.#recent.repeatsRow(event, lane.notes.last);
+  }
+
+  #takeRepeat({ member, event, place }: Head, context: JoinContext): void {
+    const owner = this.#ownerOf(member);
+    if (event.type === 'commit') context.sinkFor(member).repeated();
+    if (event.type === 'commit' || !member.lane.notes.last?.mayBeUndone) this.#shift(member, false);
+    else if (owner) this.#add(owner, { member, event, place }, context);
+    else this.#commitAlone({ member, event, place }, context);
   }
 
   /** A statement in a topic of its own takes its place among the rows by the source's positions. */
@@ -191,7 +197,7 @@ export class Join {
     const own = { ...event, xid: gathering.xid };
     if (!give(homeOf(gathering, context), own, { ...place, lane: { trail, order } }, context.sinkFor)) return false;
     if (!gathering.trails.includes(trail)) gathering.trails.push(trail);
-    member.lane.shift();
+    this.#shift(member);
     return true;
   }
 
@@ -263,7 +269,10 @@ export class Join {
     return undefined;
   }
 
-  #shift(member: Member): void {
+  #shift(member: Member, isApplied = true): void {
+    const { head, notes } = member.lane;
+    if (isApplied && head?.event.type === 'change' && !head.event.counted)
+      notes.last = lastAfterLone(notes.last, head.event);
     member.lane.shift();
     this.#settle(member);
   }

@@ -30,6 +30,8 @@ export interface LastTaken {
   /** The highest position, and the latest time, of any such event. */
   readonly highest?: SourcePosition;
   readonly timeMs?: number;
+  /** True if an older change has come since, such as a snapshot's row again. The rows that come again after it mend that. */
+  readonly mayBeUndone?: boolean;
 }
 
 /** What is known of a lane beside its events. */

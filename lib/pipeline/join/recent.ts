@@ -1,9 +1,11 @@
 // Debezium delivers at least once, and each topic may repeat another stretch. Whatever is not known to be a repeat is
 // new. A row that is wrongly dropped leaves its END waiting, and an END its rows, so no single mistake here is silent.
-import type { SourcePosition, TrailEvent } from '../formats/event.ts';
+import { isRowChange, type SourcePosition, type TrailEvent } from '../formats/event.ts';
 import type { ChangeEvent } from '../read/halves.ts';
 import { comparePositions } from '../schema/history.ts';
 import type { LastTaken, Queued } from './lane.ts';
+
+const MORE_OF_ONE_TIME = 10;
 
 export type EndEvent = TrailEvent & { readonly type: 'commit' };
 
@@ -29,13 +31,15 @@ export class Recent {
   readonly #planned: Map<string, Planned>;
   readonly #counted: Set<string>;
   readonly #most: number;
+  #trimAt: number;
   #forgottenMs: number | undefined;
 
   constructor(saved: SavedRecent, most: number) {
     this.#planned = new Map(saved.planned.map((one) => [one.xid, one]));
     this.#counted = new Set(saved.counted);
     this.#forgottenMs = saved.forgottenMs;
-    this.#most = most;
+    this.#most = Math.max(most, 1);
+    this.#trimAt = this.#most;
   }
 
   has(xid: string): boolean {
@@ -45,20 +49,12 @@ export class Recent {
   add(planned: Planned): void {
     this.#planned.delete(planned.xid);
     this.#planned.set(planned.xid, planned);
+    // A walk over the map is slow after many deletions, so the oldest are forgotten in batches.
+    if (this.#planned.size > this.#trimAt) this.#trim(planned);
   }
 
   noteCounted(collection: string): void {
     this.#counted.add(collection);
-  }
-
-  /** Keeps to its size, and never forgets the latest. That is done in batches, since it takes a walk over the map. */
-  trim(): void {
-    if (this.#planned.size <= this.#most * 1.25 + 1) return;
-    for (const { xid, timeMs = 0 } of this.#planned.values()) {
-      if (this.#planned.size <= Math.max(this.#most, 1)) return;
-      this.#planned.delete(xid);
-      this.#forgottenMs = Math.max(timeMs, this.#forgottenMs ?? 0);
-    }
   }
 
   /** `last` is that of the row's lane. */
@@ -76,7 +72,8 @@ export class Recent {
   /** `last` is that of the END's lane. Where its rank shows it, the rows that come again with it are known too. */
   repeatsEnd({ xid, rank, mark: { timeMs } }: EndEvent, last: LastTaken | undefined): boolean {
     if (this.#planned.has(xid) || last?.xid === xid) return true;
-    if (comparePositions(rank, last?.rank) === undefined) return (timeMs ?? Infinity) < (this.#forgottenMs ?? 0);
+    if (comparePositions(rank, last?.rank) === undefined)
+      return timeMs !== undefined && timeMs <= (this.#forgottenMs ?? 0) && timeMs < (last?.timeMs ?? 0);
     if (!isBehind(rank, timeMs, last)) return false;
     this.add({ xid, timeMs });
     return true;
@@ -84,6 +81,16 @@ export class Recent {
 
   save(): SavedRecent {
     return { planned: [...this.#planned.values()], forgottenMs: this.#forgottenMs, counted: [...this.#counted] };
+  }
+
+  /** Oracle's ENDs can be ordered only by their times, in whole seconds, so more are kept of the latest time. */
+  #trim(latest: Planned): void {
+    for (const { xid, timeMs } of this.#planned.values()) {
+      if (this.#planned.size <= this.#most * (timeMs === latest.timeMs ? MORE_OF_ONE_TIME : 1)) break;
+      this.#planned.delete(xid);
+      this.#forgottenMs = Math.max(timeMs ?? 0, this.#forgottenMs ?? 0);
+    }
+    this.#trimAt = this.#planned.size * 1.25;
   }
 }
 
@@ -95,6 +102,16 @@ export function lastAfter(last: LastTaken | undefined, event: Queued['event']): 
   const { position, counted } = event;
   const { order, rank, collection } = counted ?? {};
   return { xid, order, rank, collection, position, highest: higherOf(last?.highest, position), timeMs };
+}
+
+/** A truncate or DDL among a table's rows is known by its position alone. A snapshot's row may be new wherever it stands. */
+export function repeatsStatement({ change, position, mark }: ChangeEvent, last: LastTaken | undefined): boolean {
+  return !isRowChange(change) && isBehind(position, mark?.timeMs, last && { ...last, rank: last.highest });
+}
+
+/** What a lane knows once a change of no transaction has been taken from it. */
+export function lastAfterLone(last: LastTaken | undefined, { position }: ChangeEvent): LastTaken | undefined {
+  return last && !isPast(position, last.highest) ? { ...last, mayBeUndone: true } : last;
 }
 
 export function higherOf(known: SourcePosition | undefined, next: SourcePosition | undefined): typeof known {

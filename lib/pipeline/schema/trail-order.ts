@@ -15,7 +15,7 @@ export interface Reach {
   position?: SourcePosition;
 }
 
-/** It only ever moves on, since a reach that is too far can cause a question but never a wrong row. */
+/** While the table has rows it only ever moves on, since a reach that is too far can cause a question but never a wrong row. */
 export class Reaches {
   readonly #all = new Map<string, Reach>();
 
@@ -41,6 +41,11 @@ export class Reaches {
     if (unordered) return { is: 'unordered', trail: unordered.trail };
     const later = others.find(({ position }) => (comparePositions(position, ddl.position) ?? 0) > 0);
     return later ? { is: 'late', trail: later.trail } : { is: 'next' };
+  }
+
+  /** For a table that has been emptied. */
+  clear(): void {
+    this.#all.clear();
   }
 
   hasRowsFrom(trail: string): boolean {

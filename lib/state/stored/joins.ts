@@ -22,6 +22,7 @@ export const lane = z.object({
         position,
         collection: text.optional(),
         highest: position,
+        mayBeUndone: flag,
         timeMs: time,
       })
       .optional(),
