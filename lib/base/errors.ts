@@ -82,6 +82,7 @@ export const ERRORS = {
     handling: 'abend',
     remedy: 'Undo the change, or fill the table again with `trailrunner reposition --to start --table NAME`.',
   },
+  mixedTypes: { handling: 'abend', remedy: 'Give the column a type in `types`, and replay the table from the start.' },
   schemaChange: { handling: 'abend', remedy: 'Say what the source did with `trailrunner alter`.' },
   targetMissing: { handling: 'abend', remedy: 'Put the target back in the configuration, or restore its table.' },
   targetReplaced: {

@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import { Command, CommanderError } from 'commander';
+import { Command, CommanderError, Option } from 'commander';
 import { TrailError } from '../base/errors.ts';
 import type { Invocation } from '../base/ports.ts';
 import { alter, defineAlterOptions } from './alter.ts';
@@ -86,6 +86,7 @@ function defineControl(define: Define): void {
   const compared = (command: Command): Command =>
     command
       .requiredOption('--source <file>', "the source table's export: CSV or JSON Lines, plain or gzip")
+      .addOption(new Option('--format <name>', "whether text is CSV or PostgreSQL's COPY").choices(['csv', 'pgcopy']))
       .option('--encoding <name>', 'its encoding, if that is not UTF-8')
       .option('--separator <character>', 'between its CSV fields, if that is not found');
   define('upload <path>', 'check segments, then upload them in order', upload).option(

@@ -4,7 +4,8 @@ import { sourceOf } from '../backends/local/source.ts';
 import { SqliteItems } from '../backends/local/sqlite.ts';
 import { TrailError } from '../base/errors.ts';
 import { printRow } from '../base/values/print.ts';
-import { findName } from '../config/names.ts';
+import { findName, sameName } from '../config/names.ts';
+import type { Config } from '../config/schema.ts';
 import { targetsOf } from '../config/targets.ts';
 import type { Deployment } from '../operate/deployment.ts';
 import { type Export, loadExpected } from '../operate/expected.ts';
@@ -19,7 +20,7 @@ import { counted, EXIT, grouped, type Terminal } from './terminal.ts';
 
 const DEFAULT_WAIT_SECONDS = 60;
 
-export interface VerifyOptions extends Common, Pick<Export, 'encoding' | 'separator'> {
+export interface VerifyOptions extends Common, Pick<Export, 'encoding' | 'separator' | 'format'> {
   readonly source: string;
   readonly timeout?: number;
   readonly dryRun?: boolean;
@@ -39,12 +40,13 @@ export async function verify(
     const snapshot = await readSnapshot(engine);
     const table = tableNamed(engine.config, snapshot, named);
     for (const one of snapshot.tables.named(table.state.source)) one.checkUnchanged();
+    const format = options.format ?? formatOfTrail(terminal, engine.config, table.state.source, file);
     if (mends) await checkAtRest(engine);
     return withScratchFolder(async (folder) => {
       const scratch = new SqliteItems(join(folder, 'expected.db'));
       try {
         scratch.useTargets(targetsOf(engine.config));
-        const expected = await loadExpected(engine, table, file, scratch);
+        const expected = await loadExpected(engine, table, { ...file, format }, scratch);
         if (mends && expected.doubt) {
           const remedy =
             'Tell of the rename with `trailrunner alter`, or give an export that has the dropped column too.';
@@ -74,6 +76,16 @@ async function exportOf({ source, encoding, separator }: VerifyOptions): Promise
   const info = await objects.head(view);
   if (!info) throw new TrailError('usage', `${source} is not a file`, { remedy: 'Give one CSV or JSON Lines file.' });
   return { objects, info, encoding, separator };
+}
+
+/** Where a name leaves it open, an export is taken to be written as the table's snapshot was. */
+function formatOfTrail(terminal: Terminal, { trails }: Config, source: string, { info }: Export): Export['format'] {
+  const format = trails.find(({ table }) => table !== undefined && sameName(table, source))?.format;
+  if ((format !== 'csv' && format !== 'pgcopy') || !/\.(?:tsv|tab|txt|dat|(?:pg)?copy)(?:\.gz)?$/i.test(info.key)) {
+    return undefined;
+  }
+  terminal.say(`Reading the export as ${format}, as the table's trail is. --format says otherwise.`);
+  return format;
 }
 
 /** A change that is on its way would find its row already mended, and conflict with it. */

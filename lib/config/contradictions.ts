@@ -90,7 +90,7 @@ function* inTrail(config: Config, trail: TrailSettings): Generator<string> {
   if (config.trails.find(({ prefix }) => prefix === trail.prefix) !== trail) {
     yield `the prefix "${trail.prefix}" is listed twice`;
   }
-  if ((trail.format === 'csv' || trail.format === 'jsonl') && trail.table === undefined) {
+  if (['csv', 'pgcopy', 'jsonl'].includes(trail.format) && trail.table === undefined) {
     yield `format ${trail.format} needs table, the source table that was exported`;
   }
   if (trail.after === undefined) return;

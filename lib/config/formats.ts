@@ -1,4 +1,4 @@
-/** `csv` and `jsonl` are plain exports of the trail's `table`, each row an insert. */
+/** `csv`, `pgcopy` and `jsonl` are plain exports of the trail's `table`, each row an insert. */
 export const FORMAT_NAMES = [
   'native',
   'wal2json',
@@ -8,6 +8,7 @@ export const FORMAT_NAMES = [
   'maxwell',
   'canal',
   'csv',
+  'pgcopy',
   'jsonl',
 ] as const;
 

@@ -27,7 +27,11 @@ import { scanAll } from './dump.ts';
 const STRICT: ItemRules = { ...PRESETS.strict, delta: [], latestOnDelete: false, needsLatest: false, onError: 'abend' };
 const SAMPLED_ITEMS = 1000;
 
-export type Export = Pick<Segment, 'objects' | 'info'> & { readonly encoding?: string; readonly separator?: string };
+export type Export = Pick<Segment, 'objects' | 'info'> & {
+  readonly encoding?: string;
+  readonly separator?: string;
+  readonly format?: 'csv' | 'pgcopy';
+};
 
 /** The items that an export says a source table should have, kept in a scratch store so that memory stays flat. */
 export interface Expected {
@@ -41,8 +45,8 @@ export interface Expected {
 
 export async function loadExpected(engine: Engine, known: Table, file: Export, scratch: Items): Promise<Expected> {
   const { source } = known.state;
-  const { encoding, separator } = file;
-  const settings = trailSettings.parse({ table: source, encoding, separator });
+  const { encoding, separator, format } = file;
+  const settings = trailSettings.parse({ table: source, encoding, separator, format });
   const [named, shown] = [new Set<string>(), new Set<string>()];
   let table: Table | undefined;
   let rows = 0;

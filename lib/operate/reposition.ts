@@ -2,6 +2,7 @@ import { TrailError } from '../base/errors.ts';
 import { parseTimeMs } from '../base/values/time.ts';
 import { entriesFor } from '../config/names.ts';
 import { rulesOf } from '../config/rules.ts';
+import { hasFormerTypes } from '../pipeline/map/one-type.ts';
 import type { Table } from '../pipeline/map/table.ts';
 import { baseName } from '../pipeline/read/order.ts';
 import { cursorsFrom, prefixesOf } from '../pipeline/read/trails.ts';
@@ -31,7 +32,7 @@ export async function reposition(engine: Engine, to: string, named?: string): Pr
   const tables = request.isEnd ? [] : snapshot.tables.named(table);
   for (const one of tables) check(engine, one, request);
   if (!request.isEnd && cursors.some(({ first = '' }) => isCapturedSegment(first))) checkCaptured(engine, table);
-  if (tables.some((one) => one.fillingsToEmpty().length > 0)) {
+  if (tables.some((one) => one.fillingsToEmpty().length > 0 || (isFromStart(request) && hasFormerTypes(one)))) {
     for (const { first = '' } of cursors) {
       if (await engine.segments.head(first)) continue;
       const remedy = 'Put the segments back, or fill a new target and mend it with `trailrunner repair`.';

@@ -1,12 +1,11 @@
 import { parse } from 'csv-parse/sync';
 import { TrailError } from '../../base/errors.ts';
-import { type Frame, type Framer, markLength, NEWLINE, textOf } from './frame.ts';
+import { type Frame, type Framer, markLength, NEWLINE, RETURN, textOf } from './frame.ts';
 
 /** A field's text. A quoted field is never a marker for NULL, so it is told apart. */
 export type Field = string | { readonly quoted: string };
 
 const QUOTE = 34;
-const RETURN = 13;
 
 export function fieldText(field: Field | undefined): string {
   return typeof field === 'object' ? field.quoted : (field ?? '');

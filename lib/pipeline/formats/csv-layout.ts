@@ -3,9 +3,11 @@ import { entriesFor, findName, sameName } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import { baseName, undatedFolders } from '../read/order.ts';
-import { CsvFramer, fieldText } from './csv-framer.ts';
+import { COPY_NULL, CopyFramer } from './copy-framer.ts';
+import { CopyGuard } from './copy-guard.ts';
+import { CsvFramer, type Field, fieldText } from './csv-framer.ts';
 import type { CsvLayout } from './entry.ts';
-import { NEWLINE } from './frame.ts';
+import { type Framer, NEWLINE } from './frame.ts';
 import { dmsNaming } from './naming.ts';
 
 const SEPARATORS = [',', ';', '\t', '|'];
@@ -17,25 +19,37 @@ interface SampleRow {
   /** How many records there are up to its end. */
   readonly records: number;
   readonly isPadded: boolean;
+  readonly isQuoted: boolean;
 }
 
 /** Works out a CSV segment's layout from its path and its first bytes. */
 export function layoutOf(path: string, head: Buffer, settings: TrailSettings, config: Config): CsvLayout {
   const name = baseName(path);
-  const separator = settings.separator ?? separatorOf(head);
-  const rows = sampleRows(head, separator);
+  const isCopy = settings.format === 'pgcopy';
+  const separator = settings.separator ?? (isCopy ? '\t' : separatorOf(head));
+  const rows = isCopy ? firstCopyRow(head, separator) : sampleRows(head, separator);
   const isLoad = dmsNaming.loadRank(name) !== undefined;
   const isDmsName = isLoad || dmsNaming.isOrdered(name);
-  const isExport = settings.format === 'csv' || (settings.format === 'auto' && settings.table && !isDmsName);
+  const isExport = isCopy || settings.format === 'csv' || (settings.format === 'auto' && settings.table && !isDmsName);
   if (!isExport && dmsNaming.followsLoads(name)) return { separator, kind: 'tables', format: 'dms', headerRecords: 0 };
   const table = settings.table ?? tableOfFolders(path);
   const [entry] = entriesFor(config.tables, table);
   const stated = entry?.header;
   const header = headerOf(rows, stated ?? (Array.isArray(entry?.key) ? entry.key : []), stated !== undefined);
-  const layout = { separator, table, header: header?.names, headerRecords: header?.records ?? 0 };
+  const hasOp = !isExport && (header ? sameName(header.names[0] ?? '', 'Op') : !isLoad);
+  const mayBeCopy = settings.format === 'auto' && !isDmsName && !(header && (hasOp || header.isQuoted));
+  if (entry && mayBeCopy) checkNotCopy(head, separator, settings);
+  const layout = {
+    separator,
+    table,
+    header: header?.names,
+    headerRecords: header?.records ?? 0,
+    ...(entry && mayBeCopy && { mayBeCopy }),
+  };
   if (entry && !header && !stated && rows.length > 0) {
+    const writer = isExport ? 'the export start with them' : 'DMS write them (AddColumnName)';
     throw new TrailError('unreadableSegment', `no header line names the columns of ${table}, its key among them`, {
-      remedy: "Give the table's columns in `header`, or have DMS write them (AddColumnName). Check `key` too.",
+      remedy: `Give the table's columns in \`header\`, or have ${writer}. Check \`key\` too.`,
     });
   }
   if (header?.isPadded) {
@@ -43,8 +57,8 @@ export function layoutOf(path: string, head: Buffer, settings: TrailSettings, co
       remedy: 'Write the file with nothing between a separator and the next field.',
     });
   }
+  if (isCopy) return { ...layout, kind: 'rows', format: 'pgcopy', isAtStart: true };
   if (isExport) return { ...layout, kind: 'rows', format: 'csv' };
-  const hasOp = header ? sameName(header.names[0] ?? '', 'Op') : !isLoad;
   return { ...layout, kind: hasOp ? 'changes' : 'rows', format: 'dms' };
 }
 
@@ -66,6 +80,36 @@ function separatorOf(head: Buffer): string {
   return SEPARATORS[scores.indexOf(Math.max(...scores))] ?? ',';
 }
 
+/** How the rows are found, and the layout to go on with. A segment that was stopped as maybe COPY's goes on as is now stated. */
+export function framingOf(
+  { isAtStart = false, ...layout }: CsvLayout,
+  { format, dms }: TrailSettings,
+): { layout: CsvLayout; framer: Framer<Field[]> } {
+  const { separator, mayBeCopy } = layout;
+  if (layout.format === 'pgcopy' || (mayBeCopy && format === 'pgcopy')) {
+    const own = layout.format !== 'pgcopy' && layout.header?.length === 1 ? '\t' : separator;
+    return { layout: { ...layout, separator: own, format: 'pgcopy' }, framer: new CopyFramer(own, isAtStart) };
+  }
+  const isGuarded = mayBeCopy && format === 'auto';
+  return { layout, framer: isGuarded ? new CopyGuard(separator, dms.nullValue) : new CsvFramer(separator) };
+}
+
+/** Looks through the first bytes, so that a file which shows its format there stops before any row is applied. */
+function checkNotCopy(head: Buffer, separator: string, { dms }: TrailSettings): void {
+  const guard = new CopyGuard(separator, dms.nullValue);
+  let frame = guard.next(head, 0, false);
+  while (frame) frame = guard.next(head, frame.end, false);
+}
+
+/** COPY writes no title, so only its first line can be a header. */
+function firstCopyRow(head: Buffer, separator: string): SampleRow[] {
+  const first = new CopyFramer(separator, true).next(head, 0, true);
+  if (!first) return [];
+  // A first row that is longer than the head may be cut within a character or an escape.
+  if (first.error && head.includes(NEWLINE)) throw first.error;
+  return [{ names: (first.record ?? []).map(fieldText), records: 1, isPadded: false, isQuoted: false }];
+}
+
 function sampleRows(head: Buffer, separator: string): SampleRow[] {
   const framer = new CsvFramer(separator);
   // The last row may lack its line's end.
@@ -75,7 +119,8 @@ function sampleRows(head: Buffer, separator: string): SampleRow[] {
   for (; frame && rows.length < SAMPLE_ROWS; frame = framer.next(bytes, frame.end, false)) {
     const texts = (frame.record ?? []).map(fieldText);
     const isPadded = texts.length > 1 && texts.slice(1).every((text) => text.startsWith(' '));
-    rows.push({ names: texts.map((text) => text.trim()), records: rows.length + 1, isPadded });
+    const isQuoted = frame.record?.some((field) => typeof field === 'object') ?? false;
+    rows.push({ names: texts.map((text) => text.trim()), records: rows.length + 1, isPadded, isQuoted });
   }
   return rows;
 }
@@ -88,7 +133,8 @@ function headerOf(rows: readonly SampleRow[], wanted: readonly string[], mayLack
     const hasWanted = wanted.every((name) => findName(row.names, name) !== undefined);
     // DMS starts a header so, and the key may have been renamed since the configuration was written.
     if (row.names[0] === 'Op' && !isTitle) return row;
-    const looksLikeData = row.names.some((name) => /^[-+]?[\d.]+$/.test(name)) || /^[IUD]$/.test(row.names[0] ?? '');
+    const looksLikeData =
+      row.names.some((name) => /^[-+]?[\d.]+$/.test(name) || name === COPY_NULL) || /^[IUD]$/.test(row.names[0] ?? '');
     if (hasWanted && !isTitle && (wanted.length > 0 || !looksLikeData)) return row;
     if (!isTitle && (mayLack || row.names.length === widest)) return undefined;
   }

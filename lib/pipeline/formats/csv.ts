@@ -1,10 +1,13 @@
 import { TrailError } from '../../base/errors.ts';
+import { parseMoment } from '../../base/values/time.ts';
 import type { Row } from '../../base/values/value.ts';
 import { setColumn } from '../../base/values/value.ts';
 import { entriesFor, findName, sameName } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
+import { COPY_NULL } from './copy-framer.ts';
 import { type Field, fieldText } from './csv-framer.ts';
+import { type Marker, markedRow, markerOf } from './csv-markers.ts';
 import type { CsvLayout } from './entry.ts';
 import type { RowChange, TrailEvent } from './event.ts';
 import { malformed, timeOf } from './format.ts';
@@ -19,6 +22,7 @@ const LEADING_FIELDS = { rows: 0, changes: 1, tables: 3 };
 interface Column {
   readonly name: string;
   readonly role: 'value' | 'before' | 'time';
+  readonly marker?: Marker;
 }
 
 /** Reads the rows of AWS DMS's files and of plain exports. */
@@ -31,13 +35,14 @@ export class CsvDecoder {
 
   constructor(layout: CsvLayout, settings: TrailSettings, config: Config) {
     this.#layout = layout;
-    this.#markers = settings.dms;
+    this.#markers = layout.format === 'pgcopy' ? { nullValue: COPY_NULL } : settings.dms;
     this.#config = config;
   }
 
   decode(fields: readonly Field[], recordsBefore: number): TrailEvent[] {
-    const { kind, headerRecords } = this.#layout;
-    if (recordsBefore < headerRecords || (fields.length === 1 && /^[ \t]+$/.test(fieldText(fields[0])))) return [];
+    const { kind, format, headerRecords } = this.#layout;
+    if (recordsBefore < headerRecords) return [];
+    if (format !== 'pgcopy' && fields.length === 1 && /^[ \t]+$/.test(fieldText(fields[0]))) return [];
     if (kind !== 'rows' && fields.every((field) => field === '')) return [];
     const op = kind === 'rows' ? 'insert' : OPS.get(fieldText(fields[0]).toUpperCase());
     if (!op) throw malformed('the first field is none of I, U and D; DMS must write the Op column');
@@ -47,6 +52,8 @@ export class CsvDecoder {
     const columns = this.#columns.get(table);
     if (columns && fields.every((field) => field === '') && this.#hasKey(table)) return [];
     if (!columns) return [{ type: 'change', change: { op, table } }];
+    // An empty line can be one of COPY's rows only if the table has one column.
+    if (format === 'pgcopy' && columns.length > 1 && fields.length === 1 && fieldText(fields[0]) === '') return [];
     const values = fields.slice(this.#hasLoadOp(fields, columns) ? 1 : LEADING_FIELDS[kind]);
     if (values.length !== columns.length) {
       throw new TrailError('unreadableRecord', `the row has ${values.length} fields for ${columns.length} columns`, {
@@ -73,13 +80,15 @@ export class CsvDecoder {
     const old: Row = {};
     let timeMs: number | undefined;
     let unlogged: string[] | undefined;
-    for (const [index, { name, role }] of columns.entries()) {
+    for (const [index, { name, role, marker }] of columns.entries()) {
       const field = values[index];
       if (field === unloggedValue) {
         if (role === 'value') unlogged = [...(unlogged ?? []), name];
         continue;
       }
       const value = field === nullValue ? null : fieldText(field);
+      if (marker?.refuses.test(value ?? '')) throw markedRow(name, marker);
+      if (name === '' && value && !parseMoment(value)) throw malformed('the field that has no name holds no time');
       if (role === 'time') timeMs = timeOf(value);
       else if (role === 'value') setColumn(row, name, value);
       // An empty before-image field is as likely to be unlogged as NULL.
@@ -93,7 +102,7 @@ export class CsvDecoder {
   }
 
   #columnsOf(table: string): Column[] | undefined {
-    const { header, kind } = this.#layout;
+    const { header, kind, format } = this.#layout;
     const { timestampColumn, beforePrefix } = this.#markers;
     const [entry] = entriesFor(this.#config.tables, table);
     if (!entry) return undefined;
@@ -105,13 +114,16 @@ export class CsvDecoder {
     }
     if (!header && timestampColumn && !findName(names, timestampColumn)) names.unshift(timestampColumn);
     return names.map((name, index): Column => {
+      // With an empty TimestampColumnName, DMS still writes the time, under no name.
+      if (name === '' && index === 0 && format === 'dms') return { name, role: 'time' };
       if (name === '' || names.indexOf(name) < index) {
         throw new TrailError('unreadableSegment', `field ${index + 1} of the header is empty, or repeats a name`);
       }
       if (timestampColumn && sameName(name, timestampColumn)) return { name, role: 'time' };
       const isBefore = beforePrefix && sameName(name.slice(0, beforePrefix.length), beforePrefix);
       const column = isBefore ? findName(names, name.slice(beforePrefix.length)) : undefined;
-      return column === undefined ? { name, role: 'value' } : { name: column, role: 'before' };
+      if (column !== undefined) return { name: column, role: 'before' };
+      return { name, role: 'value', marker: markerOf(name, index, format !== 'dms', entry) };
     });
   }
 }

@@ -4,8 +4,8 @@ import type { FormatName } from '../../config/formats.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import { CsvDecoder } from './csv.ts';
-import { CsvFramer, type Field } from './csv-framer.ts';
-import { layoutOf } from './csv-layout.ts';
+import type { Field } from './csv-framer.ts';
+import { framingOf, layoutOf } from './csv-layout.ts';
 import type { Memo } from './entry.ts';
 import { unwrap } from './envelope.ts';
 import type { TrailEvent } from './event.ts';
@@ -32,6 +32,7 @@ export interface Decoder {
 
 /** Tells JSON from CSV by a segment's first bytes. */
 export function sniff(path: string, head: Buffer, settings: TrailSettings, config: Config): Pick<Memo, 'csv'> {
+  if (settings.format === 'pgcopy') return { csv: layoutOf(path, head, settings, config) };
   const text = head.toString().replace(/^\uFEFF/, '');
   const isCsv = settings.format === 'dms' || settings.format === 'csv';
   // JSON may start with a stray line, and a quoted CSV field may hold a line of JSON.
@@ -47,12 +48,13 @@ export function sniff(path: string, head: Buffer, settings: TrailSettings, confi
 
 export function decoderFor(memo: Memo, settings: TrailSettings, config: Config): Decoder {
   if (!memo.csv) return jsonDecoder(memo, settings);
-  const { format, separator } = memo.csv;
-  const rows = new CsvDecoder(memo.csv, settings, config);
+  const { layout, framer } = framingOf(memo.csv, settings);
+  const [{ format }, kept] = [layout, { ...memo, csv: layout }];
+  const rows = new CsvDecoder(layout, settings, config);
   return {
-    framer: new CsvFramer(separator),
+    framer,
     format,
-    memo: () => memo,
+    memo: () => kept,
     decode: (record, recordsBefore) => ({ format, events: rows.decode(record as Field[], recordsBefore) }),
   };
 }

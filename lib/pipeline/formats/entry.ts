@@ -19,11 +19,15 @@ export interface CsvLayout {
   readonly separator: string;
   /** `rows` holds inserts alone; `changes` starts each row with its operation; `tables` adds its table and schema. */
   readonly kind: 'rows' | 'changes' | 'tables';
-  readonly format: 'dms' | 'csv';
+  readonly format: 'dms' | 'csv' | 'pgcopy';
   readonly table?: string;
   /** The names in the header line, if there is one, and how many records are not rows: it, and any titles. */
   readonly header?: readonly string[];
   readonly headerRecords: number;
+  /** True if it is read as CSV only because no `format` is set, and a later row may show it to be COPY's text. */
+  readonly mayBeCopy?: boolean;
+  /** True until the first record is read, so it is never stored. */
+  readonly isAtStart?: boolean;
 }
 
 export interface Memo {

@@ -3,6 +3,7 @@ import { TrailError } from '../../base/errors.ts';
 import { SEGMENT } from '../../base/limits.ts';
 
 export const NEWLINE = 10;
+export const RETURN = 13;
 
 /** One record's bytes, and either what they parse to or why they do not. */
 export interface Frame<Record = unknown> {

@@ -27,6 +27,7 @@ const TRAITS = new Map<FormatName, Traits>([
   ...[...JSON_FORMATS, jsonl].map(({ name, traits }) => [name, traits] as const),
   ['dms', CSV_TRAITS],
   ['csv', { ...CSV_TRAITS, isExport: true }],
+  ['pgcopy', { ...CSV_TRAITS, isExport: true }],
 ]);
 
 export function traitsOf(format: FormatName): Traits {

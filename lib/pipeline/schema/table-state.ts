@@ -6,6 +6,7 @@ import { columnOf } from '../../base/values/value.ts';
 import { findName, sameName } from '../../config/names.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
 import type { TableSchema } from '../formats/event.ts';
+import type { Seen } from './forms.ts';
 import type { Revision, Spot } from './history.ts';
 import { NameList, withNames } from './name-list.ts';
 
@@ -50,6 +51,14 @@ export interface ColumnType {
   readonly sqlType?: string;
   /** As its first value that was not NULL showed it. */
   readonly kind?: 'number' | 'text' | 'other';
+  readonly held?: readonly Held[];
+}
+
+/** A form in which a target has been given a column's values. */
+export interface Held extends Seen {
+  readonly target: string;
+  /** What `types` said of the column then. */
+  readonly type?: string;
 }
 
 /** One change of each item's attributes. It passes over a row with the mark `unless`, which is up to date. */

@@ -7,6 +7,7 @@ import { plainText } from '../../base/values/print.ts';
 import { type Moment, parseMoment } from '../../base/values/time.ts';
 import type { Value } from '../../base/values/value.ts';
 import type { Encoding } from '../formats/traits.ts';
+import { otherReadingOf } from './readings.ts';
 
 const FRACTION_DIGITS: Readonly<Record<string, number>> = { ms: 3, us: 6, ns: 9 };
 const DAY_SECONDS = 86_400;
@@ -18,16 +19,14 @@ export function convert(value: Value, type: string, encoding: Encoding, column: 
   if (value === null) return null;
   const [kind = '', argument = ''] = type.split(/[()]/);
   if (value === '' && kind !== 'string' && kind !== 'binary') return null;
-  const converted = convertTo(kind, argument, value, encoding);
+  const other = otherReadingOf(value, kind, FRACTION_DIGITS[argument] ?? 0, encoding);
+  const converted = other ? undefined : convertTo(kind, argument, value, encoding);
   if (converted !== undefined) return converted;
-  throw new TrailError(
-    'badValue',
-    `the column ${column} holds a value that cannot be read as ${type} without a guess`,
-    {
-      remedy:
-        'Have the source write numbers with a point and no grouping, and dates year first; or change `types` to string.',
-    },
-  );
+  const message = `the column ${column} holds a value that cannot be read as ${type} without a guess`;
+  const advice = other?.advice ?? 'Have the source write numbers with a point and no grouping, and dates year first';
+  throw new TrailError('badValue', other ? `${message}: it may be ${other.what}` : message, {
+    remedy: `${advice}; or change \`types\` to string.`,
+  });
 }
 
 function convertTo(kind: string, argument: string, value: Value, encoding: Encoding): Value | undefined {
@@ -98,7 +97,6 @@ function toDecimal(value: Value, scale: number, encoding: Encoding): Value | und
     const text = plainText(digits ?? null);
     return typeof own === 'number' && looksLikeBase64(text) ? unscaleNumber(text, own) : undefined;
   }
-  // Digits alone can be base64 too. Where the format writes decimals so, the type says that it did.
   const isEncoded =
     typeof value === 'string' && looksLikeBase64(value) && (encoding.hasBase64Decimals || value.endsWith('='));
   return isEncoded ? unscaleNumber(value, scale) : toNumber(value);

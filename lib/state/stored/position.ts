@@ -6,10 +6,11 @@ import { count, flag, text, texts } from './parts.ts';
 const csvLayout = z.object({
   separator: text,
   kind: z.enum(['rows', 'changes', 'tables']),
-  format: z.enum(['dms', 'csv']),
+  format: z.enum(['dms', 'csv', 'pgcopy']),
   table: text.optional(),
   header: texts.optional(),
   headerRecords: count,
+  mayBeCopy: flag,
 });
 
 export const position = z.object({

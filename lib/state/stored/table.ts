@@ -1,5 +1,6 @@
 // What is known of one source table, as the coordinator's state holds it.
 import * as z from 'zod';
+import { FORMS, SIDES } from '../../pipeline/schema/forms.ts';
 import { count, flag, text, texts, timeMs, value } from './parts.ts';
 
 const structural = [
@@ -60,12 +61,19 @@ const schema = z.object({
   foreignKeys: z.array(z.object({ columns: texts, references: text, referencedColumns: texts.optional() })),
 });
 
+const held = z.array(z.object({ target: text, side: z.enum(SIDES), form: z.enum(FORMS), type: text.optional() }));
+
 export const savedTable = z.object({
   source: text,
   schema: schema.optional(),
   columns: texts,
   types: z.array(
-    z.object({ column: text, sqlType: text.optional(), kind: z.enum(['number', 'text', 'other']).optional() }),
+    z.object({
+      column: text,
+      sqlType: text.optional(),
+      kind: z.enum(['number', 'text', 'other']).optional(),
+      held: held.optional(),
+    }),
   ),
   history: z.array(revision),
   inherited: z.array(z.tuple([text, texts])).optional(),

@@ -4,6 +4,7 @@ import { findName } from '../../../config/names.ts';
 import type { RowChange } from '../../formats/event.ts';
 import { traitsOf } from '../../formats/registry.ts';
 import { type Feed, withShown } from '../../schema/drift.ts';
+import { sideOf } from '../../schema/forms.ts';
 import { namesOf, type Revision } from '../../schema/history.ts';
 import { NameList } from '../../schema/name-list.ts';
 import { passingIn } from '../../schema/roles.ts';
@@ -11,6 +12,7 @@ import type { Sighting } from '../../schema/sighting.ts';
 import { checkWidth, type Shape, type TableState, withPrimaryKey } from '../../schema/table-state.ts';
 import { standingOfRow } from '../../schema/trail-order.ts';
 import { mayBeBehind, missedBy, type Shown, translate } from '../../schema/translate.ts';
+import { checkOneType } from '../one-type.ts';
 import { isFiller } from '../row-change.ts';
 import type { Table } from '../table.ts';
 import { REMEDIES } from './questions.ts';
@@ -38,7 +40,8 @@ const NONE: readonly Revision[] = [];
 /** Sets a change against the table's schema, and learns from it. Gives `removed` if a truncate has overtaken it. */
 export function admit(table: Table, arriving: Arriving, reviser: Reviser): Admitted | 'removed' {
   const { sighting, partition, sender } = arriving;
-  const { isExport, isAllText, hasFillers } = traitsOf(sighting.format);
+  const traits = traitsOf(sighting.format);
+  const { isExport, isAllText, hasFillers } = traits;
   if (!isInOrder(table, sighting, partition, reviser)) return 'removed';
   if (sender !== undefined && !table.state.senders.includes(sender)) {
     table.state = { ...table.state, senders: [...table.state.senders, sender] };
@@ -56,7 +59,9 @@ export function admit(table: Table, arriving: Arriving, reviser: Reviser): Admit
   if (change.primaryKey) table.state = withPrimaryKey(table.state, change.primaryKey);
   // A snapshot that gives no position is older than any DDL which is still to come.
   if (!isExport && (sighting.position || !change.isSnapshot)) table.reaches.note(sighting, partition);
-  return { change: before === change.before && after === change.after ? change : { ...change, before, after }, missed };
+  const spelt = before === change.before && after === change.after ? change : { ...change, before, after };
+  checkOneType(table, spelt, sideOf(traits));
+  return { change: spelt, missed };
 }
 
 /** Takes a record that lists a table's columns. */

@@ -1,5 +1,6 @@
 import { replayMarksOf } from '../../../pipeline/map/descriptor.ts';
 import { Mapping } from '../../../pipeline/map/mapping.ts';
+import { forgetFormerTypes } from '../../../pipeline/map/one-type.ts';
 import type { Mapped } from '../../../pipeline/map/row-change.ts';
 import { catchUpsOf, scanOf } from '../../../pipeline/map/scans.ts';
 import type { Table } from '../../../pipeline/map/table.ts';
@@ -30,6 +31,7 @@ export async function readyForReplay(
     ...(isFromStart(request) ? empty(table, tables) : []),
     ...[...replaced].flatMap((target) => catchUpsOf(table, target, ORIGIN)),
   ]);
+  if (isFromStart(request) || request.isEnd) for (const table of named) forgetFormerTypes(table);
   for (const table of request.isEnd ? [] : named) {
     const { state, entries } = table;
     // A restored target and a late segment hold changes that have yet to be made, on rows that are older than the replay.

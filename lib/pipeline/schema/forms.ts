@@ -1,0 +1,126 @@
+// What a column's values look like, and when two sources of one table write the same value in different forms.
+import { isNumeric } from '../../base/values/number.ts';
+import type { Value } from '../../base/values/value.ts';
+import type { Traits } from '../formats/traits.ts';
+
+const TYPED_FORMS = ['number', 'boolean', 'binary', 'json'] as const;
+const TIME_FORMS = ['spacedTime', 'isoTime', 'utcTime'] as const;
+/** Text is told apart by what it could stand for. */
+const TEXT_FORMS = ['text', 'digits', 'clock', 'flag', 'day', 'hex', 'base64', 'jsonText', ...TIME_FORMS] as const;
+export const FORMS = [...TYPED_FORMS, ...TEXT_FORMS] as const;
+export type Form = (typeof FORMS)[number];
+
+/** Where values come from: a format that has only text, an export that has types, or a log that has. */
+export const SIDES = ['untyped', 'export', 'log'] as const;
+export type Side = (typeof SIDES)[number];
+
+export interface Seen {
+  readonly side: Side;
+  readonly form: Form;
+}
+
+/** These two need a scale or a unit, which no form shows. */
+export const SOME_DECIMAL = 'decimal(SCALE)';
+export const SOME_TIMESTAMP = 'timestamp(UNIT)';
+
+const FORMS_OF_TYPES: Readonly<Record<string, Form>> = {
+  number: 'number',
+  decimal: 'number',
+  boolean: 'boolean',
+  binary: 'binary',
+  json: 'json',
+  date: 'day',
+  timestamp: 'utcTime',
+};
+
+/** The text that a source with types may write for a value which another gives in that form. */
+const LOOKALIKES: Readonly<Partial<Record<Form, readonly Form[]>>> = {
+  number: ['digits', 'clock', 'flag', 'day', 'base64', ...TIME_FORMS],
+  boolean: ['digits', 'flag', 'base64'],
+  binary: TEXT_FORMS,
+  json: ['jsonText'],
+};
+
+export function sideOf({ isAllText, isExport }: Traits): Side {
+  return isAllText ? 'untyped' : isExport ? 'export' : 'log';
+}
+
+/** Undefined for NULL and for empty text, which say nothing of a type. */
+export function formOf(value: Value): Form | undefined {
+  if (value === null || value === '') return undefined;
+  if (typeof value === 'string') return formOfText(value);
+  if (typeof value === 'boolean') return 'boolean';
+  return isNumeric(value) ? 'number' : 'B' in value ? 'binary' : 'json';
+}
+
+/** This runs for every value, so ordinary text is let through on its first and last characters. */
+function formOfText(text: string): Form {
+  const first = text.charAt(0);
+  if (text.endsWith('=') && text.length % 4 === 0 && /^[A-Za-z\d+/]+==?$/.test(text)) return 'base64';
+  if ((first >= '0' && first <= '9') || first === '-') {
+    if (/^-?\d+(?:\.\d+)?$/.test(text)) return 'digits';
+    if (/^\d{4}-\d\d-\d\d$/.test(text)) return 'day';
+    if (!/^\d{4}-\d\d-\d\d[ T]\d\d:/.test(text)) return /^\d\d:\d\d:\d\d/.test(text) ? 'clock' : 'text';
+    return text[10] === ' ' ? 'spacedTime' : text.endsWith('Z') ? 'utcTime' : 'isoTime';
+  }
+  if (first === '{' || first === '[') return 'jsonText';
+  if (first === '\\') return /^\\x[\da-f]*$/i.test(text) ? 'hex' : 'text';
+  return text.length <= 5 && /^(?:t|f|true|false)$/i.test(text) ? 'flag' : 'text';
+}
+
+/** The form that `types` gives every value. */
+export function formUnder(type: string): Form {
+  return FORMS_OF_TYPES[type.replace(/\(.*/, '')] ?? 'text';
+}
+
+export function isText(form: Form): boolean {
+  return !(TYPED_FORMS as readonly Form[]).includes(form);
+}
+
+/** The type that would make a column's values alike. Undefined if nothing shows that its sides disagree. */
+export function typeWanted(seen: readonly Seen[], isKey: boolean): string | undefined {
+  const formsOf = (own: Side): Form[] => seen.flatMap(({ side, form }) => (side === own ? [form] : []));
+  for (const side of SIDES) {
+    for (const other of SIDES.filter((one) => one !== side)) {
+      const [own, others] = [formsOf(side), formsOf(other)];
+      if (own.length === 0 || others.length === 0) continue;
+      const type = ofTypes(own, others, side === 'untyped') ?? ofSpellings(own, others, isKey);
+      if (type) return type;
+    }
+  }
+  return undefined;
+}
+
+/** A JSON column holds any type, so a side that has types disagrees only if it keeps to text that looks like the other's. */
+function ofTypes(own: readonly Form[], others: readonly Form[], isUntyped: boolean): string | undefined {
+  if (isOnly(own, 'number') && isOnly(others, 'boolean')) return 'boolean';
+  const typed = others.filter((form) => !isText(form));
+  if (typed.length === 0 || !own.every(isText)) return undefined;
+  const isJson = typed.includes('json') && (isUntyped || own.includes('jsonText'));
+  if (isJson || (isUntyped && (typed.length > 1 || own.includes('jsonText')))) return 'json';
+  const [form = 'json'] = typed;
+  const looksAlike = isOnly(others, form) && own.some((one) => LOOKALIKES[form]?.includes(one));
+  if (!isUntyped && !looksAlike) return undefined;
+  if (form !== 'number') return form;
+  if (own.some(isTime)) return SOME_TIMESTAMP;
+  if (own.includes('day')) return 'date';
+  if (own.includes('base64')) return SOME_DECIMAL;
+  return own.includes('flag') ? 'boolean' : own.includes('digits') ? 'number' : 'string';
+}
+
+/** Both sides give text. Two spellings of a time are still that time, except that as keys they are two rows. */
+function ofSpellings(own: readonly Form[], others: readonly Form[], isKey: boolean): string | undefined {
+  const isEncoded = others.includes('base64') && others.every((form) => form === 'base64' || form === 'text');
+  if (isOnly(own, 'hex') && (isEncoded || (isKey && !others.includes('hex')))) return 'binary';
+  if (isOnly(own, 'digits') && isEncoded) return SOME_DECIMAL;
+  const areTimes = isKey && own.every(isTime) && others.every(isTime);
+  return areTimes && !own.some((form) => others.includes(form)) ? 'timestamp(us)' : undefined;
+}
+
+function isOnly(forms: readonly Form[], only: Form): boolean {
+  return forms.every((form) => form === only);
+}
+
+function isTime(form: Form): boolean {
+  return (TIME_FORMS as readonly Form[]).includes(form);
+}
