@@ -82,13 +82,18 @@ export class Deployment {
   }
 
   /** Does `verify`, or `repair` if it `mends`, against an export in JSON Lines. Returns the differences. */
-  async verify(named: string, exported: string, mends = false) {
+  async verify(named: string, exported: string, mends = false, format?: 'pgcopy') {
     const [engine, objects, scratch] = [this.#engine, new MemoryObjects(), scratchStore()];
     objects.put('export.jsonl', exported);
     const snapshot = await readSnapshot(engine);
     const table = tableNamed(engine.config, snapshot, named);
     table.checkUnchanged();
-    const expected = await loadExpected(engine, table, { objects, info: await objects.head('export.jsonl') }, scratch);
+    const expected = await loadExpected(
+      engine,
+      table,
+      { objects, info: await objects.head('export.jsonl'), format },
+      scratch,
+    );
     const comparisons = comparisonsOf(engine, scratch, expected, snapshot);
     const differences = [];
     for (const comparison of comparisons) await comparison.survey();

@@ -4,6 +4,7 @@ import { Failure } from './failure.ts';
 import { expectedItems, forbiddenMarks, spellItem } from './oracle.ts';
 import { falsified } from './source.ts';
 import { imageOf, sourceName } from './writers/images.ts';
+import { pgcopy } from './writers/pgcopy.ts';
 
 export class Verdict {
   readonly #scenario;
@@ -91,6 +92,8 @@ export class Verdict {
     };
     const found = await verify(table);
     if (found.length > 0) throw new Failure('verify faults a true export', ...found.map((one) => JSON.stringify(one)));
+    const copied = await deployment.verify(sourceName(table), pgcopy(table), false, 'pgcopy');
+    if (copied.length > 0) throw new Failure('verify faults a true COPY', ...copied.map((one) => JSON.stringify(one)));
     const wrong = falsified(random, traits, table);
     const [truth, untruth] = [table, wrong].map((one) => JSON.stringify(expectedItems(histories, writer.spell, one)));
     if (truth === untruth) return;

@@ -1,15 +1,20 @@
 import { stringify } from 'yaml';
 import { traitsOf } from '../../pipeline/formats/registry.ts';
 import type { Traits } from '../../pipeline/formats/traits.ts';
-import type { Sample, SampledTable } from './sample.ts';
+import { compareText } from '../../pipeline/read/order.ts';
+import { SOME_DECIMAL, SOME_TIMESTAMP } from '../../pipeline/schema/forms.ts';
+import type { Sample } from './sample.ts';
+import type { SampledTable } from './table.ts';
 
 export const UNKNOWN = 'TO DO';
 
 const MOST_COLUMNS_SHOWN = 40;
 
 /** A first configuration, in which each thing that the sample could not tell is marked. */
-export function starterOf({ tables, faults, segments }: Sample): string {
+export function starterOf(sample: Sample): string {
+  const { tables, faults, segments } = sample;
   const formats = new Set([...tables.values()].flatMap((table) => [...table.formats]));
+  const hasDms = [...formats].some((format) => traitsOf(format).isAllText && !traitsOf(format).isExport);
   const targets = new Set<string>();
   const lines = [
     '# yaml-language-server: $schema=node_modules/trailrunner/docs/trailrunner.schema.json',
@@ -19,7 +24,7 @@ export function starterOf({ tables, faults, segments }: Sample): string {
     '# coordinated is fastest; transactional keeps transactions whole; serial keeps commit order too.',
     'mode: coordinated',
     'threads: 16',
-    ...(hasTrait(formats, 'isAllText') ? DMS_LINES : []),
+    ...trailLines(sample, hasDms),
     '',
     'tables:',
     ...[...tables].flatMap(([source, table]) => tableLines(source, targetOf(source, targets), table)),
@@ -27,34 +32,84 @@ export function starterOf({ tables, faults, segments }: Sample): string {
   return `${lines.join('\n')}\n`;
 }
 
-const DMS_LINES = [
-  '',
-  `# ${UNKNOWN}: copy these from the DMS endpoint. Without them, an unlogged column is erased and an old key is left behind.`,
-  '# trails:',
-  '#   - dms: { nullValue: "NULL", unloggedValue: __unlogged__, timestampColumn: dms_time, beforePrefix: BI_ }',
-];
+const DMS_NOTE = `# ${UNKNOWN}: copy these from the DMS endpoint. Without them, an unlogged column is erased and an old key is left behind.`;
+const DMS_SETTINGS =
+  'dms: { nullValue: "NULL", unloggedValue: __unlogged__, timestampColumn: dms_time, beforePrefix: BI_ }';
 
-function tableLines(source: string, target: string, { key, columns, formats, lacksHeader }: SampledTable): string[] {
-  const names = [...columns.keys()];
-  const own = source.slice(source.lastIndexOf('.') + 1).toLowerCase();
-  const guess = names.find((name) => ['id', `${own}_id`, `${own.replace(/s$/, '')}_id`].includes(name.toLowerCase()));
-  const numbers = hasTrait(formats, 'isAllText') ? names.filter((name) => columns.get(name)) : [];
+function trailLines({ exports, hasLogs, tables }: Sample, hasDms: boolean): string[] {
+  if (exports.length === 0) return hasDms ? ['', DMS_NOTE, '# trails:', `#   - ${DMS_SETTINGS}`] : [];
+  // `after` names one prefix, so each trail waits for the one before. A prefix comes after the longer ones that it covers.
+  const chain = exports
+    .flatMap((one) => one.prefixes.map((prefix) => ({ ...one, prefix })))
+    .sort((a, b) => compareText(b.prefix, a.prefix));
+  const ofExports = chain.map(({ prefix, table, isNamed, isCopy }, index) => {
+    const after = hasLogs ? chain[index - 1]?.prefix : undefined;
+    const doubts = [
+      !isNamed && 'the name of this table is a guess; check it here and under tables',
+      isCopy && !tables.get(table)?.hasExportedNull && "it looks like PostgreSQL's COPY text; if it is not, set csv",
+    ].filter(Boolean);
+    const note = doubts.length > 0 ? `  # ${UNKNOWN}: ${doubts.join(', and ')}.` : '';
+    return `  - ${flow({ prefix, table, format: isCopy ? 'pgcopy' : undefined, after })}${note}`;
+  });
+  if (!hasLogs) return ['', 'trails:', ...ofExports];
+  return [
+    '',
+    '# Remove this once the changes have passed the snapshot.',
+    'conflicts: upsert',
+    'trails:',
+    ...ofExports,
+    `  - after: ${flow(chain.at(-1)?.prefix)}  # Every other file holds changes, which wait for the snapshot.`,
+    ...(hasDms ? [`    ${DMS_NOTE}`, `    # ${DMS_SETTINGS}`] : []),
+  ];
+}
+
+function tableLines(source: string, target: string, table: SampledTable): string[] {
+  const names = [...table.columns.keys()];
   const shown = names.slice(0, MOST_COLUMNS_SHOWN).join(', ') + (names.length > MOST_COLUMNS_SHOWN ? ', ...' : '');
-  const keyLine = key
-    ? `# The trail says that ${key.length > 0 ? `the key is ${remark(key.join(', '))}` : 'it has no key'}.`
-    : `# key: ${flow([guess ?? names[0] ?? 'ID'])}  # ${UNKNOWN}: the trail names no key. This is a guess; give the real one, or none.`;
+  const header = flow(names.length > 0 ? names : ['ID', 'NAME']);
   return [
     `  - source: ${flow(source)}`,
     `    target: ${flow(target)}`,
     ...[
       names.length > 0 && `# Columns seen: ${remark(shown)}`,
-      keyLine,
-      lacksHeader && `# header: [ID, NAME]  # ${UNKNOWN}: its files have no header line; list its columns in order.`,
-      numbers.length > 0 &&
-        `# types: ${flow(Object.fromEntries(numbers.map((name) => [name, 'number'])))}  # ${UNKNOWN}: CSV has only text; these look like numbers.`,
-      hasTrait(formats, 'hasBase64Decimals') &&
-        '# types: { price: decimal(2), born: date }  # For dates, and for decimals that come with no schema.',
+      keyLine(table),
+      table.lacksHeader &&
+        `# header: ${header}  # ${UNKNOWN}: its files have no header line; list its columns in order.`,
+      ...typeLines(table),
     ].flatMap((line) => (line ? `    ${line}` : [])),
+  ];
+}
+
+function keyLine({ key, keys, hasExport, columns }: SampledTable): string {
+  // The snapshot is read first, and it names no key.
+  if (key && hasExport) return `key: ${flow(key.length > 0 ? key : 'none')}  # As the changes say.`;
+  if (key) return `# The trail says that ${key.length > 0 ? `the key is ${remark(key.join(', '))}` : 'it has no key'}.`;
+  const start = `${UNKNOWN}: the trail names no key`;
+  if (keys.best) return `# key: ${flow(keys.best)}  # ${start}. This is a guess; give the real one, or none.`;
+  const why = columns.size > 0 ? ', and the likely columns hold a NULL or a value twice' : '';
+  return `# key: []  # ${start}${why}. Give its columns, or none.`;
+}
+
+function typeLines(table: SampledTable): (string | false)[] {
+  const { columns, formats } = table;
+  const wanted = table.typesWanted();
+  if (wanted.length > 0) {
+    const isOpen = (type: string): boolean => [SOME_DECIMAL, SOME_TIMESTAMP, 'string'].includes(type);
+    return [
+      'types:  # Without these, the snapshot and the changes would store a column in two ways.',
+      ...wanted.map(([column, type]) =>
+        isOpen(type)
+          ? `  ${flow(column)}: ${type}  # ${UNKNOWN}: ${type === 'string' ? 'the two may still spell a value differently' : 'fill in the word in capitals'}.`
+          : `  ${flow(column)}: ${type}`,
+      ),
+    ];
+  }
+  const numbers = hasTrait(formats, 'isAllText') ? [...columns].filter(([, { isDigits }]) => isDigits) : [];
+  return [
+    numbers.length > 0 &&
+      `# types: ${flow(Object.fromEntries(numbers.map(([name]) => [name, 'number'])))}  # ${UNKNOWN}: CSV has only text; these look like numbers.`,
+    hasTrait(formats, 'hasBase64Decimals') &&
+      '# types: { price: decimal(2), born: date }  # For dates, and for decimals that come with no schema.',
   ];
 }
 

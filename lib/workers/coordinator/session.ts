@@ -127,6 +127,7 @@ export class Session {
     if (isRunning && !planning.draining) {
       if (head.reposition) await this.#reposition(head.reposition, round);
       planning.checkMappings();
+      if (await planning.recall(reader.trails)) round.hasWork = true;
       await examine(this.finder, invocation);
     }
     if (isRunning) planning.takeAnswers();

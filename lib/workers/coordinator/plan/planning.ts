@@ -14,6 +14,7 @@ import type { TransactionHeader } from '../../../pipeline/plan/slice.ts';
 import type { Frontier } from '../../../pipeline/plan/steps.ts';
 import type { Notice, Sink } from '../../../pipeline/read/assembler.ts';
 import type { CursorView } from '../../../pipeline/read/cursor.ts';
+import type { TrailsView } from '../../../pipeline/read/trails.ts';
 import {
   afterSpill,
   type Changes,
@@ -33,6 +34,7 @@ import { SpillReader } from '../../../state/spills.ts';
 import type { Engine } from '../../engine.ts';
 import type { Tally } from '../tally.ts';
 import { TargetIdentities } from './identities.ts';
+import { recallTypes } from './recall.ts';
 import { closeReplay, readyForReplay } from './reposition.ts';
 import { leaveOut } from './unreadable.ts';
 
@@ -63,6 +65,7 @@ export class Planning {
   #answers: readonly Answer[] = [];
   readonly #spills: SpillReader;
   #isChecked = false;
+  #hasRecalled = false;
   #hasWarned = false;
 
   constructor(engine: Engine, saved: Saved, tally: Tally) {
@@ -132,6 +135,13 @@ export class Planning {
   checkMappings(): void {
     if (!this.#isChecked) for (const table of this.#tables.all) table.checkUnchanged();
     this.#isChecked = true;
+  }
+
+  /** True if it has learnt what types an earlier release stored. */
+  async recall(trails: TrailsView): Promise<boolean> {
+    const hasLearnt = !this.#hasRecalled && (await recallTypes(this.#engine, this.#tables, trails));
+    this.#hasRecalled = true;
+    return hasLearnt;
   }
 
   /** Takes what is read from one segment. */

@@ -1,0 +1,156 @@
+// Tells plain exports from change logs, and says which table each holds and by which prefix it is read.
+import { isAbend, type TrailError } from '../../base/errors.ts';
+import { findName, sameName } from '../../config/names.ts';
+import { trailSettings } from '../../config/trail-settings.ts';
+import { MayBeCopy } from '../../pipeline/formats/copy-guard.ts';
+import { isRowChange } from '../../pipeline/formats/event.ts';
+import { byName } from '../../pipeline/formats/naming.ts';
+import { traitsOf } from '../../pipeline/formats/registry.ts';
+import { baseName, compareText, isLoad, undatedFolders } from '../../pipeline/read/order.ts';
+import { readSegment, type Segment } from '../../pipeline/read/segment.ts';
+
+const RECORDS_A_GLANCE = 1000;
+
+/** What an export's first rows show. */
+export interface ExportFile {
+  readonly key: string;
+  /** None if it has no header line. */
+  readonly columns: readonly string[];
+  readonly isCopy: boolean;
+}
+
+/** The files of one table's export. */
+export interface PlainExport {
+  readonly table: string;
+  /** False if the name is a guess, which no log's table bears out. */
+  readonly isNamed: boolean;
+  readonly isCopy: boolean;
+  readonly keys: readonly string[];
+  readonly prefixes: readonly string[];
+}
+
+interface Glance {
+  readonly columns: string[];
+  readonly isExport: boolean;
+  readonly fault?: TrailError;
+}
+
+/** Undefined for a segment of changes. An export needs `table` to be read at all, or shows the same columns with it. */
+export async function asExport(segment: Segment): Promise<ExportFile | undefined> {
+  const { key } = segment.info;
+  if (isLoad(key) || byName('isOrdered', baseName(key))) return undefined;
+  const named = await glance({ ...segment, settings: trailSettings.parse({ table: 'export' }) });
+  if (named.fault instanceof MayBeCopy) {
+    const copied = await glance({ ...segment, settings: trailSettings.parse({ table: 'export', format: 'pgcopy' }) });
+    return { key, columns: copied.columns, isCopy: true };
+  }
+  const bare = await glance(segment);
+  const needsTable = bare.columns.length === 0 && bare.fault?.remedy.includes('`table`');
+  const isSame = named.isExport && named.columns.length > 0 && named.columns.join() === bare.columns.join();
+  const hasOp = sameName(named.columns[0] ?? '', 'Op');
+  return (needsTable && !hasOp) || isSame ? { key, columns: named.columns, isCopy: false } : undefined;
+}
+
+async function glance(segment: Segment): Promise<Glance> {
+  const columns = new Set<string>();
+  let isExport = false;
+  try {
+    for await (const entries of readSegment(segment)) {
+      for (const { events, format } of entries.slice(0, RECORDS_A_GLANCE)) {
+        for (const event of events) {
+          if (event.type === 'unreadable') throw event.error;
+          if (event.type !== 'change' || !isRowChange(event.change)) continue;
+          for (const name in event.change.after) columns.add(name);
+          isExport = traitsOf(format).isExport;
+        }
+      }
+      if (columns.size > 0 || (entries.at(-1)?.end.records ?? 0) >= RECORDS_A_GLANCE) break;
+    }
+    return { columns: [...columns], isExport };
+  } catch (error) {
+    if (!isAbend(error)) throw error;
+    return { columns: [...columns], isExport, fault: error };
+  }
+}
+
+/** `logged` has the columns of each table that the logs name, and `keys` every segment. */
+export function gatherExports(
+  files: readonly ExportFile[],
+  logged: ReadonlyMap<string, readonly string[]>,
+  keys: readonly string[],
+  root: string,
+): PlainExport[] {
+  const groups = new Map<string, ExportFile[]>();
+  for (const file of files) {
+    const table = loggedTableOf(file, logged, root) ?? guessedTableOf(file, files, root);
+    if (!groups.get(table)?.push(file)) groups.set(table, [file]);
+  }
+  return [...groups].map(([table, own]) => ({
+    table,
+    isNamed: logged.has(table) && own.every(({ key }) => namesIn(root + key).some((name) => isNameOf(name, table))),
+    isCopy: own.some(({ isCopy }) => isCopy),
+    keys: own.map(({ key }) => key),
+    prefixes: prefixesOf(new Set(own.map(({ key }) => key)), keys),
+  }));
+}
+
+/** The names that a path may give its table, the most telling first. */
+function namesIn(path: string): string[] {
+  const folders = undatedFolders(path);
+  const name = baseName(path).replace(/(?:\.[A-Za-z]\w*)?(?:\.gz)?$/, '');
+  const last = folders.at(-1) ?? '';
+  return [`${last}.${name}`, name, stemOf(name), folders.slice(-2).join('.'), last].filter(Boolean);
+}
+
+/** A name without the counter or the date that sets one part from another. */
+function stemOf(name: string): string {
+  return name.replace(/(?:^|[-_.])\d.*/s, '');
+}
+
+function isNameOf(name: string, table: string): boolean {
+  return sameName(name, table) || sameName(name, table.slice(table.lastIndexOf('.') + 1));
+}
+
+function loggedTableOf(
+  { key, columns }: ExportFile,
+  logged: ReadonlyMap<string, readonly string[]>,
+  root: string,
+): string | undefined {
+  const tables = [...logged.keys()];
+  const hasColumns = (table: string): boolean => {
+    const own = logged.get(table) ?? [];
+    return own.length === columns.length && columns.every((name) => findName(own, name) !== undefined);
+  };
+  const byPath = namesIn(root + key).map((name) => tables.filter((table) => isNameOf(name, table)));
+  return [...byPath, tables.filter((table) => columns.length > 0 && hasColumns(table))].find(
+    ({ length }) => length === 1,
+  )?.[0];
+}
+
+/** Files with one stem are parts of one table only if they have the same columns. */
+function guessedTableOf({ key, columns }: ExportFile, files: readonly ExportFile[], root: string): string {
+  const name = baseName(key).replace(/(?:\.[A-Za-z]\w*)?(?:\.gz)?$/, '');
+  const start = key.slice(0, key.length - baseName(key).length) + stemOf(name);
+  const isKin = (other: ExportFile): boolean =>
+    other.key.startsWith(start) && /^[-_.]?\d/.test(other.key.slice(start.length));
+  const isPart = files.every((other) => !isKin(other) || other.columns.join() === columns.join());
+  const stem = isPart ? stemOf(name) : name;
+  const folders = undatedFolders(root + key);
+  if (/^(?:|part|data|export|dump|rows)$/i.test(stem)) return folders.slice(-2).join('.') || 'export';
+  return stem.includes('.') ? stem : [...undatedFolders(key).slice(-1), stem].join('.');
+}
+
+/** For each file, the shortest natural prefix under which there is nothing but this export. */
+function prefixesOf(own: ReadonlySet<string>, all: readonly string[]): string[] {
+  const others = all.filter((key) => !own.has(key));
+  const prefixes: string[] = [];
+  for (const key of own) {
+    if (prefixes.some((prefix) => key.startsWith(prefix))) continue;
+    const folder = undatedFolders(key)
+      .map((part) => `${part}/`)
+      .join('');
+    const choices = [folder, key.slice(0, key.lastIndexOf('/') + 1) + baseName(key).replace(/\d.*/s, '')];
+    prefixes.push(choices.find((choice) => !others.some((other) => other.startsWith(choice))) ?? key);
+  }
+  return prefixes.sort(compareText);
+}

@@ -1,0 +1,51 @@
+import { isAbend } from '../../../base/errors.ts';
+import type { Entry } from '../../../pipeline/formats/entry.ts';
+import { isRowChange } from '../../../pipeline/formats/event.ts';
+import { traitsOf } from '../../../pipeline/formats/registry.ts';
+import { runChangeHook } from '../../../pipeline/map/hook.ts';
+import { recallForms } from '../../../pipeline/map/one-type.ts';
+import type { Table } from '../../../pipeline/map/table.ts';
+import type { Tables } from '../../../pipeline/map/tables.ts';
+import { readSegment } from '../../../pipeline/read/segment.ts';
+import type { TrailsView } from '../../../pipeline/read/trails.ts';
+import { sideOf } from '../../../pipeline/schema/forms.ts';
+import { type Engine, segmentOf } from '../../engine.ts';
+
+/**
+ * Format 1 did not note the forms of a column's values. For a table that it filled and that has an export, they are
+ * learnt from the first records of each trail, which are not applied again. True if anything was learnt.
+ */
+export async function recallTypes(engine: Engine, tables: Tables, trails: TrailsView): Promise<boolean> {
+  const { config, segments: objects } = engine;
+  const exported = config.trails.flatMap(({ table }) => (table === undefined ? [] : [tables.find(table)]));
+  const wanted = new Set(exported.filter(lacksForms));
+  for (const { first, reached } of wanted.size > 0 ? trails.cursors : []) {
+    const settings = first && trails.trailOf(first)?.settings;
+    const info = settings && (await objects.head(first));
+    if (!info) continue;
+    const records = reached?.key === first ? reached.position.records : Number.POSITIVE_INFINITY;
+    try {
+      for await (const entries of readSegment(segmentOf(engine, info, settings))) {
+        for (const entry of entries) if (entry.end.records <= records) recall(engine, entry, tables, wanted);
+        break;
+      }
+    } catch (error) {
+      // What can no longer be read has been applied, so it tells nothing and stops nothing.
+      if (!isAbend(error)) throw error;
+    }
+  }
+  return [...wanted].some((table) => !lacksForms(table));
+}
+
+function lacksForms({ state }: Table): boolean {
+  return state.inherited !== undefined && state.filled.length > 0 && !state.types.some(({ held }) => held);
+}
+
+function recall({ hooks }: Engine, { events, format }: Entry, tables: Tables, wanted: ReadonlySet<Table>): void {
+  for (const event of events) {
+    if (event.type !== 'change' || !isRowChange(event.change)) continue;
+    const change = hooks.change ? runChangeHook(hooks.change, event.change) : event.change;
+    const table = change && tables.find(change.table);
+    if (table && wanted.has(table)) recallForms(table, change, sideOf(traitsOf(format)));
+  }
+}

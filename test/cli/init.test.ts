@@ -1,0 +1,80 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { debezium, insert, jsonLines, remove, update } from '../kit/records.ts';
+import { Site } from '../kit/site.ts';
+
+async function init(files: Record<string, string>) {
+  const site = new Site();
+  for (const [name, body] of Object.entries(files)) site.write(`trail/${name}`, body);
+  await site.run(0, 'init', site.path('trail'), '--force');
+  const text = readFileSync(site.path('trailrunner.yaml'), 'utf8');
+  return { site, text, config: parse(text) };
+}
+
+const declared = (table) => ({ op: 'table', table, primaryKey: ['id'] });
+
+test('what it writes for snapshots and their changes applies as it stands', async () => {
+  const { site, text } = await init({
+    'snapshot/person.tsv': 'id\tok\tnote\n1\tf\t\\N\n2\tt\ta\\tb\n',
+    'snapshot/pet.csv': 'ID,born\n1,2024-01-31 12:00:00\n',
+    'dumps/toy/part-1.jsonl': jsonLines({ id: 1 }),
+    'dumps/toy/part-2.jsonl': jsonLines({ id: 2 }),
+    'changes/aa000000001.jsonl': jsonLines(
+      ['s.person', 's.pet', 's.toy'].map(declared),
+      update('s.person', { id: 1 }, { id: 1, ok: true, note: 'x' }),
+      insert('s.pet', { id: 2, born: 1706702400000 }),
+      remove('s.toy', { id: 1 }),
+    ),
+  });
+  expect(text).not.toContain('TO DO');
+
+  await site.apply();
+
+  await site.expectRows('person', [
+    { id: 1, ok: true, note: 'x' },
+    { id: 2, ok: true, note: 'a\tb' },
+  ]);
+  await site.expectRows(
+    'pet',
+    [1, 2].map((ID) => ({ ID, born: '2024-01-31T12:00:00.000Z' })),
+  );
+  await site.expectRows('toy', [{ id: 2 }]);
+});
+
+test('an export alone is not taken for DMS, nor DMS for an export', async () => {
+  const alone = await init({ 'person.csv': 'id,v\n1,a\n' });
+  expect(alone.config.trails).toEqual([{ prefix: '', table: 'person' }]);
+  expect(alone.text).not.toContain('DMS');
+
+  const dms = await init({ 's/t/LOAD00000001.csv': 'id,v\n1,a\n', 's/u/changes.csv': 'Op,id\nD,1\n' });
+  expect(dms.config.trails).toBeUndefined();
+  expect(dms.text).toContain('DMS');
+});
+
+test('it marks what the sample cannot tell of an export', async () => {
+  const { text } = await init({
+    'export/t.tsv': 'a\tb\nc\t\\N\n',
+    'export/u.csv': 'id,price\n1,12.50\n',
+    'log/a.json': jsonLines(
+      debezium('c', null, { id: 'a', v: 'b' }),
+      debezium('c', null, { id: 1, price: 'BOI=' }, { table: 'u' }),
+    ),
+  });
+  expect(text).toContain('# header: [id, v]  # TO DO');
+  expect(text).toContain('price: decimal(SCALE)  # TO DO');
+});
+
+test.each([
+  ['id,line\n1,1\n1,2\n', '[id, line]'],
+  ['code,id\na,1\nb,\n', '[code]'],
+  ['id,v\n1,a\n1,a\n', '[]'],
+])('for %j it guesses the key %s', async (body, key) => {
+  expect((await init({ 't.csv': body })).text).toContain(`# key: ${key}  # TO DO`);
+});
+
+test('a row that is sent again, or deleted and made again, disproves no key', async () => {
+  const [first, second] = ['a', 'b'].map((v) => debezium('c', null, { v, id: 1 }));
+  const { text } = await init({ 'a.json': jsonLines(first, first, debezium('d', { id: 1 }, null), second) });
+  expect(text).toContain('# key: [id]');
+});

@@ -1,0 +1,43 @@
+// Snapshots that the first release stored, and changes that come after the upgrade.
+import { expect, test } from 'vitest';
+import { insert } from '../kit/records.ts';
+import { command, entry, Site } from '../kit/site.ts';
+import { released } from './released.ts';
+
+const { run: main } = await released('cli/run.ts');
+
+const config = (types) => ({
+  trails: [{ prefix: 'snapshot/', table: 's.t' }, { prefix: 'changes/' }],
+  tables: [entry({ types })],
+});
+
+async function filledUnder(types) {
+  const site = new Site(config(types));
+  site.write('trail/snapshot/t.csv', 'id,n\n1,5\n');
+  expect((await command(['apply', site.path('trail'), ...site.options], { main })).exit).toBe(0);
+  site.segmentIn('changes', 1, insert('s.t', { id: 2, n: 6 }));
+  return site;
+}
+
+const TYPES = { id: 'number', n: 'number' };
+const ROWS = [
+  { id: 1, n: 5 },
+  { id: 2, n: 6 },
+];
+
+test('one that had its types goes on', async () => {
+  const site = await filledUnder(TYPES);
+  await site.apply();
+  await site.expectRows('t', ROWS);
+});
+
+test.each([[{}], [{ id: 'number' }]])('one that had %j stops until it is replayed', async (types) => {
+  const site = await filledUnder(types);
+  expect(await site.apply(1)).toContain('mixedTypes');
+  site.configure(config(TYPES));
+  expect(await site.apply(1)).toContain('mappingChanged');
+
+  await site.run(0, 'reposition', '--to', 'start', '--table', 's.t');
+
+  await site.expectRows('t', ROWS);
+});
