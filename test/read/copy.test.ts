@@ -108,6 +108,7 @@ describe('with no format stated', () => {
     'id\tv\n1\t\\N\n',
     'id,v\n1,\\N\n',
     'id\tv\n1\ta\\nb',
+    'id\tv\n1\ta\\101\\x41',
     'id\tv\n1\t\\\\x00\n',
     'id\tv\n1\ta\n\\.\n',
     'id\tv\n1\t"as is"\n',
@@ -122,6 +123,7 @@ describe('with no format stated', () => {
 
   test.each([
     ['id\tv\n1\tC:\\temp\\dir\n', {}, 'C:\\temp\\dir'],
+    ['id\tv\n1\t\\x00ff\n', {}, '\\x00ff'],
     ['id,v\n1,C:\\temp\n', {}, 'C:\\temp'],
     ['id\tv\n1\t"a ""b"""\n', {}, 'a "b"'],
     ['"id"\t"v"\n1\t"a"\n', {}, 'a'],

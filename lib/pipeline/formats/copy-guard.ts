@@ -3,7 +3,9 @@ import { COPY_NULL } from './copy-framer.ts';
 import { CsvFramer, type Field } from './csv-framer.ts';
 import type { Frame, Framer } from './frame.ts';
 
-const ESCAPES_THAT_COPY_WRITES = /\\[\\bfnrtv]/g;
+const ESCAPES = /\\(?:[\\bfnrtv]|[0-3][0-7]{2}|x[\dA-Fa-f]{2})/g;
+/** As CSV has a bytea. COPY would double the backslash. */
+const BYTEA = /^\\x[\da-f]*$/;
 const NEEDS_QUOTES = /^$|^\s|\s$|["\t\n\r,;]/;
 
 /** Says that a file could be COPY's text format as well as CSV, and that the two would give different rows. */
@@ -62,9 +64,10 @@ export class CopyGuard implements Framer<Field[]> {
 /** One backslash that COPY would have doubled, as in `C:\dir`, shows that COPY did not write the row. */
 function hasEscapes(fields: readonly Field[]): boolean {
   const escaped = fields.filter(
-    (field): field is string => typeof field === 'string' && field.includes('\\') && field !== COPY_NULL,
+    (field): field is string =>
+      typeof field === 'string' && field.includes('\\') && field !== COPY_NULL && !BYTEA.test(field),
   );
-  return escaped.length > 0 && escaped.every((text) => !text.replace(ESCAPES_THAT_COPY_WRITES, '').includes('\\'));
+  return escaped.length > 0 && escaped.every((text) => !text.replace(ESCAPES, '').includes('\\'));
 }
 
 /** A writer of CSV quotes either the fields that need it, or all of them. */
