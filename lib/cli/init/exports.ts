@@ -47,8 +47,9 @@ export async function asExport(segment: Segment): Promise<ExportFile | undefined
   const bare = await glance(segment);
   const needsTable = bare.columns.length === 0 && bare.fault?.remedy.includes('`table`');
   const isSame = named.isExport && named.columns.length > 0 && named.columns.join() === bare.columns.join();
-  const hasOp = sameName(named.columns[0] ?? '', 'Op');
-  return (needsTable && !hasOp) || isSame ? { key, columns: named.columns, isCopy: false } : undefined;
+  // Changes may need `table` too. A file with no header line shows no columns, and so no format.
+  const isPlain = named.columns.length === 0 || (named.isExport && !sameName(named.columns[0] ?? '', 'Op'));
+  return (needsTable && isPlain) || isSame ? { key, columns: named.columns, isCopy: false } : undefined;
 }
 
 async function glance(segment: Segment): Promise<Glance> {
