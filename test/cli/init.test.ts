@@ -47,7 +47,15 @@ test('an export alone is not taken for DMS, nor DMS for an export', async () => 
   expect(alone.config.trails).toEqual([{ prefix: '', table: 'person' }]);
   expect(alone.text).not.toContain('DMS');
 
-  const dms = await init({ 's/t/LOAD00000001.csv': 'id,v\n1,a\n', 's/u/changes.csv': 'Op,id\nD,1\n' });
+  const bare = await init({ 'snapshot/person/1.csv': '1,a\n' });
+  expect(bare.config.trails).toEqual([{ prefix: 'snapshot/person/', table: 'snapshot.person' }]);
+  expect(bare.text).toContain('# header:');
+
+  const dms = await init({
+    's/t/LOAD00000001.csv': 'id,v\n1,a\n',
+    's/u/changes.csv': 'Op,id\nD,1\n',
+    's/v/1.csv': 'D,1\n',
+  });
   expect(dms.config.trails).toBeUndefined();
   expect(dms.text).toContain('DMS');
 });

@@ -45,11 +45,21 @@ export async function asExport(segment: Segment): Promise<ExportFile | undefined
     return { key, columns: copied.columns, isCopy: true };
   }
   const bare = await glance(segment);
+  if (named.columns.length + bare.columns.length === 0 && (await lacksOp(segment))) {
+    return { key, columns: [], isCopy: false };
+  }
   const needsTable = bare.columns.length === 0 && bare.fault?.remedy.includes('`table`');
   const isSame = named.isExport && named.columns.length > 0 && named.columns.join() === bare.columns.join();
   // Changes may need `table` too. A file with no header line shows no columns, and so no format.
   const isPlain = named.columns.length === 0 || (named.isExport && !sameName(named.columns[0] ?? '', 'Op'));
   return (needsTable && isPlain) || isSame ? { key, columns: named.columns, isCopy: false } : undefined;
+}
+
+/** Of two files with no header line, DMS's can be read without its columns, since each row starts with its operation. */
+async function lacksOp(segment: Segment): Promise<boolean> {
+  const blind = { ...segment, config: { ...segment.config, tables: [] } };
+  const named = await glance({ ...blind, settings: trailSettings.parse({ table: 'export' }) });
+  return named.isExport && !named.fault && (await glance(blind)).fault !== undefined;
 }
 
 async function glance(segment: Segment): Promise<Glance> {
