@@ -86,3 +86,15 @@ test('a row that is sent again, or deleted and made again, disproves no key', as
   const { text } = await init({ 'a.json': jsonLines(first, first, debezium('d', { id: 1 }, null), second) });
   expect(text).toContain('# key: [id]');
 });
+
+test("it names Debezium's transaction topic where that has a folder of its own", async () => {
+  const bounds = jsonLines({ status: 'BEGIN', id: '7:1' }, { status: 'END', id: '7:2', event_count: 1 });
+  const rows = jsonLines(debezium('c', null, { id: 1 }));
+  const topic = (name) => `topics/${name}/partition=0/${name}+0+0000000000.json`;
+
+  const apart = await init({ [topic('d.transaction')]: bounds, [topic('d.s.t')]: rows });
+  const together = await init({ 'all/1.json': bounds, 'all/2.json': rows });
+
+  expect(apart.config.trails[0]).toEqual({ prefix: 'topics/', debezium: { transactions: 'topics/d.transaction/' } });
+  expect(together.config.trails).toBeUndefined();
+});

@@ -36,8 +36,9 @@ const DMS_NOTE = `# ${UNKNOWN}: copy these from the DMS endpoint. Without them, 
 const DMS_SETTINGS =
   'dms: { nullValue: "NULL", unloggedValue: __unlogged__, timestampColumn: dms_time, beforePrefix: BI_ }';
 
-function trailLines({ exports, hasLogs, tables }: Sample, hasDms: boolean): string[] {
-  if (exports.length === 0) return hasDms ? ['', DMS_NOTE, '# trails:', `#   - ${DMS_SETTINGS}`] : [];
+function trailLines({ exports, hasLogs, tables, topics }: Sample, hasDms: boolean): string[] {
+  const { joins } = topics;
+  if (exports.length + joins.length === 0) return hasDms ? ['', DMS_NOTE, '# trails:', `#   - ${DMS_SETTINGS}`] : [];
   // `after` names one prefix, so each trail waits for the one before. A prefix comes after the longer ones that it covers.
   const chain = exports
     .flatMap((one) => one.prefixes.map((prefix) => ({ ...one, prefix })))
@@ -52,13 +53,22 @@ function trailLines({ exports, hasLogs, tables }: Sample, hasDms: boolean): stri
     return `  - ${flow({ prefix, table, format: isCopy ? 'pgcopy' : undefined, after })}${note}`;
   });
   if (!hasLogs) return ['', 'trails:', ...ofExports];
+  const after = chain.at(-1)?.prefix;
+  const ofLogs = [
+    ...joins.map(({ prefix, transactions }) => ({ prefix, debezium: { transactions } })),
+    // This entry reads every other file.
+    ...(joins.some(({ prefix }) => prefix === '') ? [] : [{ prefix: '' }]),
+  ];
   return [
     '',
-    '# Remove this once the changes have passed the snapshot.',
-    'conflicts: upsert',
+    ...(after === undefined ? [] : ['# Remove this once the changes have passed the snapshot.', 'conflicts: upsert']),
     'trails:',
     ...ofExports,
-    `  - after: ${flow(chain.at(-1)?.prefix)}  # Every other file holds changes, which wait for the snapshot.`,
+    ...ofLogs.flatMap((entry) =>
+      Object.entries({ ...entry, ...(after !== undefined && { after }) }).map(
+        ([name, value], index) => `  ${index === 0 ? '-' : ' '} ${name}: ${flow(value)}`,
+      ),
+    ),
     ...(hasDms ? [`    ${DMS_NOTE}`, `    # ${DMS_SETTINGS}`] : []),
   ];
 }

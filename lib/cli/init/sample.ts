@@ -4,10 +4,12 @@ import { parseConfig } from '../../config/parse.ts';
 import { trailSettings } from '../../config/trail-settings.ts';
 import type { Entry } from '../../pipeline/formats/entry.ts';
 import { isRowChange } from '../../pipeline/formats/event.ts';
+import { traitsOf } from '../../pipeline/formats/registry.ts';
 import { trailOf } from '../../pipeline/read/order.ts';
 import { readSegment, type Segment } from '../../pipeline/read/segment.ts';
 import { asExport, type ExportFile, gatherExports, type PlainExport } from './exports.ts';
 import { SampledTable } from './table.ts';
+import { Topics } from './topics.ts';
 
 const SEGMENTS_A_TRAIL = 2;
 const RECORDS_A_SEGMENT = 20_000;
@@ -16,6 +18,7 @@ const RECORDS_A_SEGMENT = 20_000;
 export class Sample {
   readonly tables = new Map<string, SampledTable>();
   readonly faults: string[] = [];
+  readonly topics = new Topics();
   exports: readonly PlainExport[] = [];
   /** True if any segment is not a plain export. */
   hasLogs = false;
@@ -89,6 +92,7 @@ export class Sample {
   #take({ events, format, line }: Entry, segment: string): void {
     for (const event of events) {
       if (event.type === 'unreadable') throw event.error.at({ segment, line });
+      if (traitsOf(format).hasTransactionTopic) this.topics.note(segment, event);
       if (event.type !== 'table' && event.type !== 'change') continue;
       // SQL text names every table of the database, and those with no rows here need no entry.
       if (event.type === 'change' && event.change.op === 'ddl' && event.change.isText) continue;

@@ -19,6 +19,8 @@ export interface Traits extends Encoding {
   readonly hasFillers: boolean;
   /** A key can be doubled within a transaction whose before images hold only keys. PostgreSQL then logs whole rows. */
   readonly shiftsByKeyAlone: boolean;
+  /** The bounds of its transactions may come in a topic of their own. */
+  readonly hasTransactionTopic?: boolean;
   /** A change with no XID is a whole transaction, and not one whose bounds were left out. */
   readonly commitsAlone: boolean;
 }

@@ -15,7 +15,7 @@ const DIALECTS = new Map<unknown, SqlContext['dialect']>([
 ]);
 export const debezium: JsonFormat = {
   name: 'debezium',
-  traits: { ...PLAIN, hasBase64Decimals: true, showsEveryColumn: true, hasFillers: true },
+  traits: { ...PLAIN, hasBase64Decimals: true, showsEveryColumn: true, hasFillers: true, hasTransactionTopic: true },
   recognises: (record) =>
     (typeof record.op === 'string' && record.op.length === 1) ||
     record.status === 'BEGIN' ||
