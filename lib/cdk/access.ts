@@ -1,5 +1,7 @@
 import { Stack, Validations } from 'aws-cdk-lib';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
+import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
+import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { Config } from '../config/schema.ts';
 import { prefixesOf } from '../pipeline/read/trails.ts';
@@ -56,6 +58,22 @@ export function grantApplier(worker: Worker, resources: Resources): void {
   worker.allow(['sqs:SendMessage'], [controlQueue.queueArn, applyQueue.queueArn]);
   grantTableKeys(worker, Object.values(resources.tables));
   acknowledgeWildcards(worker);
+}
+
+/** What DMS asks of the role of an S3 target. It deletes a table's files when that is truncated or loaded again. */
+export function grantDms(grantee: IGrantable, bucket: IBucket, folder: string): Grant {
+  const objects = bucket.arnForObjects(folder === '' ? '*' : `${folder.replace(/\/$/, '')}/*`);
+  const actions = ['s3:PutObject', 's3:PutObjectTagging', 's3:DeleteObject', 's3:AbortMultipartUpload'];
+  const writes = Grant.addToPrincipalOrResource({ grantee, actions, resourceArns: [objects], resource: bucket });
+  const lists = Grant.addToPrincipalOrResource({
+    grantee,
+    actions: ['s3:ListBucket'],
+    resourceArns: [bucket.bucketArn],
+    resource: bucket,
+  });
+  // An upload in parts has to decrypt too.
+  const encrypts = bucket.encryptionKey?.grantEncryptDecrypt(grantee);
+  return encrypts ? writes.combine(lists).combine(encrypts) : writes.combine(lists);
 }
 
 export function grantCapture(worker: Worker, resources: Resources): void {

@@ -3,6 +3,7 @@ import type { Alarm, Dashboard, Metric, MetricOptions } from 'aws-cdk-lib/aws-cl
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import { Rule, Schedule } from 'aws-cdk-lib/aws-events';
 import { SqsQueue } from 'aws-cdk-lib/aws-events-targets';
+import type { Grant, IGrantable } from 'aws-cdk-lib/aws-iam';
 import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
@@ -15,7 +16,7 @@ import { loadSettings, type Settings, settingsFrom } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
 import { prefixesOf } from '../pipeline/read/trails.ts';
 import { divergencesIn } from '../workers/peer/convergence.ts';
-import { grantApplier, grantCoordinator, type Resources } from './access.ts';
+import { grantApplier, grantCoordinator, grantDms, type Resources } from './access.ts';
 import { createAlarms, type MetricOf, metricsOf } from './alarms.ts';
 import { applierConcurrencyOf } from './concurrency.ts';
 import { createDashboard, dashboardNameOf } from './dashboard.ts';
@@ -99,6 +100,11 @@ export class Trailrunner extends Construct {
       value: dashboardNameOf(this),
     });
     new CfnOutput(this, 'Wiring', { description: 'For the trailrunner command', value: wiring });
+  }
+
+  /** Lets the role of a DMS target endpoint write to the bucket, or only under its `BucketFolder`. */
+  grantDms(grantee: IGrantable, bucketFolder = ''): Grant {
+    return grantDms(grantee, this.bucket, bucketFolder);
   }
 
   /** 1 while it is stopped on an error. */

@@ -26,6 +26,49 @@ export function entriesFor(tables: readonly TableSettings[], table: string): Tab
   return tables.filter(({ source }) => source === best);
 }
 
+/** How well `tables` knows a table: -1 if not at all, a wildcard's fixed characters, or infinity if it is named. */
+export function fitOf(tables: readonly TableSettings[], table: string): number {
+  const [entry] = entriesFor(tables, table);
+  if (!entry) return -1;
+  return isWildcard(entry.source) ? fixedLength(entry.source) : Infinity;
+}
+
+/**
+ * The name under which `tables` knows a table of this database. It has three parts only where a `source` of three parts
+ * fits it, and none of two fits it better.
+ */
+export function sourceName(tables: readonly TableSettings[], table: string, database: string | undefined): string {
+  if (database === undefined) return table;
+  const full = `${database}.${table}`;
+  const [entry] = entriesFor(tables, full);
+  return entry && namesDatabase(entry.source) && fitOf(tables, full) >= fitOf(tables, table) ? full : table;
+}
+
+/** The entries of three parts that would take this `schema.table` in, if it were of the right database. */
+export function entriesInAnyDatabase(tables: readonly TableSettings[], table: string): TableSettings[] {
+  return tables.filter(({ source }) => {
+    const rest = source.slice(source.indexOf('.') + 1);
+    return namesDatabase(source) && (sameName(rest, table) || fitsWildcard(rest, table));
+  });
+}
+
+/** The entries for a table as Debezium's transaction records name it: `schema.table`, or `database.schema.table`. */
+export function entriesForCollection(tables: readonly TableSettings[], name: string): TableSettings[] {
+  const dot = name.indexOf('.');
+  const own = entriesFor(
+    tables,
+    namesDatabase(name) ? sourceName(tables, name.slice(dot + 1), name.slice(0, dot)) : name,
+  );
+  if (own.length > 0) return own;
+  return namesDatabase(name)
+    ? tables.filter(({ source }) => sameName(source, name))
+    : entriesInAnyDatabase(tables, name);
+}
+
+export function namesDatabase(name: string): boolean {
+  return name.split('.').length > 2;
+}
+
 /** The source whose `partitions` take this table in, unless an entry names the table itself. */
 export function rootOf(tables: readonly TableSettings[], table: string): string | undefined {
   const patterns = tables.flatMap(({ source, partitions = [] }) =>

@@ -14,6 +14,7 @@ import {
   timeOf,
 } from './format.ts';
 import { mysqlContext, sqlEvents } from './sql-events.ts';
+import { isSchemaFile, schemaFileEvents } from './ticdc/schema-file.ts';
 import { PLAIN } from './traits.ts';
 
 const NUMBER_TYPE = /^(?:(?:tiny|small|medium|big)?int|integer|decimal|dec|numeric|float|double|real|year|bit)\b/i;
@@ -22,8 +23,11 @@ const BINARY_TYPE = /^(?:(?:tiny|medium|long)?blob|(?:var)?binary)\b/i;
 export const canal: JsonFormat = {
   name: 'canal',
   traits: { ...PLAIN, binary: 'latin1', showsEveryColumn: true },
-  recognises: ({ isDdl, data, type }) => typeof type === 'string' && (isDdl !== undefined || Array.isArray(data)),
+  recognises: (record) =>
+    isSchemaFile(record) ||
+    (typeof record.type === 'string' && (record.isDdl !== undefined || Array.isArray(record.data))),
   decode(record) {
+    if (isSchemaFile(record)) return schemaFileEvents(record);
     const type = requiredText(record.type, 'type').toLowerCase();
     const mark = { timeMs: timeOf(record.es) };
     const table = (): string => qualified(record.database, record.table);

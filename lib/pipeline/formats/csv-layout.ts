@@ -2,8 +2,9 @@ import { TrailError } from '../../base/errors.ts';
 import { entriesFor, findName, sameName } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
-import { baseName, undatedFolders } from '../read/order.ts';
+import { baseName } from '../read/order.ts';
 import { CsvFramer, fieldText } from './csv-framer.ts';
+import { dmsTableOf } from './dms-folders.ts';
 import type { CsvLayout } from './entry.ts';
 import { NEWLINE } from './frame.ts';
 import { dmsNaming } from './naming.ts';
@@ -28,7 +29,7 @@ export function layoutOf(path: string, head: Buffer, settings: TrailSettings, co
   const isDmsName = isLoad || dmsNaming.isOrdered(name);
   const isExport = settings.format === 'csv' || (settings.format === 'auto' && settings.table && !isDmsName);
   if (!isExport && dmsNaming.followsLoads(name)) return { separator, kind: 'tables', format: 'dms', headerRecords: 0 };
-  const table = settings.table ?? tableOfFolders(path);
+  const table = settings.table ?? tableOfFolders(path, config);
   const [entry] = entriesFor(config.tables, table);
   const stated = entry?.header;
   const header = headerOf(rows, stated ?? (Array.isArray(entry?.key) ? entry.key : []), stated !== undefined);
@@ -48,12 +49,8 @@ export function layoutOf(path: string, head: Buffer, settings: TrailSettings, co
   return { ...layout, kind: hasOp ? 'changes' : 'rows', format: 'dms' };
 }
 
-function tableOfFolders(path: string): string {
-  const folders = undatedFolders(path).slice(-2);
-  if (folders.length === 2) return folders.join('.');
-  throw new TrailError('unreadableSegment', 'it is not JSON, and as CSV its path does not say which table it holds', {
-    remedy: "Put it under SCHEMA/TABLE/, as DMS does, or set the trail's `table`.",
-  });
+function tableOfFolders(path: string, config: Config): string {
+  return dmsTableOf(path, config.tables);
 }
 
 /** The separator that cuts the most rows into the same number of fields. */

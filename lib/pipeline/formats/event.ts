@@ -15,7 +15,12 @@ export interface CommitMark {
   readonly origin?: string;
 }
 
-export interface RowChange {
+export interface InDatabase {
+  /** The table's database, where its name leaves that out. */
+  readonly database?: string;
+}
+
+export interface RowChange extends InDatabase {
   readonly op: 'insert' | 'update' | 'delete';
   /** `schema.table`, as the trail spells it. */
   readonly table: string;
@@ -34,7 +39,7 @@ export interface RowChange {
   readonly itemKey?: Row;
 }
 
-export interface DdlChange {
+export interface DdlChange extends InDatabase {
   readonly op: 'ddl';
   /** For a statement that may touch any table of a schema, it ends in `*`. */
   readonly table: string;
@@ -60,12 +65,13 @@ export interface SourcePosition {
 /** A change is plain JSON data, so that it can wait in a plan or a spill. */
 export type Change =
   | RowChange
-  | { readonly op: 'truncate'; readonly table: string; readonly isDrop?: boolean }
+  | ({ readonly op: 'truncate'; readonly table: string; readonly isDrop?: boolean } & InDatabase)
   | DdlChange
   /** Lists all the columns that the table now has. */
-  | { readonly op: 'columns'; readonly table: string; readonly columns: readonly string[] }
+  | ({ readonly op: 'columns'; readonly table: string; readonly columns: readonly string[] } & InDatabase)
   | {
       readonly op: 'sequence';
+      readonly database?: string;
       readonly table: string;
       readonly value: Numeric;
       readonly increment: Numeric;
@@ -113,11 +119,12 @@ export type TrailEvent =
   | { readonly type: 'begin'; readonly xid: string; readonly mark?: CommitMark }
   | { readonly type: 'commit'; readonly xid: string; readonly mark: CommitMark }
   | { readonly type: 'rollback'; readonly xid: string }
-  | { readonly type: 'table'; readonly table: string; readonly schema: TableSchema }
+  | ({ readonly type: 'table'; readonly table: string; readonly schema: TableSchema } & InDatabase)
   | { readonly type: 'heartbeat'; readonly timeMs: number }
   /** SQL text that cannot alter a row. It is counted, and a table that it creates shows the types of its columns. */
   | {
       readonly type: 'skippedDdl';
+      readonly database?: string;
       readonly created?: {
         readonly table: string;
         readonly sqlTypes: readonly (readonly [column: string, sqlType: string])[];

@@ -1,24 +1,35 @@
-/** How one producer names its files. A name is all that is known of a segment when its trail and its order are decided. */
-export interface Naming {
-  /** For a file of a first load, text that orders it among the others. Those come before all changes. */
-  loadRank?(name: string): string | undefined;
-  /** True for changes that lie in another folder than the loads, and must still follow them. */
-  followsLoads?(name: string): boolean;
-  /** True if the name orders its trail by itself, so that date folders, which may not sort, are passed over. */
-  isOrdered?(name: string): boolean;
-  /** True if a day or a month may come before the year in its folders. */
-  hasDayFirstFolders?(name: string): boolean;
-  /** The start that the names of one trail share, where a folder holds several. */
-  stem?(name: string): string | undefined;
-  /** True for a file that lies beside the segments, and is none. */
-  isSideFile?(name: string): boolean;
-}
+import type { Naming, Stage } from './naming-rules.ts';
+import { isSideFile } from './side-files.ts';
+import { ticdcNaming } from './ticdc/naming.ts';
+
+/** DMS gives a partition a folder under its table's, and a sub-partition one under that. */
+export const MOST_PARTITION_FOLDERS = 2;
+
+const DMS_LOAD = /^(?:SEGMENT(?<segment>[\dA-Z]{1,9})_)?LOAD(?<counter>[\dA-F]{8})\b/i;
 
 export const dmsNaming = {
-  loadRank: (name: string): string | undefined => /^LOAD([\dA-F]{8})\b/i.exec(name)?.[1]?.toUpperCase(),
-  followsLoads: (name: string): boolean => name.startsWith('CDC_TXN'),
+  loadRank(name: string): string | undefined {
+    const { segment, counter } = DMS_LOAD.exec(name)?.groups ?? {};
+    return (segment === undefined ? counter : `S${segment.length}${segment}-${counter}`)?.toUpperCase();
+  },
+  followsLoads: isDmsTransactions,
   isOrdered: isDmsChanges,
   hasDayFirstFolders: isDmsChanges,
+  hasTableFolders: (name: string): boolean => DMS_LOAD.test(name) || (isDmsChanges(name) && !isDmsTransactions(name)),
+  /** The parts of a parallel load are written side by side, and a partition may be named like a date. */
+  trail(key: string): string | undefined {
+    const name = baseName(key);
+    return DMS_LOAD.test(name) ? key.slice(0, -name.length) + name.slice(0, name.search(/LOAD/i)) : undefined;
+  },
+  isListedApart: (key: string): boolean => DMS_LOAD.test(baseName(key)),
+  stage(key: string, folder: string): Stage | undefined {
+    const name = baseName(key);
+    if (DMS_LOAD.test(name)) return { producer: 'DMS', folder, at: '1', awaitedDepth: -1, ownDepth: -1 };
+    if (!isDmsChanges(name)) return undefined;
+    const changes = { producer: 'DMS', at: '2', isLast: true };
+    if (isDmsTransactions(name)) return { ...changes, folder: '', awaitedDepth: Infinity, ownDepth: -1 };
+    return { ...changes, folder, awaitedDepth: MOST_PARTITION_FOLDERS, ownDepth: MOST_PARTITION_FOLDERS };
+  },
 } satisfies Naming;
 
 const CONFLUENT = /^(.+\+\d+\+)\d+(?:\.\w+)*$/;
@@ -27,21 +38,46 @@ const AIVEN = /^([A-Za-z].*[A-Za-z]-\d{1,3}-)\d+(?:\.gz|\.jsonl(?:\.gz)?)?$/;
 const kafkaNaming: Naming = {
   isOrdered: (name) => CONFLUENT.test(name),
   stem: (name) => (CONFLUENT.exec(name) ?? AIVEN.exec(name))?.[1],
-  isSideFile: (name) => /\+\d+\.(?:keys|headers)\.\w+(?:\.gz)?$/.test(name),
 };
 
-const NAMINGS: readonly Naming[] = [dmsNaming, kafkaNaming];
+const FIREHOSE = /^(?<stream>.+)-(?<version>\d+)-(?<time>\d{4}(?:-\d\d){5})-(?<rest>[\da-f]{8}-[\da-f-]{27}.*)$/;
+/** Firehose adds its date and hour to a prefix with nothing between, and a custom prefix may go on after them. */
+const FIREHOSE_HOUR =
+  /(?:19|20)\d\d\/\d\d\/\d\d\/(?:\d\d\/)?|(?<![^/])(?:(?:year|month|day|hour|dt|date)=[\d\-_T:]+\/)+/g;
 
-/** What the first producer that has something to say of this name says. */
+const firehoseNaming: Naming = {
+  // The stream's version changes with its settings, and starts again if the stream is made anew.
+  sortedAs: (name) =>
+    FIREHOSE.test(name) ? name.replace(FIREHOSE, '$<stream>-$<time>-$<version>-$<rest>') : undefined,
+  trail(key) {
+    const name = baseName(key);
+    if (!FIREHOSE.test(name)) return undefined;
+    const folder = key.slice(0, -name.length).replace(FIREHOSE_HOUR, '*/');
+    // Whole date folders at the end make one trail as they do for any name.
+    return !folder.includes('*/') || /(?:^|\/)\*\/(?:\d+\/)*$/.test(folder) ? undefined : folder;
+  },
+};
+
+const NAMINGS: readonly Naming[] = [dmsNaming, kafkaNaming, firehoseNaming, ticdcNaming, { isSideFile }];
+
+/** What the first producer that has something to say of this name or key says. */
 export function byName<Question extends keyof Naming>(
   question: Question,
-  name: string,
+  ...given: Parameters<Required<Naming>[Question]>
 ): ReturnType<Required<Naming>[Question]> | undefined {
   for (const naming of NAMINGS) {
-    const answer = naming[question]?.(name);
+    const answer = (naming[question] as ((...all: typeof given) => unknown) | undefined)?.(...given);
     if (answer) return answer as ReturnType<Required<Naming>[Question]>;
   }
   return undefined;
+}
+
+export function baseName(key: string): string {
+  return key.slice(key.lastIndexOf('/') + 1);
+}
+
+function isDmsTransactions(name: string): boolean {
+  return name.startsWith('CDC_TXN');
 }
 
 function isDmsChanges(name: string): boolean {

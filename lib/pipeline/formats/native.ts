@@ -21,7 +21,7 @@ import { PLAIN } from './traits.ts';
 
 export const native: JsonFormat = {
   name: 'native',
-  traits: { ...PLAIN, mayRepeat: false, commitsAlone: true, shiftsByKeyAlone: true },
+  traits: { ...PLAIN, mayRepeat: false, commitsAlone: true, shiftsByKeyAlone: true, isSpeltFreely: true },
   recognises: ({ op }) => typeof op === 'string' && op.length > 1,
   decode(record) {
     const op = requiredText(record.op, 'op').toLowerCase();

@@ -21,6 +21,8 @@ export interface Traits extends Encoding {
   readonly shiftsByKeyAlone: boolean;
   /** A change with no XID is a whole transaction, and not one whose bounds were left out. */
   readonly commitsAlone: boolean;
+  /** Its writer is anybody's program, which may spell one table's name in two letter cases. */
+  readonly isSpeltFreely?: boolean;
 }
 
 /** A format states only where it differs from these. */

@@ -13,6 +13,8 @@ import { discardOf } from './discards.ts';
 import { isRowEffect, mayLeaveFragment } from './effect.ts';
 import { EntryChecks, leaveFirst } from './entry-checks.ts';
 import { destinationOf, runChangeHook } from './hook.ts';
+import { Identities } from './identities.ts';
+import { checkLoadInTime } from './late-load.ts';
 import type { Mapping } from './mapping.ts';
 import { admit, admitColumns } from './revise/admit.ts';
 import { applyDdl, learnDdl, recallDdl } from './revise/ddl.ts';
@@ -31,6 +33,7 @@ export interface MapperContext {
   readonly hooks: Hooks;
   readonly telemetry: Pick<Telemetry, 'warn'>;
   readonly isCaptured?: boolean;
+  readonly segmentRoot?: string;
 }
 
 /** What the changes of one transaction come to. */
@@ -55,6 +58,7 @@ export class Mapper {
   readonly #context: MapperContext;
   readonly #tables: Tables;
   readonly #checks: EntryChecks;
+  readonly #identities: Identities;
   /** The entries to which a hook might have sent a change that has no mapping. */
   readonly #suspects: readonly TableSettings[];
 
@@ -62,6 +66,7 @@ export class Mapper {
     this.#context = context;
     this.#tables = tables;
     this.#checks = new EntryChecks(context);
+    this.#identities = new Identities(tables, context.segmentRoot ?? '', context.hooks.change !== undefined);
     this.#suspects = context.hooks.change ? context.config.tables : [];
   }
 
@@ -88,9 +93,10 @@ export class Mapper {
     const run = this.#begin(commit, []);
     const reason = { kind: 'skipped', message: 'an operator skipped its transaction' } as const;
     for (const logged of changes) {
-      const { change } = logged;
+      const change = this.#identities.named(logged.change);
       run.effects.push(discardOf(change, logged, reason, this.#mappingsOf(change.table), this.#suspects));
-      if (change.op === 'ddl') learnDdl(this.#tables.find(change.table), change, new Sighting(commit, logged));
+      if (change.op === 'ddl' && !this.#tables.isOfOtherDatabase(change.table, change.database))
+        learnDdl(this.#tables.find(change.table), change, new Sighting(commit, logged));
     }
     return run;
   }
@@ -125,8 +131,10 @@ export class Mapper {
     return run.effects;
   }
 
-  #mapOne(change: Change, sighting: Sighting, run: Run): void {
+  #mapOne(logged: Change, sighting: Sighting, run: Run): void {
+    const change = this.#identities.named(logged);
     try {
+      this.#identities.check(logged, sighting, run.reviser.answers);
       if (isRowChange(change)) {
         if (change.itemKey) this.#mapCaptured(change, change.itemKey, sighting, run);
         else this.#mapRow(change, sighting, run);
@@ -145,6 +153,7 @@ export class Mapper {
     const hooked = hook ? runChangeHook(hook, logged) : logged;
     const table = hooked && this.#mapped(hooked.table, run);
     if (!hooked || !table) return;
+    checkLoadInTime(table, sighting);
     const sender =
       hooked.table === logged.table || this.#tables.find(logged.table) === table ? undefined : logged.table;
     const partition = sender ?? (this.#tables.isPartition(hooked.table) ? hooked.table : undefined);
@@ -186,8 +195,9 @@ export class Mapper {
   #mapDdl(ddl: DdlChange, sighting: Sighting, run: Run): void {
     const { reviser } = run;
     if (ddl.unknown !== undefined && ddl.table.endsWith('*')) {
+      const patterns = ddl.database === undefined ? [ddl.table] : [ddl.table, `${ddl.database}.${ddl.table}`];
       const fitting = this.#tables.all.filter(
-        ({ state }) => state.filled.length > 0 && fitsWildcard(ddl.table, state.source),
+        ({ state }) => state.filled.length > 0 && patterns.some((pattern) => fitsWildcard(pattern, state.source)),
       );
       for (const table of fitting) applyDdl(table, ddl, sighting, reviser);
       run.skippedDdl += Number(fitting.length === 0);

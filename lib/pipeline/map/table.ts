@@ -27,6 +27,8 @@ export class Table implements Mappers {
   readonly reaches: Reaches;
   /** True if it was read as a table of its own, and `partitions` has since made it part of another. */
   readonly #isAbsorbed: boolean;
+  /** The targets in which its rows may now belong under a name of three parts. */
+  readonly #outgrown: readonly string[];
   #state: TableState;
   #known: NameList | undefined;
   /** Columns whose kind is known. */
@@ -36,12 +38,18 @@ export class Table implements Mappers {
 
   constructor(
     { reaches, ...state }: SavedTable,
-    { config, entries, isAbsorbed }: Mappers & { readonly isAbsorbed: boolean },
+    {
+      config,
+      entries,
+      isAbsorbed,
+      outgrown,
+    }: Mappers & { readonly isAbsorbed: boolean; readonly outgrown: readonly string[] },
     onChange: (table: Table) => void,
   ) {
     this.config = config;
     this.entries = entries;
     this.#isAbsorbed = isAbsorbed;
+    this.#outgrown = outgrown;
     this.reaches = new Reaches(reaches);
     this.#state = state;
     this.#onChange = onChange;
@@ -112,7 +120,9 @@ export class Table implements Mappers {
   /** The fillings that a replay would add to instead of overwriting: under another mapping, or with no key. */
   fillingsToEmpty(): Filling[] {
     const replaced = this.#replacedFillings();
-    return this.#state.filled.filter((filling) => filling.isKeyless || replaced.includes(filling));
+    return this.#state.filled.filter(
+      (filling) => filling.isKeyless || replaced.includes(filling) || this.#outgrown.includes(filling.target),
+    );
   }
 
   checkUnchanged(): void {

@@ -1,4 +1,12 @@
-import { entriesFor, isWildcard, rootOf, sameName } from '../../config/names.ts';
+import {
+  entriesFor,
+  entriesInAnyDatabase,
+  isWildcard,
+  namesDatabase,
+  rootOf,
+  sameName,
+  sourceName,
+} from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TableSchema } from '../formats/event.ts';
 import type { OpenChange } from '../schema/drift.ts';
@@ -11,6 +19,8 @@ export class Tables {
   readonly config: Config;
   readonly #all: Table[] = [];
   readonly #bySpelling = new Map<string, Table>();
+  /** By database, and then by `schema.table`. */
+  readonly #names = new Map<string, Map<string, string>>();
   readonly #partitions = new Set<string>();
   readonly #earlier = new Map<Table, TableState>();
   #schemaVersion = 0;
@@ -32,6 +42,29 @@ export class Tables {
   /** Rises whenever a table's constraints may have changed. */
   get schemaVersion(): number {
     return this.#schemaVersion;
+  }
+
+  /** The name under which the configuration knows a table of this database. */
+  nameOf(table: string, database: string | undefined): string {
+    if (database === undefined) return table;
+    let names = this.#names.get(database);
+    if (!names) {
+      names = new Map();
+      this.#names.set(database, names);
+    }
+    if (!names.has(table)) names.set(table, sourceName(this.config.tables, table, database));
+    return names.get(table) as string;
+  }
+
+  /** True if the rows under this name have all come from other databases. */
+  isOfOtherDatabase(spelling: string, database: string | undefined): boolean {
+    const databases = databasesOf(this.find(spelling).state);
+    return database !== undefined && databases.length > 0 && !databases.includes(database);
+  }
+
+  /** The tables that have been filled under this name, in any letter case. */
+  filledAs(spelling: string): Table[] {
+    return this.#all.filter(({ state }) => state.filled.length > 0 && sameName(state.source, spelling));
   }
 
   /** A partition's name gives its root. Two spellings are one table only where an entry names it, and not by a wildcard. */
@@ -99,6 +132,7 @@ export class Tables {
   save(): SavedTable[] {
     const isKnown = ({ state }: Table): boolean =>
       state.schema !== undefined ||
+      state.identities !== undefined ||
       [state.columns, state.types, state.history, state.shapes, state.watersheds].some(({ length }) => length > 0);
     return this.#all.filter(isKnown).map((table) => table.save());
   }
@@ -114,7 +148,12 @@ export class Tables {
     const isAbsorbed = rootOf(config.tables, saved.source) !== undefined;
     const table = new Table(
       saved,
-      { config, entries: entriesFor(config.tables, saved.source), isAbsorbed },
+      {
+        config,
+        entries: entriesFor(config.tables, saved.source),
+        isAbsorbed,
+        outgrown: outgrownTargets(config, saved),
+      },
       (changed) => {
         if (!this.#earlier.has(changed)) this.#earlier.set(changed, changed.state);
       },
@@ -123,4 +162,17 @@ export class Tables {
     if (!isAbsorbed) this.#bySpelling.set(saved.source, table);
     return table;
   }
+}
+
+export function databasesOf({ identities = [] }: TableState): string[] {
+  return identities.flatMap(({ database }) => database ?? []);
+}
+
+/** The targets that hold a table's rows under two parts of its name, where a `source` may since have given it three. */
+function outgrownTargets({ tables }: Config, state: TableState): string[] {
+  const { source, filled } = state;
+  const databases = databasesOf(state);
+  if (databases.length === 0) return entriesInAnyDatabase(tables, source).map(({ target }) => target);
+  const isRenamed = databases.some((database) => sourceName(tables, source, database) !== source);
+  return isRenamed && !namesDatabase(source) ? filled.map(({ target }) => target) : [];
 }

@@ -1,10 +1,12 @@
+import { sameName } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
-import { byName } from '../formats/naming.ts';
+import { baseName, byName } from '../formats/naming.ts';
+
+export { baseName };
 
 const PADDED = /^[A-Za-z]+0\d+(?:\.[A-Za-z]\w*)*$/;
 const COUNTER = /^(\D*)(\d+)((?:\.[A-Za-z]\w*)*)$/;
-const MARKER = /(?:^|\/)[._][^/]*(?:\/|$)|(?:\/|_\$folder\$|\.(?:tmp|part|partial|crc|crdownload))$/;
 
 const YEAR = String.raw`(?:19|20)\d\d`;
 /** The first of the folders that split a stream by time, and those that may follow it. */
@@ -15,18 +17,14 @@ const TIME_PART_FOLDER = /^(?:(?:month|day|hour|hr|minute)=)?\d\d?$/;
 
 /** A segment's trail, and the settings under which it is read. */
 export interface TrailName {
-  /** What the keys of its segments start with, but for any date folders. */
+  /** What the keys of its segments start with, but for any date folders. A `*` stands for other folders that vary. */
   readonly id: string;
   readonly settings: TrailSettings;
   readonly order: 'sequence' | 'name';
 }
 
-export function baseName(key: string): string {
-  return key.slice(key.lastIndexOf('/') + 1);
-}
-
 export function isSegment(key: string): boolean {
-  return !MARKER.test(key) && !byName('isSideFile', baseName(key));
+  return !byName('isSideFile', key);
 }
 
 export function isLoad(key: string): boolean {
@@ -50,20 +48,45 @@ export function undatedFolders(key: string): string[] {
   return folders.slice(0, kept);
 }
 
+export function folderOf(folders: readonly string[]): string {
+  return folders.map((part) => `${part}/`).join('');
+}
+
 /**
  * Undefined for a key that is no segment, or that no entry of `trails` reads. `isSequence` knows the sequences seen so
- * far, whose counters may have outgrown their padding.
+ * far, whose counters may have outgrown their padding. `isInherited` knows the trails that an earlier release began
+ * without regard to their producer, and which must go on as they are.
  */
-export function trailOf(config: Config, key: string, isSequence: (id: string) => boolean): TrailName | undefined {
+export function trailOf(
+  config: Config,
+  key: string,
+  isSequence: (id: string) => boolean,
+  isInherited: (id: string) => boolean = () => false,
+): TrailName | undefined {
   let settings: TrailSettings | undefined;
   for (const entry of config.trails) {
     if (key.startsWith(entry.prefix) && entry.prefix.length >= (settings?.prefix.length ?? 0)) settings = entry;
   }
-  if (!settings || !isSegment(key.slice(settings.prefix.lastIndexOf('/') + 1))) return undefined;
+  if (!settings) return undefined;
+  const { prefix } = settings;
+  if (!isSegment(key.slice(prefix.lastIndexOf('/') + 1)) && !isNamedAfter(settings.table, key)) return undefined;
+  const plain = plainTrailOf(key, settings, isSequence);
+  const id = byName('trail', key);
+  if (id === undefined || isInherited(plain.id)) return plain;
+  if (settings.order === 'sequence' && isLoad(key)) return plain;
+  if (id === plain.id || (prefix.startsWith(id) && prefix === plain.id)) return plain;
+  // Two entries of `trails` never share a trail.
+  return { id: id.startsWith(prefix) ? id : `${prefix}*${id.slice(id.indexOf('*') + 1)}`, settings, order: 'name' };
+}
+
+/** A table may be called `manifest`, and its export is then no side file. */
+function isNamedAfter(table: string | undefined, key: string): boolean {
+  return table !== undefined && sameName(baseName(key).replace(/\.json$/, ''), table.slice(table.lastIndexOf('.') + 1));
+}
+
+function plainTrailOf(key: string, settings: TrailSettings, isSequence: (id: string) => boolean): TrailName {
   const name = baseName(key);
-  const folder = undatedFolders(key)
-    .map((part) => `${part}/`)
-    .join('');
+  const folder = folderOf(undatedFolders(key));
   const letters = COUNTER.exec(name)?.[1] ?? '';
   const isCounted = (PADDED.test(name) && !isLoad(name)) || (letters !== '' && isSequence(folder + letters));
   const order = settings.order === 'auto' ? (isCounted ? 'sequence' : 'name') : settings.order;
@@ -72,27 +95,43 @@ export function trailOf(config: Config, key: string, isSequence: (id: string) =>
   return { id, settings, order };
 }
 
-/** A segment's number in sequence order. Undefined if its name holds none. */
-export function counterOf(key: string): number | undefined {
+/** The number in a name of letters and a counter. Undefined if the name holds none. */
+export function counterOf(key: string): bigint | undefined {
   const digits = COUNTER.exec(baseName(key))?.[2];
-  return digits === undefined || digits.length > 15 ? undefined : Number(digits);
+  return digits === undefined ? undefined : BigInt(digits);
 }
 
 /** The name, without its ending, of the segment with that number in the same sequence. */
-export function withCounter(key: string, counter: number): string {
+export function withCounter(key: string, counter: bigint): string {
   const [, letters = '', digits = ''] = COUNTER.exec(baseName(key)) ?? [];
   return key.slice(0, key.lastIndexOf('/') + 1) + letters + String(counter).padStart(digits.length, '0');
 }
 
-/** Text whose plain order is the order of the segments in their trail. It is equal for two forms of one segment. */
+/**
+ * Text whose plain order is the order of the segments in their trail. It is equal for two forms of one segment. It is
+ * never empty, since that is the rank of a cursor which has read nothing.
+ */
 export function rankOf(key: string, order: TrailName['order']): string {
   const name = baseName(key).replace(/\.gz$/, '');
-  if (order === 'sequence') return rankNumbers(String(counterOf(key) ?? ''));
+  if (order === 'sequence') return rankNumbers(String(counterOf(key) ?? '!'));
   const load = byName('loadRank', name);
   if (load !== undefined) return `0${load}`;
+  const parts = byName('rankParts', key);
+  if (parts) return `1${rankNumbers(parts.join('\x02'))}`;
   const dated = byName('isOrdered', name) ? [] : key.split('/').slice(undatedFolders(key).length, -1);
   // The ending sorts last, so that `changes.json` comes before `changes-2.json`.
-  return `1${rankNumbers([...dated, name.replace(/\.(?=[A-Za-z]\w*$)/, '\x01')].join('\x02'))}\x01${name}`;
+  const sorted = (byName('sortedAs', name) ?? name).replace(/\.(?=[A-Za-z]\w*$)/, '\x01');
+  return `1${rankNumbers([...dated, sorted].join('\x02'))}\x01${name}`;
+}
+
+/** True if a listing does not show the key in its place, though it shows the rest of its trail in order. */
+export function isListedApart(key: string): boolean {
+  return byName('isListedApart', key) === true;
+}
+
+/** True if an earlier release gave this name another place in its trail. */
+export function hasNewRank(key: string): boolean {
+  return isLoad(key) || byName('sortedAs', baseName(key)) !== undefined;
 }
 
 /** Text that sorts as the records of a trail do. Two of these, joined, sort by the first and then by the second. */
@@ -104,7 +143,9 @@ export function orderAt(key: string, record: number, order: TrailName['order']):
 function rankNumbers(text: string): string {
   return text.replace(/\d+/g, (digits) => {
     const bare = digits.replace(/^0+(?=\d)/, '');
-    return String(bare.length).padStart(3, '0') + bare;
+    const length = String(bare.length);
+    // A key has room for a number of over 999 digits, and a colon sorts after every digit.
+    return (length.length > 3 ? `:${length}` : length.padStart(3, '0')) + bare;
   });
 }
 

@@ -1,6 +1,8 @@
 import type { Config } from '../../config/schema.ts';
+import { byName } from '../formats/naming.ts';
 import { Cursor, type CursorView, type SavedCursor } from './cursor.ts';
 import { baseName, rankOf, type TrailName, trailOf } from './order.ts';
+import { isOvertaken, stageOf } from './stages.ts';
 
 /** Which trail a key belongs to, and how far each has been read. Nothing can be moved through it. */
 export interface TrailsView {
@@ -16,10 +18,17 @@ export interface TrailsView {
 export class Trails implements TrailsView {
   readonly #config: Config;
   readonly #cursors: Map<string, Cursor>;
+  /** The trails that hold segments which would now be given to another. */
+  readonly #inherited = new Set<string>();
 
   constructor(config: Config, saved: readonly SavedCursor[]) {
     this.#config = config;
     this.#cursors = new Map(saved.map((cursor) => [cursor.trail, new Cursor(cursor)]));
+    const isElsewhere = (trail: string, key?: string): boolean => key !== undefined && this.nameOf(key)?.id !== trail;
+    const moved = this.cursors.filter(
+      ({ trail, first, reached }) => isElsewhere(trail, first) || isElsewhere(trail, reached?.key),
+    );
+    for (const { trail } of moved) this.#inherited.add(trail);
   }
 
   get cursors(): Cursor[] {
@@ -35,12 +44,12 @@ export class Trails implements TrailsView {
     const name = this.nameOf(key);
     const start = name?.settings.start;
     if (!name || start === undefined) return name;
-    const own = start.includes('/') ? key : baseName(key);
-    return rankOf(own, name.order) < rankOf(start, name.order) ? undefined : name;
+    return this.#isBefore(key, name, start) ? undefined : name;
   }
 
   nameOf(key: string): TrailName | undefined {
-    return trailOf(this.#config, key, (id) => this.#cursors.get(id)?.order === 'sequence');
+    const isSequence = (id: string): boolean => this.#cursors.get(id)?.order === 'sequence';
+    return trailOf(this.#config, key, isSequence, (id) => this.#inherited.has(id));
   }
 
   cursorOf({ id, order }: TrailName): Cursor {
@@ -55,15 +64,32 @@ export class Trails implements TrailsView {
   save(): SavedCursor[] {
     return this.cursors.filter(({ reached }) => reached).map((cursor) => cursor.save());
   }
+
+  #isBefore(key: string, { id, order }: TrailName, start: string): boolean {
+    // Where the folders give the order, another trail's key or a bare name says nothing of this trail's counters.
+    if (order === 'name' && byName('rankParts', key) && this.nameOf(start)?.id !== id)
+      return isOvertaken(stageOf(key), stageOf(start));
+    return rankOf(start.includes('/') ? key : baseName(key), order) < rankOf(start, order);
+  }
 }
 
-/** The cursors that a replay from this segment takes back: that of its trail or, with none named, all. */
+/**
+ * The cursors that a replay from this segment takes back: that of its trail, and those of its table that have come to a
+ * later stage. With no segment named, all.
+ */
 export function cursorsFrom<View extends TrailsView>(
   trails: View,
   segment: string | undefined,
 ): View['cursors'][number][] {
-  const own = segment === undefined ? undefined : trails.trailOf(segment)?.id;
-  return trails.cursors.filter(({ trail, reached }) => reached && (segment === undefined || trail === own));
+  const begun = trails.cursors.filter(({ reached }) => reached);
+  if (segment === undefined) return begun;
+  const id = trails.trailOf(segment)?.id;
+  const stage = stageOf(segment);
+  const later = begun.filter(({ trail, reached }) => trail !== id && isOvertaken(stage, stageOf(reached?.key)));
+  const own = begun.filter(({ trail }) => trail === id);
+  // A segment that is late for the others may still be ahead in its own trail, which then has nothing to take back.
+  const isAhead = later.length > 0 && own.some((one) => one.rank(segment) > one.rank(one.reached?.key));
+  return isAhead ? later : [...own, ...later];
 }
 
 /** Each prefix that is read, without those that lie under another. */

@@ -1,6 +1,7 @@
 import type { FormatName } from '../../config/formats.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import type { SourcePosition } from '../formats/event.ts';
+import { byName } from '../formats/naming.ts';
 import type { Replay } from '../read/cursor.ts';
 import { orderAt, type TrailName } from '../read/order.ts';
 import type { Logged, Origin } from '../read/transaction.ts';
@@ -57,7 +58,9 @@ export class Sighting implements Spot {
 
   get position(): SourcePosition | undefined {
     const { csn } = this.commit;
-    return this.#logged.position ?? (csn === undefined ? undefined : { clock: CSN_CLOCK, at: csn });
+    return (
+      this.#logged.position ?? (csn === undefined ? byName('position', this.segment) : { clock: CSN_CLOCK, at: csn })
+    );
   }
 
   /** Changes take effect by their commits, and within one as they were logged. */

@@ -30,7 +30,11 @@ export interface TableState {
   readonly watersheds: readonly Watershed[];
   /** The tables whose rows the `change` hook has sent to this one. */
   readonly senders: readonly string[];
-  /** True once that hook has taken one column from a row and given it another. */
+  /** The tables of the source whose rows have come under this name. Two of one feed are there by an operator's word. */
+  readonly identities?: readonly Identity[];
+  /** The first segment that gave it changes, of those that follow the loads of all tables. A replay finds it anew. */
+  readonly changedIn?: string;
+  /** True once the `change` hook has taken one column from a row and given it another. */
   readonly isRenamedByHook?: boolean;
   /** Attributes that items still have because their DDL was skipped. `verify` finds them. */
   readonly leftovers?: readonly Leftover[];
@@ -42,6 +46,16 @@ export interface TableState {
   readonly logsWholeRows?: boolean;
   /** The mappings under which rows have been planned. */
   readonly filled: readonly Filling[];
+}
+
+/** What tells a table from others that the configuration knows by the same name. */
+export interface Identity {
+  /** Only those of one feed can be compared. */
+  readonly feed: string;
+  readonly database?: string;
+  /** For a file whose folders name its table, those above the schema's. */
+  readonly folder?: string;
+  readonly spelling?: string;
 }
 
 export interface ColumnType {

@@ -12,6 +12,7 @@ const change = z.discriminatedUnion('op', [
   z.object({
     op: z.enum(['insert', 'update', 'delete']),
     table: text,
+    database: text.optional(),
     before: row.optional(),
     after: row.optional(),
     primaryKey: texts.optional(),
@@ -20,15 +21,16 @@ const change = z.discriminatedUnion('op', [
     keyOnly: flag,
     itemKey: row.optional(),
   }),
-  z.object({ op: z.literal('truncate'), table: text, isDrop: flag }),
+  z.object({ op: z.literal('truncate'), table: text, database: text.optional(), isDrop: flag }),
   z.object({
     op: z.literal('ddl'),
     table: text,
+    database: text.optional(),
     changes: z.array(columnChange),
     unknown: text.optional(),
     isText: flag,
   }),
-  z.object({ op: z.literal('columns'), table: text, columns: texts }),
+  z.object({ op: z.literal('columns'), table: text, database: text.optional(), columns: texts }),
   z.object({ op: z.literal('sequence'), table: text, value: numeric, increment: numeric, cache: numeric }),
 ]);
 

@@ -79,6 +79,10 @@ export const savedTable = z.object({
     z.object({ trail: text, partition: text.optional(), segment: text, position: sourcePosition.optional() }),
   ),
   senders: texts,
+  identities: z
+    .array(z.object({ feed: text, database: text.optional(), folder: text.optional(), spelling: text.optional() }))
+    .optional(),
+  changedIn: text.optional(),
   isRenamedByHook: flag,
   leftovers: z.array(z.object({ target: text, attribute: text })).optional(),
   logsWholeRows: flag,

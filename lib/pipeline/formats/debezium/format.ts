@@ -4,6 +4,7 @@ import { isAbsent, type JsonFormat, malformed, objectOf, qualified, requiredText
 import type { SqlContext } from '../sql/model.ts';
 import { firstName, sqlEvents } from '../sql-events.ts';
 import { PLAIN } from '../traits.ts';
+import { databaseOf, inDatabase } from './database.ts';
 import { imageOf } from './images.ts';
 import { boundOf, changeEventOf, placeOf } from './place.ts';
 
@@ -28,12 +29,15 @@ export const debezium: JsonFormat = {
     if (bound) return [bound];
     const { mark, position } = placeOf(record, source);
     if (typeof record.ddl === 'string')
-      return sqlEvents(record.ddl, sqlContextOf(record, source), { mark, position }, isSnapshot(source));
+      return inDatabase(
+        sqlEvents(record.ddl, sqlContextOf(record, source), { mark, position }, isSnapshot(source)),
+        source,
+      );
     if (isHeartbeat(record) || record.op === 'm') {
       return mark.timeMs === undefined ? [] : [{ type: 'heartbeat', timeMs: mark.timeMs }];
     }
     const change = changeOf(record, schema, settings.debezium.unavailableValue);
-    return [changeEventOf(change, record, source)];
+    return [changeEventOf({ ...change, database: databaseOf(source) }, record, source)];
   },
 };
 

@@ -1,11 +1,12 @@
 import type { ObjectInfo } from '../../../base/ports.ts';
-import { compareText, followsLoads, isLoad, type TrailName } from '../../../pipeline/read/order.ts';
+import { compareText, isListedApart, type TrailName } from '../../../pipeline/read/order.ts';
 import type { TrailsView } from '../../../pipeline/read/trails.ts';
 import type { Gap, Notes } from '../../../state/notes.ts';
 import { listAll } from '../../../state/objects.ts';
 import type { Engine } from '../../engine.ts';
 import type { ReadAhead } from './read-ahead.ts';
 import { type QueueContext, SegmentQueue } from './segment-queue.ts';
+import { waitsForStage } from './stage-gate.ts';
 
 /** How many trails are listed side by side, and how many segments are fetched before their turn. */
 const AT_ONCE = 48;
@@ -97,7 +98,7 @@ export class Finder implements QueueContext {
     const [rank, at] = [cursor.rank(key), cursor.rank(reading?.key)];
     if (rank < at && !isChecked) this.#suspects.set(key, info);
     if (rank < at && !cursor.replay) return;
-    if (reading && key < reading.key && rank > at && !isLoad(reading.key)) this.noteUnsorted(name.id);
+    if (reading && key < reading.key && rank > at && !isListedApart(reading.key)) this.noteUnsorted(name.id);
     const waiting = this.#waiting.get(name.id);
     // A new segment settles later than the one that the trail waits for, and is listed with that one.
     if (rank > at && waiting?.settlesMs !== undefined) waiting.queue.refresh(key);
@@ -185,7 +186,9 @@ export class Finder implements QueueContext {
     const { name, cursor } = queue;
     const next = await queue.next();
     const hold =
-      'segment' in next ? (this.#heldByLoad(next.segment.key) ?? (await this.#heldByAfter(name))) : undefined;
+      'segment' in next
+        ? ((await this.#heldByLoad(queue, next.segment.key)) ?? (await this.#heldByAfter(name)))
+        : undefined;
     const missing = 'missing' in next ? next.missing : hold?.missing;
     if (missing === undefined) this.#missing.delete(name.id);
     else this.#missing.set(name.id, missing);
@@ -199,13 +202,9 @@ export class Finder implements QueueContext {
     return undefined;
   }
 
-  /** Some tools write the changes to another folder than the loads, which must still come first. */
-  #heldByLoad(key: string): Hold | undefined {
-    if (!followsLoads(key)) return undefined;
-    const own = this.trails.trailOf(key)?.id;
-    const loads = this.behind.filter(({ name, hint }) => name.id !== own && isLoad(hint));
-    this.#hasMoved ||= loads.some(({ name }) => this.#pending.has(name.id));
-    return loads.length > 0 ? { isAfter: true } : undefined;
+  /** Some tools write one table as several trails, such as the parts of a load and the changes that must follow them. */
+  async #heldByLoad(queue: SegmentQueue, key: string): Promise<Hold | undefined> {
+    return (await waitsForStage(this, queue, key)) ? { isAfter: true } : undefined;
   }
 
   async #heldByAfter(own: TrailName): Promise<Hold | undefined> {

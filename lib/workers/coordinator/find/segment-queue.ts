@@ -1,15 +1,26 @@
 import { TrailError } from '../../../base/errors.ts';
 import type { ObjectInfo } from '../../../base/ports.ts';
+import { byName } from '../../../pipeline/formats/naming.ts';
 import type { CursorView } from '../../../pipeline/read/cursor.ts';
-import { compareText, counterOf, isLoad, type TrailName, withCounter } from '../../../pipeline/read/order.ts';
+import {
+  compareText,
+  counterOf,
+  hasNewRank,
+  isListedApart,
+  type TrailName,
+  withCounter,
+} from '../../../pipeline/read/order.ts';
+import { stageOf } from '../../../pipeline/read/stages.ts';
 import type { TrailsView } from '../../../pipeline/read/trails.ts';
 import { readLedger } from '../../../state/ledger.ts';
-import { listAll } from '../../../state/objects.ts';
+import { listAll, readBytes } from '../../../state/objects.ts';
 import type { Engine } from '../../engine.ts';
 
 /** A trail this short is listed whole, so that a name out of the keys' order is found at once. */
 const SHORT_TRAIL = 1000;
 const MOST_QUEUED = 10_000;
+/** An index holds one name. */
+const INDEX_BYTES = 1024;
 
 export type Next =
   | { readonly segment: ObjectInfo }
@@ -77,16 +88,10 @@ export class SegmentQueue {
 
   /** When the oldest segment that has yet to be read was uploaded. */
   async unreadSinceMs(): Promise<number | undefined> {
-    const oldest = (): number | undefined => {
-      const { reading } = this.cursor;
-      const at = this.cursor.rank(reading?.key);
-      const unread = this.#upcoming.filter(({ rank }) => rank > at || (rank === at && !reading?.isDone));
-      return unread.length > 0
-        ? unread.reduce((least, { info }) => Math.min(least, info.modifiedMs), Infinity)
-        : undefined;
-    };
-    if (oldest() === undefined && !this.#isComplete) await this.#list();
-    return oldest();
+    const unread = await this.#listUnread();
+    return unread.length > 0
+      ? unread.reduce((least, { info }) => Math.min(least, info.modifiedMs), Infinity)
+      : undefined;
   }
 
   /** A segment may have been added or replaced. */
@@ -97,13 +102,44 @@ export class SegmentQueue {
   }
 
   async next(): Promise<Next> {
-    let next = this.#choose();
+    let next = await this.#chooseWhole();
     if (!('segment' in next) && !this.#isComplete) {
       await this.#list();
-      next = this.#choose();
+      next = await this.#chooseWhole();
     }
-    if ('segment' in next && !this.cursor.reached) await this.#checkUnread(next.segment.key);
+    if ('segment' in next) await this.#check(next.segment.key);
     return next;
+  }
+
+  /** The key of the first segment that is there and has not been read to its end, whether or not it can be read now. */
+  async firstUnread(): Promise<string | undefined> {
+    return (await this.#listUnread()).at(-1)?.info.key;
+  }
+
+  async #listUnread(): Promise<Ranked[]> {
+    const unread = (): Ranked[] => {
+      const { reading } = this.cursor;
+      const at = this.cursor.rank(reading?.key);
+      return this.#upcoming.filter(({ rank }) => rank > at || (rank === at && !reading?.isDone));
+    };
+    if (unread().length === 0 && !this.#isComplete) await this.#list();
+    return unread();
+  }
+
+  async #chooseWhole(): Promise<Next> {
+    const next = this.#choose();
+    const missing = 'segment' in next ? await this.#missingEnd(next.segment.key) : undefined;
+    return missing === undefined ? next : { missing };
+  }
+
+  /** Where each folder is counted by itself, only its index shows that its last segments are missing. */
+  async #missingEnd(next: string): Promise<string | undefined> {
+    const { reading, replay } = this.cursor;
+    const index = reading && !replay ? byName('indexFile', reading.key) : undefined;
+    if (!reading || index === undefined || index === byName('indexFile', next)) return undefined;
+    const bytes = await readBytes(this.#context.engine.segments, index, { start: 0, end: INDEX_BYTES });
+    const [read = 0n, last = 0n] = [reading.key, bytes?.toString().trim() ?? ''].map(counterOf);
+    return last > read ? withCounter(reading.key, read + 1n) : undefined;
   }
 
   #choose(): Next {
@@ -121,7 +157,9 @@ export class SegmentQueue {
     if (reading && !reading.isDone) return { missing: reading.key };
     const info = this.#upcoming.at(-1)?.info;
     if (!info) return { isEmpty: true };
-    return (cursor.order === 'sequence' ? this.#gapBefore(info.key) : this.#settling(info)) ?? { segment: info };
+    const wait =
+      cursor.order === 'sequence' ? this.#gapBefore(info.key) : (this.#settling(info) ?? this.#gapInFolder(info.key));
+    return wait ?? { segment: info };
   }
 
   #gapBefore(key: string): Next | undefined {
@@ -131,9 +169,19 @@ export class SegmentQueue {
       const message = 'the trail is in sequence order, and this name has no counter';
       throw new TrailError('misnamedSegment', message, { place: { segment: key } });
     }
-    const first = replay ? counter : (counterOf(this.name.settings.start ?? '') ?? Math.min(counter, 1));
-    const expected = reading ? (counterOf(reading.key) ?? 0) + 1 : first;
+    const first = replay ? counter : (counterOf(this.name.settings.start ?? '') ?? (counter < 1n ? counter : 1n));
+    const expected = reading ? (counterOf(reading.key) ?? 0n) + 1n : first;
     return counter > expected ? { missing: withCounter(key, expected) } : undefined;
+  }
+
+  #gapInFolder(key: string): Next | undefined {
+    const { reading, replay } = this.cursor;
+    if (!byName('isCountedInFolder', key) || (replay && !reading)) return undefined;
+    const { start = '' } = this.name.settings;
+    const isBeside = (other: string): boolean => byName('indexFile', other) === byName('indexFile', key);
+    const first = isBeside(start) ? counterOf(start) : undefined;
+    const expected = reading && isBeside(reading.key) ? (counterOf(reading.key) ?? 0n) + 1n : (first ?? 1n);
+    return (counterOf(key) ?? 0n) > expected ? { missing: withCounter(key, expected) } : undefined;
   }
 
   /** Only a listing made after the settling time can show that no earlier name is still on its way. */
@@ -147,7 +195,8 @@ export class SegmentQueue {
     const { segments, runtime } = this.#context.engine;
     const { cursor } = this;
     const key = cursor.reading?.key;
-    const isSorted = key && !this.#context.isUnsorted(cursor.trail) && cursor.segments >= SHORT_TRAIL && !isLoad(key);
+    const isSorted =
+      key && !this.#context.isUnsorted(cursor.trail) && cursor.segments >= SHORT_TRAIL && !isListedApart(key);
     this.#listedMs = runtime.nowMs();
     this.#isComplete = true;
     const current = isSorted ? await segments.head(key) : undefined;
@@ -157,11 +206,11 @@ export class SegmentQueue {
       if (found.length <= (isSorted ? SHORT_TRAIL : MOST_QUEUED)) continue;
       this.#isComplete = false;
       found = found.slice(-MOST_QUEUED);
-      if (isSorted) break;
+      // What begins a later stage may be listed after all of that stage.
+      if (isSorted && stageOf(found[0]?.info.key)?.at === stageOf(key)?.at) break;
     }
-    const isUnsorted = found.some(
-      ({ info }, index) => info.key > (found[index - 1]?.info.key ?? info.key) && !isLoad(info.key),
-    );
+    const keys = found.map(({ info }) => info.key).filter((one) => !isListedApart(one));
+    const isUnsorted = keys.some((one, index) => one > (keys[index - 1] ?? one));
     if (isUnsorted) this.#context.noteUnsorted(cursor.trail);
     this.#upcoming = found;
   }
@@ -169,7 +218,8 @@ export class SegmentQueue {
   #prefix(): string {
     const { id, settings } = this.name;
     // Date folders come between a trail's folder and the start of its names.
-    const prefix = this.hint.startsWith(id) ? id : id.slice(0, id.lastIndexOf('/') + 1);
+    const [fixed = ''] = id.split('*');
+    const prefix = this.hint.startsWith(fixed) ? fixed : fixed.slice(0, fixed.lastIndexOf('/') + 1);
     return settings.prefix.length > prefix.length ? settings.prefix : prefix;
   }
 
@@ -188,6 +238,20 @@ export class SegmentQueue {
   async #isUnread(key: string): Promise<boolean> {
     if (this.#unread !== key && !(await readLedger(this.#context.engine.items, [key]))[0]) this.#unread = key;
     return this.#unread === key;
+  }
+
+  async #check(key: string): Promise<void> {
+    const { cursor } = this;
+    const { reached, replay } = cursor;
+    const refusal = byName('refusal', key);
+    if (refusal) throw new TrailError('unreadableSegment', refusal.message, { ...refusal, place: { segment: key } });
+    if (!reached) return this.#checkUnread(key);
+    if (replay || !hasNewRank(reached.key) || cursor.rank(key) <= cursor.rank(reached.key)) return;
+    if (await this.#isUnread(key)) return;
+    throw new TrailError('misnamedSegment', `an earlier release read it before ${reached.key}, which it follows`, {
+      place: { segment: key },
+      remedy: "Set the trail's `start` to the first segment not yet read, then `verify` and `repair` its tables.",
+    });
   }
 
   /** A change of `trails` can make a new trail of segments that have been read, and they must not be applied again. */

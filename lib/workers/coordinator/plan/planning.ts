@@ -323,11 +323,14 @@ export class Planning {
     } else if (event.type === 'table') this.#declare(event, cursor);
     else {
       this.#tally.add('skippedDdl');
-      if (event.created && !cursor.replay) this.#tables.create(event.created.table, event.created.sqlTypes);
+      if (event.created && !cursor.replay)
+        this.#tables.create(this.#tables.nameOf(event.created.table, event.database), event.created.sqlTypes);
     }
   }
 
-  #declare({ table, schema }: Notice & { type: 'table' }, { replay }: CursorView): void {
+  #declare({ table: name, database, schema }: Notice & { type: 'table' }, { replay }: CursorView): void {
+    const table = this.#tables.nameOf(name, database);
+    if (this.#tables.isOfOtherDatabase(table, database)) return;
     // A replay would put an older schema in place of the present one.
     if (replay && this.#tables.find(table).state.schema) return;
     // Changes that were planned before it took no slots for its constraints.

@@ -36,6 +36,7 @@ export async function readyForReplay(
     const isOverNewer = !request.isLate && !entries.some(({ target }) => replaced.has(target));
     table.state = {
       ...state,
+      changedIn: isFromStart(request) ? undefined : state.changedIn,
       shapes: state.shapes.filter(({ isReplay }) => !isReplay),
       watersheds: state.watersheds.map((watershed) => ({ ...watershed, precedes: [] })),
       replayMark: isOverNewer && state.filled.length > 0 ? replayMark : undefined,

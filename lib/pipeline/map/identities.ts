@@ -1,0 +1,147 @@
+// A trail's name for a table can fit two tables of the source: it leaves the database out, and letter case is ignored.
+import { TrailError } from '../../base/errors.ts';
+import { sameName } from '../../config/names.ts';
+import { type FolderTable, folderTableOf } from '../formats/dms-folders.ts';
+import { type Change, isRowChange } from '../formats/event.ts';
+import { byName } from '../formats/naming.ts';
+import { traitsOf } from '../formats/registry.ts';
+import { baseName, folderOf, isLoad } from '../read/order.ts';
+import type { Sighting } from '../schema/sighting.ts';
+import type { Identity } from '../schema/table-state.ts';
+import type { Answers } from './revise/questions.ts';
+import type { Table } from './table.ts';
+import { databasesOf, type Tables } from './tables.ts';
+
+/** What the folders of a DMS file say of all its rows. */
+interface Place extends FolderTable {
+  readonly kind: 'load' | 'changes';
+  /** The table as the configuration names it. */
+  readonly name: string;
+  /** The part of the key above the schema's folder. */
+  readonly folder: string;
+}
+
+const ACCEPT = 'If they are one table, run `trailrunner alter TABLE --accept`.';
+
+/** Gives each change the name that the configuration has for its table, and keeps two tables from becoming one. */
+export class Identities {
+  readonly #tables: Tables;
+  readonly #root: string;
+  readonly #hasHook: boolean;
+  #latest: { readonly segment: string; readonly place: Place | undefined } | undefined;
+
+  constructor(tables: Tables, root: string, hasHook: boolean) {
+    this.#tables = tables;
+    this.#root = root;
+    this.#hasHook = hasHook;
+  }
+
+  named<Own extends Change>(change: Own): Own {
+    const table = this.#tables.nameOf(change.table, change.database);
+    return table === change.table ? change : { ...change, table };
+  }
+
+  /** Throws if the change is of another table than those that have come under its name. */
+  check(change: Change, sighting: Sighting, answers: Answers): void {
+    const isRow = isRowChange(change);
+    if (isRow && change.itemKey) return;
+    const named = this.#tables.nameOf(change.table, change.database);
+    const table = this.#tables.find(named);
+    if (table.entries.length === 0 && !this.#hasHook) return;
+    const place = this.#placeOf(sighting);
+    const above = place?.name === change.table ? place : undefined;
+    const [name, database] = above ? [above.table, above.database] : [change.table, change.database];
+    if (name !== named && database !== undefined && table.state.filled.length === 0)
+      this.#checkNoTwin(table, name, database);
+    const { format } = sighting;
+    const { isExport, isSpeltFreely } = traitsOf(format);
+    // SQL text is spelt as it was typed, and a partition's name is not its table's.
+    const isSpelt = isRow && !above && !isExport && !isSpeltFreely && !this.#tables.isPartition(named);
+    const identity = {
+      // A load and its changes often lie in two folders, and two tools may spell one table in two ways.
+      feed: above ? `${format} ${above.kind}` : format,
+      database,
+      folder: above?.folder,
+      spelling: isSpelt ? change.table : undefined,
+    };
+    if (database === undefined && !above && !isSpelt) return;
+    if (!table.state.identities?.some((known) => covers(known, identity)))
+      this.#note(table, identity, name, isRow, sighting, answers);
+  }
+
+  #note(table: Table, identity: Identity, name: string, isRow: boolean, sighting: Sighting, answers: Answers): void {
+    const { source, identities = [], filled } = table.state;
+    const rivals = identities.filter(({ feed }) => feed === identity.feed);
+    const isSent =
+      this.#hasHook && this.#tables.all.some(({ state }) => state.senders.some((one) => sameName(one, source)));
+    const hasRows = filled.length > 0 || isSent;
+    const rival = hasRows ? rivals.find((known) => differs(known, identity)) : undefined;
+    if (rival) answers.confirm(source, sighting, ...questionOf(name, rival, identity));
+    if (!isRow && !rival) return;
+    const kept = hasRows ? identities : identities.filter((known) => !rivals.includes(known));
+    table.state = { ...table.state, identities: [...kept, identity] };
+  }
+
+  /** Items are keyed and stamped with their table's name, so a row would get a second item under a longer name. */
+  #checkNoTwin(table: Table, name: string, database: string): void {
+    const former = this.#tables.filledAs(name).find(({ state }) => {
+      const databases = databasesOf(state);
+      const isShared = state.filled.some(({ target }) => table.entries.some((entry) => entry.target === target));
+      return isShared && (databases.length === 0 || databases.includes(database));
+    });
+    if (!former) return;
+    const { source } = former.state;
+    throw new TrailError(
+      'mappingChanged',
+      `${table.state.source} may have been filled as ${source}, and its rows would be there twice`,
+      {
+        remedy: `Name it ${source} again, or fill the tables again with \`trailrunner reposition --to start\`.`,
+      },
+    );
+  }
+
+  #placeOf({ segment, commit }: Sighting): Place | undefined {
+    if (this.#latest?.segment === segment) return this.#latest.place;
+    const isByFolder = byName('hasTableFolders', baseName(segment)) && commit.settings.table === undefined;
+    const path = this.#root + segment;
+    const found = isByFolder ? folderTableOf(path, this.#tables.config.tables) : undefined;
+    const place: Place | undefined = found && {
+      ...found,
+      kind: isLoad(segment) ? 'load' : 'changes',
+      name: this.#tables.nameOf(found.table, found.database),
+      // The folders above the keys are left out, since a local folder may be moved.
+      folder: folderOf(path.split('/').slice(0, found.depth)).slice(this.#root.length),
+    };
+    this.#latest = { segment, place };
+    return place;
+  }
+}
+
+function covers(known: Identity, seen: Identity): boolean {
+  const isSpeltSo = seen.spelling === undefined || seen.spelling === known.spelling;
+  return known.feed === seen.feed && known.database === seen.database && known.folder === seen.folder && isSpeltSo;
+}
+
+function differs(known: Identity, seen: Identity): boolean {
+  const parts = seen.folder === undefined ? (['database', 'spelling'] as const) : (['folder'] as const);
+  return parts.some((part) => known[part] !== undefined && seen[part] !== undefined && known[part] !== seen[part]);
+}
+
+function questionOf(name: string, known: Identity, seen: Identity): [message: string, remedy: string] {
+  if (
+    seen.folder === undefined &&
+    (seen.database === undefined || known.database === undefined || known.database === seen.database)
+  ) {
+    return [
+      `the trail has ${known.spelling} and ${seen.spelling}, which differ only in letter case`,
+      `If they are two tables, give each an entry of its own, spelt exactly so. ${ACCEPT}`,
+    ];
+  }
+  const message =
+    seen.folder === undefined
+      ? `the trail has ${known.database}.${name} and ${seen.database}.${name}, of two databases`
+      : `there are files under ${known.folder || '/'} and under ${seen.folder || '/'}, which may be of two databases`;
+  const second = seen.database === undefined ? `DATABASE.${name}` : `${seen.database}.${name}`;
+  const remedy = `A \`source\` may have three parts: add an entry for ${second}, and leave the one that is filled as it is.`;
+  return [message, `${remedy} ${ACCEPT}`];
+}

@@ -1,0 +1,33 @@
+// Some producers write one table as several trails: the parts of a load and then the changes, or a trail for each
+// partition and one for the DDL. Their keys say which segments of one trail come before which of another.
+import { byName } from '../formats/naming.ts';
+import type { Stage } from '../formats/naming-rules.ts';
+import { folderOf, undatedFolders } from './order.ts';
+
+/** Each segment is set against the last key of every trail, so those keys come up again and again. */
+const KNOWN = new Map<string, Stage | undefined>();
+const MOST_KNOWN = 50_000;
+
+export function stageOf(key: string | undefined): Stage | undefined {
+  if (key === undefined) return undefined;
+  if (KNOWN.size >= MOST_KNOWN) KNOWN.clear();
+  if (!KNOWN.has(key)) KNOWN.set(key, byName('stage', key, folderOf(undatedFolders(key))));
+  return KNOWN.get(key);
+}
+
+/** True if a segment of the `later` stage must wait for one of the `earlier`. */
+export function isAwaited(earlier: Stage | undefined, later: Stage | undefined): boolean {
+  return depthOf(earlier, later) <= (later?.awaitedDepth ?? -1);
+}
+
+/** True if a segment of the `earlier` stage is late once one of the `later` has been read. */
+export function isOvertaken(earlier: Stage | undefined, later: Stage | undefined): boolean {
+  return depthOf(earlier, later) <= (later?.ownDepth ?? -1);
+}
+
+/** How many folders below the later stage the earlier lies. Not a number if it is elsewhere, or is not earlier. */
+function depthOf(earlier: Stage | undefined, later: Stage | undefined): number {
+  if (!earlier || !later || earlier.producer !== later.producer || earlier.at >= later.at) return Number.NaN;
+  if (!earlier.folder.startsWith(later.folder)) return Number.NaN;
+  return earlier.folder.slice(later.folder.length).split('/').length - 1;
+}

@@ -1,0 +1,99 @@
+import { TrailError } from '../../../base/errors.ts';
+import type { ObjectInfo } from '../../../base/ports.ts';
+import { checkOneTable } from '../../../pipeline/formats/dms-folders.ts';
+import type { Stage } from '../../../pipeline/formats/naming-rules.ts';
+import type { CursorView } from '../../../pipeline/read/cursor.ts';
+import { isLoad } from '../../../pipeline/read/order.ts';
+import { isAwaited, isOvertaken, stageOf } from '../../../pipeline/read/stages.ts';
+import { prefixesOf, type TrailsView } from '../../../pipeline/read/trails.ts';
+import { listAll } from '../../../state/objects.ts';
+import type { Engine } from '../../engine.ts';
+import type { SegmentQueue } from './segment-queue.ts';
+
+export interface GateContext {
+  readonly engine: Engine;
+  readonly trails: TrailsView;
+  /** The trails that may have something to read. */
+  readonly behind: readonly SegmentQueue[];
+  note(key: string, info: ObjectInfo, isChecked: boolean): void;
+}
+
+/**
+ * True if the trail's next segment must wait for an earlier stage in another trail, as a table's changes do for its
+ * load. Throws if a later stage has been read already.
+ */
+export async function waitsForStage(context: GateContext, queue: SegmentQueue, key: string): Promise<boolean> {
+  const stage = stageOf(key);
+  if (!stage) return false;
+  const { cursor } = queue;
+  if (!cursor.replay && !stage.isLast) checkInTime(context, queue, key, stage);
+  if (stage.awaitedDepth < 0) return false;
+  const isBegun = stageOf(cursor.reading?.key)?.at === stage.at;
+  // In a stage that has begun, an earlier one of the same table can only be late, and that is found in its own turn.
+  if (isBegun && stage.awaitedDepth === stage.ownDepth) return false;
+  if (await hasAwaited(context, queue, stage)) return true;
+  if (isBegun) return false;
+  await findAwaited(context, queue, key, stage);
+  return hasAwaited(context, queue, stage);
+}
+
+async function hasAwaited({ behind }: GateContext, own: SegmentQueue, stage: Stage): Promise<boolean> {
+  for (const queue of behind) {
+    if (queue === own || !queue.hint.startsWith(stage.folder) || !stageOf(queue.hint)) continue;
+    if (isAwaited(stageOf(await queue.firstUnread()), stage)) return true;
+  }
+  return false;
+}
+
+/** S3's events come in any order, so only a listing shows that no earlier stage is there. */
+async function findAwaited(context: GateContext, own: SegmentQueue, key: string, stage: Stage): Promise<void> {
+  const { engine, trails } = context;
+  const prefixes = prefixesOf(engine.config).flatMap((prefix) => {
+    if (prefix.startsWith(stage.folder)) return [prefix];
+    return stage.folder.startsWith(prefix) ? [stage.folder] : [];
+  });
+  for (const prefix of prefixes) {
+    for await (const page of listAll(engine.segments, prefix)) {
+      for (const info of page) {
+        const earlier = stageOf(info.key);
+        const name = isAwaited(earlier, stage) ? trails.trailOf(info.key) : undefined;
+        if (name && isOvertaken(earlier, stage)) checkTables(context, info.key, key);
+        if (name && name.id !== own.name.id) context.note(info.key, info, true);
+      }
+    }
+  }
+}
+
+function checkInTime(context: GateContext, own: SegmentQueue, key: string, stage: Stage): void {
+  const follows = (other: string | undefined): other is string =>
+    other !== undefined && isOvertaken(stage, stageOf(other)) && mayShareTable(context, key, other);
+  for (const { hint } of context.behind) if (follows(hint)) checkTables(context, key, hint);
+  for (const cursor of context.trails.cursors) {
+    const reached = cursor.reached?.key;
+    if (cursor === own.cursor || !follows(reached)) continue;
+    checkTables(context, key, reached);
+    if (willReplay(cursor, key, stage)) continue;
+    throw new TrailError('lateSegment', `it belongs before ${reached}, which has been read, and could undo it`, {
+      place: { segment: key },
+    });
+  }
+}
+
+function mayShareTable({ trails }: GateContext, ...keys: string[]): boolean {
+  const tables = keys.flatMap((key) => trails.nameOf(key)?.settings.table ?? []);
+  return new Set(tables).size <= 1;
+}
+
+/** True if all that this trail has applied after that stage is yet to be applied again. */
+function willReplay({ replay, reading }: CursorView, key: string, stage: Stage): boolean {
+  if (!replay || replay.sinceMs !== undefined || isOvertaken(stage, stageOf(reading?.key))) return false;
+  const bareName = replay.table?.split('.').at(-1)?.toLowerCase();
+  const isOfTable =
+    bareName === undefined || replay.commitsFrom === key || key.toLowerCase().split('/').includes(bareName);
+  return isOfTable && !isOvertaken(stage, stageOf(replay.commitsFrom));
+}
+
+function checkTables({ engine, trails }: GateContext, earlier: string, later: string): void {
+  if (!isLoad(earlier) || [earlier, later].some((key) => trails.nameOf(key)?.settings.table !== undefined)) return;
+  checkOneTable(earlier, later, engine.segmentRoot ?? '', engine.config.tables);
+}
