@@ -63,7 +63,13 @@ export function grantApplier(worker: Worker, resources: Resources): void {
 /** What DMS asks of the role of an S3 target. It deletes a table's files when that is truncated or loaded again. */
 export function grantDms(grantee: IGrantable, bucket: IBucket, folder: string): Grant {
   const objects = bucket.arnForObjects(folder === '' ? '*' : `${folder.replace(/\/$/, '')}/*`);
-  const actions = ['s3:PutObject', 's3:PutObjectTagging', 's3:DeleteObject', 's3:AbortMultipartUpload'];
+  const actions = [
+    's3:PutObject',
+    's3:PutObjectTagging',
+    's3:PutObjectAcl',
+    's3:DeleteObject',
+    's3:AbortMultipartUpload',
+  ];
   const writes = Grant.addToPrincipalOrResource({ grantee, actions, resourceArns: [objects], resource: bucket });
   const lists = Grant.addToPrincipalOrResource({
     grantee,

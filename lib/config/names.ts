@@ -48,7 +48,7 @@ export function sourceName(tables: readonly TableSettings[], table: string, data
 export function entriesInAnyDatabase(tables: readonly TableSettings[], table: string): TableSettings[] {
   return tables.filter(({ source }) => {
     const rest = source.slice(source.indexOf('.') + 1);
-    return namesDatabase(source) && (sameName(rest, table) || fitsWildcard(rest, table));
+    return namesDatabase(source) && !namesDatabase(table) && (sameName(rest, table) || fitsWildcard(rest, table));
   });
 }
 

@@ -4,6 +4,7 @@ import { entriesFor } from '../config/names.ts';
 import type { Position } from '../pipeline/formats/entry.ts';
 import { compareText, rankOf, type TrailName } from '../pipeline/read/order.ts';
 import { endOf, readSegment, type Segment, START } from '../pipeline/read/segment.ts';
+import { turnOf } from '../pipeline/read/stages.ts';
 import { readLedger } from '../state/ledger.ts';
 import type { Engine } from '../workers/engine.ts';
 import { segmentOf } from '../workers/engine.ts';
@@ -53,6 +54,7 @@ function inOrder(a: Candidate, b: Candidate): number {
   const waits = ({ name }: Candidate): number => Number(name.settings.after !== undefined);
   return (
     waits(a) - waits(b) ||
+    compareText(turnOf(a.key), turnOf(b.key)) ||
     compareText(a.name.id, b.name.id) ||
     compareText(rankOf(a.key, a.name.order), rankOf(b.key, b.name.order))
   );

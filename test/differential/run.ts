@@ -3,6 +3,7 @@ import { Random } from '../kit/simulator/random.ts';
 import { drawConfiguration, drawTuning } from './configuration.ts';
 import { Deployment } from './deployment.ts';
 import { Failure } from './failure.ts';
+import { withLayout } from './layouts.ts';
 import { Operator } from './operator.ts';
 import { historyOf } from './oracle.ts';
 import { drawTrail } from './trail.ts';
@@ -15,7 +16,8 @@ function drawScenario(seed: number, without: readonly string[]) {
   const trail = drawTrail(random, traits);
   const configuration = drawConfiguration(random, traits, trail);
   const histories = configuration.tables.map((entry) => historyOf(trail.source, entry));
-  return { random, traits, ...trail, configuration, tuning: drawTuning(random, traits), histories };
+  const segments = withLayout(seed, traits.format, trail.segments);
+  return { random, traits, ...trail, segments, configuration, tuning: drawTuning(random, traits), histories };
 }
 
 export async function runSeed(seed: number, without: readonly string[] = []) {

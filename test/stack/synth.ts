@@ -5,10 +5,14 @@ import { Trailrunner, type TrailrunnerProps } from '../../lib/index.ts';
 import { scratchFolder } from '../kit/site.ts';
 
 /** `findings` are those of cdk-nag that have no reason beside them. */
-export function synth(propsOf: (stack: Stack) => TrailrunnerProps = () => ({})) {
+export function synth(
+  propsOf: (stack: Stack) => TrailrunnerProps = () => ({}),
+  use = (_: Trailrunner): unknown => undefined,
+) {
   const app = new App({ outdir: scratchFolder() });
   const stack = new Stack(app, 'Test', { env: { account: '111111111111', region: 'eu-west-1' } });
   const construct = new Trailrunner(stack, 'Trailrunner', propsOf(stack));
+  use(construct);
   const template = Template.fromStack(stack);
   const findings = new AwsSolutionsChecks(app).validateScope(stack).violations;
   const all = (type: string) => Object.values(template.findResources(type));

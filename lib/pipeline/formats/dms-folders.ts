@@ -42,16 +42,19 @@ export function folderTableOf(path: string, tables: readonly TableSettings[]): F
   return named ?? readings.find((one) => fit(one) >= 0) ?? plain;
 }
 
-/** Throws if a wildcard would put the rows of a load into another table than the changes that lie with it. */
+/** Throws if `tables` would put the rows of a load into another table than the changes that lie with it. */
 export function checkOneTable(load: string, changes: string, root: string, tables: readonly TableSettings[]): void {
   if (!/\.(?:csv|parquet)(?:\.gz)?$/i.test(load)) return;
   const [loaded, changed] = [load, changes].map((key) => folderTableOf(root + key, tables));
   if (!loaded || !changed || loaded.depth === changed.depth) return;
-  const [entry] = entriesFor(tables, sourceName(tables, loaded.table, loaded.database));
-  if (!entry || !isWildcard(entry.source)) return;
-  const message = `the wildcard ${entry.source} takes this load for the table ${loaded.table}, and it lies with the changes of ${changed.table}`;
+  const [entry, own] = [loaded, changed].map(
+    ({ table, database }) => entriesFor(tables, sourceName(tables, table, database))[0],
+  );
+  // An entry that names a partition's folder and sends it to its table's target is the user's own way round this.
+  if (!entry || (!isWildcard(entry.source) && entry.target === own?.target)) return;
+  const message = `the entry for ${entry.source} takes this load for the table ${loaded.table}, and it lies with the changes of ${changed.table}`;
   const remedy =
-    `Give ${changed.table} an entry of its own in \`tables\`. If the load has been applied, ` +
+    `Have \`tables\` name ${changed.table} exactly, and not ${loaded.table}. If the load has been applied, ` +
     `remove the items of ${loaded.table} and run \`trailrunner reposition --to start\`.`;
   throw new TrailError('misnamedSegment', message, { place: { segment: load }, remedy });
 }

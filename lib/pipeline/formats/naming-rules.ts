@@ -1,5 +1,3 @@
-import type { SourcePosition } from './event.ts';
-
 /** Where a segment stands among the trails of one table, when its producer writes several of them side by side. */
 export interface Stage {
   /** The stages of two producers have no order. */
@@ -45,8 +43,8 @@ export interface Naming {
   indexFile?(key: string): string | undefined;
   /** `folder` is the key's, without any date folders. */
   stage?(key: string, folder: string): Stage | undefined;
-  /** What the key says of the place of all its records in the source's log. */
-  position?(key: string): SourcePosition | undefined;
+  /** The trail that holds the DDL of the key's table, where stages keep the key's own in step with it. */
+  tableTrail?(key: string): string | undefined;
   /** Why such a file is not read, and what to do about it. */
   refusal?(key: string): { readonly message: string; readonly remedy: string } | undefined;
 }

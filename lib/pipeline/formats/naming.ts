@@ -43,7 +43,7 @@ const kafkaNaming: Naming = {
 const FIREHOSE = /^(?<stream>.+)-(?<version>\d+)-(?<time>\d{4}(?:-\d\d){5})-(?<rest>[\da-f]{8}-[\da-f-]{27}.*)$/;
 /** Firehose adds its date and hour to a prefix with nothing between, and a custom prefix may go on after them. */
 const FIREHOSE_HOUR =
-  /(?:19|20)\d\d\/\d\d\/\d\d\/(?:\d\d\/)?|(?<![^/])(?:(?:year|month|day|hour|dt|date)=[\d\-_T:]+\/)+/g;
+  /(?:19|20)\d\d\/\d\d\/\d\d\/(?:\d\d\/)?|(?<![^/])(?:(?:year|month|day|hour|hr|minute|dt|date|ds)=[\d\-_T:]+\/)+/g;
 
 const firehoseNaming: Naming = {
   // The stream's version changes with its settings, and starts again if the stream is made anew.
@@ -54,7 +54,7 @@ const firehoseNaming: Naming = {
     if (!FIREHOSE.test(name)) return undefined;
     const folder = key.slice(0, -name.length).replace(FIREHOSE_HOUR, '*/');
     // Whole date folders at the end make one trail as they do for any name.
-    return !folder.includes('*/') || /(?:^|\/)\*\/(?:\d+\/)*$/.test(folder) ? undefined : folder;
+    return /^(?:[^*]*\/)?(?:\*\/(?:\d+\/)*)?$/.test(folder) ? undefined : folder;
   },
 };
 

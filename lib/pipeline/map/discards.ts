@@ -53,7 +53,7 @@ function textOf(change: Change, mayRecord: (name: string) => boolean): string {
       image ? printRow(Object.fromEntries(Object.entries(image).filter(([name]) => mayRecord(name)))) : 'null';
     return `{"op":"${change.op}","before":${print(change.before)},"after":${print(change.after)}}`;
   }
-  if (change.op !== 'ddl') return JSON.stringify(change);
+  if (change.op !== 'ddl') return JSON.stringify({ ...change, database: undefined });
   const changes = change.changes.map((one) => (mayRecord(one.column) ? one : { ...one, default: undefined }));
   return JSON.stringify({ op: change.op, table: change.table, ddl: changes.length === 1 ? changes[0] : changes });
 }

@@ -15,8 +15,7 @@ import { databasesOf, type Tables } from './tables.ts';
 /** What the folders of a DMS file say of all its rows. */
 interface Place extends FolderTable {
   readonly kind: 'load' | 'changes';
-  /** The table as the configuration names it. */
-  readonly name: string;
+  readonly fullName: string;
   /** The part of the key above the schema's folder. */
   readonly folder: string;
 }
@@ -36,8 +35,8 @@ export class Identities {
     this.#hasHook = hasHook;
   }
 
-  named<Own extends Change>(change: Own): Own {
-    const table = this.#tables.nameOf(change.table, change.database);
+  named(change: Change, sighting: Sighting): Change {
+    const table = this.#nameOf(change, this.#placeOf(change, sighting));
     return table === change.table ? change : { ...change, table };
   }
 
@@ -45,14 +44,13 @@ export class Identities {
   check(change: Change, sighting: Sighting, answers: Answers): void {
     const isRow = isRowChange(change);
     if (isRow && change.itemKey) return;
-    const named = this.#tables.nameOf(change.table, change.database);
+    const above = this.#placeOf(change, sighting);
+    const named = this.#nameOf(change, above);
     const table = this.#tables.find(named);
     if (table.entries.length === 0 && !this.#hasHook) return;
-    const place = this.#placeOf(sighting);
-    const above = place?.name === change.table ? place : undefined;
     const [name, database] = above ? [above.table, above.database] : [change.table, change.database];
-    if (name !== named && database !== undefined && table.state.filled.length === 0)
-      this.#checkNoTwin(table, name, database);
+    if (database !== undefined && table.state.filled.length === 0)
+      this.#checkNoTwin(table, name, database, above !== undefined);
     const { format } = sighting;
     const { isExport, isSpeltFreely } = traitsOf(format);
     // SQL text is spelt as it was typed, and a partition's name is not its table's.
@@ -82,12 +80,14 @@ export class Identities {
     table.state = { ...table.state, identities: [...kept, identity] };
   }
 
-  /** Items are keyed and stamped with their table's name, so a row would get a second item under a longer name. */
-  #checkNoTwin(table: Table, name: string, database: string): void {
-    const former = this.#tables.filledAs(name).find(({ state }) => {
-      const databases = databasesOf(state);
+  /** Items are keyed and stamped with their table's name, so a row would get a second item under another form of it. */
+  #checkNoTwin(table: Table, name: string, database: string, byFolder: boolean): void {
+    const isLong = this.#tables.nameOf(name, database) !== name;
+    const former = this.#tables.filledAs(isLong ? name : `${database}.${name}`).find(({ state }) => {
+      const databases = databasesOf(state, byFolder);
       const isShared = state.filled.some(({ target }) => table.entries.some((entry) => entry.target === target));
-      return isShared && (databases.length === 0 || databases.includes(database));
+      // An earlier release kept no database, so what it filled may be of any.
+      return isShared && (databases.includes(database) || (isLong && databases.length === 0));
     });
     if (!former) return;
     const { source } = former.state;
@@ -100,7 +100,17 @@ export class Identities {
     );
   }
 
-  #placeOf({ segment, commit }: Sighting): Place | undefined {
+  #nameOf(change: Change, place: Place | undefined): string {
+    return this.#tables.nameOf((place ?? change).table, (place ?? change).database);
+  }
+
+  /** The reader named the table as it began the file, and the configuration may have changed since. */
+  #placeOf({ table }: Change, sighting: Sighting): Place | undefined {
+    const place = this.#placeOfFile(sighting);
+    return place && (table === place.table || table === place.fullName) ? place : undefined;
+  }
+
+  #placeOfFile({ segment, commit }: Sighting): Place | undefined {
     if (this.#latest?.segment === segment) return this.#latest.place;
     const isByFolder = byName('hasTableFolders', baseName(segment)) && commit.settings.table === undefined;
     const path = this.#root + segment;
@@ -108,7 +118,7 @@ export class Identities {
     const place: Place | undefined = found && {
       ...found,
       kind: isLoad(segment) ? 'load' : 'changes',
-      name: this.#tables.nameOf(found.table, found.database),
+      fullName: `${found.database}.${found.table}`,
       // The folders above the keys are left out, since a local folder may be moved.
       folder: folderOf(path.split('/').slice(0, found.depth)).slice(this.#root.length),
     };

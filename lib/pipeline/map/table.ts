@@ -27,8 +27,8 @@ export class Table implements Mappers {
   readonly reaches: Reaches;
   /** True if it was read as a table of its own, and `partitions` has since made it part of another. */
   readonly #isAbsorbed: boolean;
-  /** The targets in which its rows may now belong under a name of three parts. */
-  readonly #outgrown: readonly string[];
+  /** The targets in which its rows may now belong under a name of more parts, or of fewer. */
+  readonly #renamedIn: readonly string[];
   #state: TableState;
   #known: NameList | undefined;
   /** Columns whose kind is known. */
@@ -42,14 +42,14 @@ export class Table implements Mappers {
       config,
       entries,
       isAbsorbed,
-      outgrown,
-    }: Mappers & { readonly isAbsorbed: boolean; readonly outgrown: readonly string[] },
+      renamedIn,
+    }: Mappers & { readonly isAbsorbed: boolean; readonly renamedIn: readonly string[] },
     onChange: (table: Table) => void,
   ) {
     this.config = config;
     this.entries = entries;
     this.#isAbsorbed = isAbsorbed;
-    this.#outgrown = outgrown;
+    this.#renamedIn = renamedIn;
     this.reaches = new Reaches(reaches);
     this.#state = state;
     this.#onChange = onChange;
@@ -121,7 +121,7 @@ export class Table implements Mappers {
   fillingsToEmpty(): Filling[] {
     const replaced = this.#replacedFillings();
     return this.#state.filled.filter(
-      (filling) => filling.isKeyless || replaced.includes(filling) || this.#outgrown.includes(filling.target),
+      (filling) => filling.isKeyless || replaced.includes(filling) || this.#renamedIn.includes(filling.target),
     );
   }
 

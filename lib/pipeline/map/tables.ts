@@ -152,7 +152,7 @@ export class Tables {
         config,
         entries: entriesFor(config.tables, saved.source),
         isAbsorbed,
-        outgrown: outgrownTargets(config, saved),
+        renamedIn: renamedIn(config, saved),
       },
       (changed) => {
         if (!this.#earlier.has(changed)) this.#earlier.set(changed, changed.state);
@@ -164,15 +164,18 @@ export class Tables {
   }
 }
 
-export function databasesOf({ identities = [] }: TableState): string[] {
-  return identities.flatMap(({ database }) => database ?? []);
+/** The databases that the table's records have named or, if `byFolder`, that the folders of its files may name. */
+export function databasesOf({ identities = [] }: TableState, byFolder = false): string[] {
+  return identities.flatMap(({ database, folder }) => ((folder !== undefined) === byFolder && database) || []);
 }
 
-/** The targets that hold a table's rows under two parts of its name, where a `source` may since have given it three. */
-function outgrownTargets({ tables }: Config, state: TableState): string[] {
-  const { source, filled } = state;
-  const databases = databasesOf(state);
-  if (databases.length === 0) return entriesInAnyDatabase(tables, source).map(({ target }) => target);
-  const isRenamed = databases.some((database) => sourceName(tables, source, database) !== source);
-  return isRenamed && !namesDatabase(source) ? filled.map(({ target }) => target) : [];
+/** The targets that hold a table's rows under a name to which a `source` may since have given more parts, or fewer. */
+function renamedIn({ tables }: Config, state: TableState): string[] {
+  const { source, filled, identities = [] } = state;
+  const isRenamed = identities.some(({ database }) => {
+    const isLong = namesDatabase(source) && source.startsWith(`${database}.`);
+    return sourceName(tables, isLong ? source.slice(`${database}.`.length) : source, database) !== source;
+  });
+  if (isRenamed) return filled.map(({ target }) => target);
+  return databasesOf(state).length > 0 ? [] : entriesInAnyDatabase(tables, source).map(({ target }) => target);
 }

@@ -25,6 +25,12 @@ export function isOvertaken(earlier: Stage | undefined, later: Stage | undefined
   return depthOf(earlier, later) <= (later?.ownDepth ?? -1);
 }
 
+/** Text that sorts the stages for which others may wait in their order, and before all other segments. */
+export function turnOf(key: string): string {
+  const stage = stageOf(key);
+  return stage && !stage.isLast ? stage.at : '~';
+}
+
 /** How many folders below the later stage the earlier lies. Not a number if it is elsewhere, or is not earlier. */
 function depthOf(earlier: Stage | undefined, later: Stage | undefined): number {
   if (!earlier || !later || earlier.producer !== later.producer || earlier.at >= later.at) return Number.NaN;

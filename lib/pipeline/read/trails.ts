@@ -2,7 +2,7 @@ import type { Config } from '../../config/schema.ts';
 import { byName } from '../formats/naming.ts';
 import { Cursor, type CursorView, type SavedCursor } from './cursor.ts';
 import { baseName, rankOf, type TrailName, trailOf } from './order.ts';
-import { isOvertaken, stageOf } from './stages.ts';
+import { isAwaited, isOvertaken, stageOf } from './stages.ts';
 
 /** Which trail a key belongs to, and how far each has been read. Nothing can be moved through it. */
 export interface TrailsView {
@@ -74,8 +74,8 @@ export class Trails implements TrailsView {
 }
 
 /**
- * The cursors that a replay from this segment takes back: that of its trail, and those of its table that have come to a
- * later stage. With no segment named, all.
+ * The cursors that a replay from this segment takes back: that of its trail, and those that have come to a stage
+ * which waits for it. With no segment named, all.
  */
 export function cursorsFrom<View extends TrailsView>(
   trails: View,
@@ -85,7 +85,7 @@ export function cursorsFrom<View extends TrailsView>(
   if (segment === undefined) return begun;
   const id = trails.trailOf(segment)?.id;
   const stage = stageOf(segment);
-  const later = begun.filter(({ trail, reached }) => trail !== id && isOvertaken(stage, stageOf(reached?.key)));
+  const later = begun.filter(({ trail, reached }) => trail !== id && isAwaited(stage, stageOf(reached?.key)));
   const own = begun.filter(({ trail }) => trail === id);
   // A segment that is late for the others may still be ahead in its own trail, which then has nothing to take back.
   const isAhead = later.length > 0 && own.some((one) => one.rank(segment) > one.rank(one.reached?.key));

@@ -32,8 +32,9 @@ export class Sighting implements Spot {
     this.#logged = logged;
   }
 
+  /** Trails that are read in step with their table's DDL count as one with it. */
   get trail(): string {
-    return this.commit.trail;
+    return byName('tableTrail', this.segment) ?? this.commit.trail;
   }
 
   get segment(): string {
@@ -58,9 +59,7 @@ export class Sighting implements Spot {
 
   get position(): SourcePosition | undefined {
     const { csn } = this.commit;
-    return (
-      this.#logged.position ?? (csn === undefined ? byName('position', this.segment) : { clock: CSN_CLOCK, at: csn })
-    );
+    return this.#logged.position ?? (csn === undefined ? undefined : { clock: CSN_CLOCK, at: csn });
   }
 
   /** Changes take effect by their commits, and within one as they were logged. */

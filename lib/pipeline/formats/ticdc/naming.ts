@@ -28,7 +28,7 @@ interface File {
   readonly checksum?: string;
 }
 
-/** One key is asked about many times in a row, and for its position once for each change. */
+/** One key is asked about many times in a row, since each of its changes asks for its trail. */
 let latest: { readonly key: string; readonly file: File | undefined } | undefined;
 
 function fileOf(key: string): File | undefined {
@@ -63,9 +63,9 @@ export const ticdcNaming: Naming = {
     const awaitedDepth = file.counter === undefined ? 1 : 0;
     return { producer: 'TiCDC', folder: file.folder, at: placeOf(file), awaitedDepth, ownDepth: 0 };
   },
-  position(key) {
+  tableTrail(key) {
     const file = fileOf(key);
-    return file && { clock: 'ticdc', at: placeOf(file) };
+    return file && `${file.folder}*/CDC`;
   },
   refusal(key) {
     if (!fileOf(key) || !/\.csv(?:\.gz)?$/.test(key)) return undefined;

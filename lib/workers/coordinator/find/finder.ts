@@ -187,7 +187,7 @@ export class Finder implements QueueContext {
     const next = await queue.next();
     const hold =
       'segment' in next
-        ? ((await this.#heldByLoad(queue, next.segment.key)) ?? (await this.#heldByAfter(name)))
+        ? ((await this.#heldByLoad(queue, next.segment)) ?? (await this.#heldByAfter(name)))
         : undefined;
     const missing = 'missing' in next ? next.missing : hold?.missing;
     if (missing === undefined) this.#missing.delete(name.id);
@@ -203,8 +203,8 @@ export class Finder implements QueueContext {
   }
 
   /** Some tools write one table as several trails, such as the parts of a load and the changes that must follow them. */
-  async #heldByLoad(queue: SegmentQueue, key: string): Promise<Hold | undefined> {
-    return (await waitsForStage(this, queue, key)) ? { isAfter: true } : undefined;
+  async #heldByLoad(queue: SegmentQueue, segment: ObjectInfo): Promise<Hold | undefined> {
+    return (await waitsForStage(this, queue, segment)) ? { isAfter: true } : undefined;
   }
 
   async #heldByAfter(own: TrailName): Promise<Hold | undefined> {

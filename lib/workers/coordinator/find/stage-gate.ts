@@ -4,10 +4,11 @@ import { checkOneTable } from '../../../pipeline/formats/dms-folders.ts';
 import type { Stage } from '../../../pipeline/formats/naming-rules.ts';
 import type { CursorView } from '../../../pipeline/read/cursor.ts';
 import { isLoad } from '../../../pipeline/read/order.ts';
+import { endOf } from '../../../pipeline/read/segment.ts';
 import { isAwaited, isOvertaken, stageOf } from '../../../pipeline/read/stages.ts';
 import { prefixesOf, type TrailsView } from '../../../pipeline/read/trails.ts';
 import { listAll } from '../../../state/objects.ts';
-import type { Engine } from '../../engine.ts';
+import { type Engine, segmentOf } from '../../engine.ts';
 import type { SegmentQueue } from './segment-queue.ts';
 
 export interface GateContext {
@@ -22,11 +23,12 @@ export interface GateContext {
  * True if the trail's next segment must wait for an earlier stage in another trail, as a table's changes do for its
  * load. Throws if a later stage has been read already.
  */
-export async function waitsForStage(context: GateContext, queue: SegmentQueue, key: string): Promise<boolean> {
+export async function waitsForStage(context: GateContext, queue: SegmentQueue, segment: ObjectInfo): Promise<boolean> {
+  const { key } = segment;
   const stage = stageOf(key);
   if (!stage) return false;
   const { cursor } = queue;
-  if (!cursor.replay && !stage.isLast) checkInTime(context, queue, key, stage);
+  if (!cursor.replay && !stage.isLast) await checkInTime(context, queue, segment, stage);
   if (stage.awaitedDepth < 0) return false;
   const isBegun = stageOf(cursor.reading?.key)?.at === stage.at;
   // In a stage that has begun, an earlier one of the same table can only be late, and that is found in its own turn.
@@ -64,7 +66,8 @@ async function findAwaited(context: GateContext, own: SegmentQueue, key: string,
   }
 }
 
-function checkInTime(context: GateContext, own: SegmentQueue, key: string, stage: Stage): void {
+async function checkInTime(context: GateContext, own: SegmentQueue, segment: ObjectInfo, stage: Stage): Promise<void> {
+  const { key } = segment;
   const follows = (other: string | undefined): other is string =>
     other !== undefined && isOvertaken(stage, stageOf(other)) && mayShareTable(context, key, other);
   for (const { hint } of context.behind) if (follows(hint)) checkTables(context, key, hint);
@@ -73,10 +76,19 @@ function checkInTime(context: GateContext, own: SegmentQueue, key: string, stage
     if (cursor === own.cursor || !follows(reached)) continue;
     checkTables(context, key, reached);
     if (willReplay(cursor, key, stage)) continue;
+    if (await isRead(context, own, segment)) return;
     throw new TrailError('lateSegment', `it belongs before ${reached}, which has been read, and could undo it`, {
       place: { segment: key },
     });
   }
+}
+
+/** A trail's last segment is opened again after a replay, and when it is uploaded again. */
+async function isRead({ engine }: GateContext, { cursor, name }: SegmentQueue, info: ObjectInfo): Promise<boolean> {
+  const { reached } = cursor;
+  if (!reached || cursor.rank(info.key) !== cursor.rank(reached.key)) return false;
+  const { records } = await endOf(segmentOf(engine, info, name.settings));
+  return records <= reached.position.records;
 }
 
 function mayShareTable({ trails }: GateContext, ...keys: string[]): boolean {

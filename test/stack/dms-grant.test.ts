@@ -1,0 +1,29 @@
+import { App, Stack } from 'aws-cdk-lib';
+import { Template } from 'aws-cdk-lib/assertions';
+import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { Key } from 'aws-cdk-lib/aws-kms';
+import { Bucket } from 'aws-cdk-lib/aws-s3';
+import { expect, test } from 'vitest';
+import { grantDms } from '../../lib/cdk/access.ts';
+import { scratchFolder } from '../kit/site.ts';
+
+test("DMS's role may write, tag and delete under its folder, list the bucket and use its key, and read no object", () => {
+  const stack = new Stack(new App({ outdir: scratchFolder() }), 'Test');
+  const [bucketArn, keyArn] = ['arn:aws:s3:::trails', 'arn:aws:kms:eu-west-1:111111111111:key/one'];
+  const bucket = Bucket.fromBucketAttributes(stack, 'Bucket', {
+    bucketArn,
+    encryptionKey: Key.fromKeyArn(stack, 'Key', keyArn),
+  });
+  const role = new Role(stack, 'Dms', { assumedBy: new ServicePrincipal('dms.amazonaws.com') });
+
+  grantDms(role, bucket, 'task');
+
+  const policies = Object.entries(Template.fromStack(stack).findResources('AWS::IAM::Policy'));
+  const [, policy] = policies.find(([id]) => id.startsWith('Dms'));
+  const writes = ['PutObject', 'PutObjectTagging', 'PutObjectAcl', 'DeleteObject', 'AbortMultipartUpload'];
+  expect(policy.Properties.PolicyDocument.Statement).toMatchObject([
+    { Action: writes.map((action) => `s3:${action}`), Resource: `${bucketArn}/task/*` },
+    { Action: 's3:ListBucket', Resource: bucketArn },
+    { Action: expect.arrayContaining(['kms:Decrypt', 'kms:GenerateDataKey*']), Resource: keyArn },
+  ]);
+});
