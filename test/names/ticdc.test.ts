@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { CalmStack } from '../kit/calm.ts';
 import { upTo } from '../kit/records.ts';
@@ -121,9 +122,21 @@ test.each([{}, { table: 's.t' }])('the CSV protocol is refused by its name, with
 });
 
 test('a schema file that does not say what its DDL was abends', async () => {
-  const site = siteWith();
+  const site = siteWith({}, { onError: 'discard' });
   const [key, text] = schemaFile(1);
   put(site, [key, text.replace('"Type": 0', '"Type": 11')]);
 
   expect(await site.apply(1)).toContain('"Query"');
+});
+
+test('a schema file that is cut off anywhere abends', async () => {
+  const [key, text] = schemaFile(1, 'TRUNCATE TABLE t');
+  const property = fc.asyncProperty(fc.integer({ min: 1, max: text.length - 1 }), async (length) => {
+    const stack = new CalmStack();
+
+    await stack.run(() => stack.upload(key, text.slice(0, length)));
+
+    expect(stack.abends).toMatchObject([{ kind: expect.stringMatching(/^unreadable/), segment: key }]);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 15 });
 });

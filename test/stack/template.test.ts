@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { Match } from 'aws-cdk-lib/assertions';
 import { AttributeType, Table } from 'aws-cdk-lib/aws-dynamodb';
+import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Key } from 'aws-cdk-lib/aws-kms';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { expect, test } from 'vitest';
@@ -89,8 +90,16 @@ test("the functions fit in a new account's concurrency of 10, and more threads b
   ]);
 });
 
-test('the logical ids of what holds data never change', () => {
-  const { template } = synth();
+test('the logical ids of what holds data never change, with a grant to DMS too', () => {
+  const assumedBy = new ServicePrincipal('dms.amazonaws.com');
+  const { template, statementsOf } = synth(undefined, (replica) =>
+    replica.grantDms(new Role(replica, 'Dms', { assumedBy })),
+  );
+
+  expect(statementsOf('Dms')).toMatchObject([
+    { Action: expect.arrayContaining(['s3:PutObject', 's3:DeleteObject']), Resource: { 'Fn::Join': ['', [{}, '/*']] } },
+    { Action: 's3:ListBucket', Resource: { 'Fn::GetAtt': ['TrailrunnerTrailsCB484048', 'Arn'] } },
+  ]);
 
   expect(STATEFUL.flatMap((type) => Object.keys(template.findResources(type))).sort()).toMatchInlineSnapshot(`
     [

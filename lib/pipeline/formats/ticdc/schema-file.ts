@@ -1,7 +1,8 @@
 // TiCDC's storage sink keeps DDL out of its Canal records, and writes one of these files for each statement.
+import { TrailError } from '../../../base/errors.ts';
 import type { JsonObject } from '../../../base/values/json.ts';
 import type { CommitMark, TrailEvent } from '../event.ts';
-import { listOf, malformed, objectOf, optionalCsn, qualified, requiredText, timeOf } from '../format.ts';
+import { listOf, objectOf, optionalCsn, qualified, requiredText, timeOf } from '../format.ts';
 import { firstName, mysqlContext, sqlEvents } from '../sql-events.ts';
 
 /** A version is a time in milliseconds, followed by a counter of this many bits. */
@@ -23,7 +24,12 @@ function statementsOf(
   mark: CommitMark,
 ): TrailEvent[] {
   if (query === '' && type === 0) return [];
-  if (typeof query !== 'string' || query.trim() === '') throw malformed('"Query" does not say what the DDL was');
+  if (typeof query !== 'string' || query.trim() === '') {
+    throw new TrailError(
+      'unreadableSegment',
+      'it is a schema file of TiCDC, and "Query" does not say what the DDL was',
+    );
+  }
   return sqlEvents(query, mysqlContext(Schema, Table), { mark });
 }
 
