@@ -1,6 +1,7 @@
 import type { FormatName } from '../../config/formats.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import type { SourcePosition } from '../formats/event.ts';
+import { byName } from '../formats/naming.ts';
 import type { Replay } from '../read/cursor.ts';
 import { orderAt, type TrailName } from '../read/order.ts';
 import type { Logged, Origin } from '../read/transaction.ts';
@@ -31,8 +32,9 @@ export class Sighting implements Spot {
     this.#logged = logged;
   }
 
+  /** Trails that are read in step with their table's DDL count as one with it. */
   get trail(): string {
-    return this.#logged.lane?.trail ?? this.commit.trail;
+    return byName('tableTrail', this.segment) ?? this.#logged.lane?.trail ?? this.commit.trail;
   }
 
   get segment(): string {
