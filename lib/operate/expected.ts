@@ -24,7 +24,15 @@ import { readSegment, type Segment } from '../pipeline/read/segment.ts';
 import type { Engine } from '../workers/engine.ts';
 import { scanAll } from './dump.ts';
 
-const STRICT: ItemRules = { ...PRESETS.strict, delta: [], latestOnDelete: false, needsLatest: false, onError: 'abend' };
+/** An export has each key once. Flattened rows may go on to change or delete one. */
+const STRICT: ItemRules = {
+  ...PRESETS.upsert,
+  insertExists: 'abend',
+  delta: [],
+  latestOnDelete: false,
+  needsLatest: false,
+  onError: 'abend',
+};
 const SAMPLED_ITEMS = 1000;
 
 export type Export = Pick<Segment, 'objects' | 'info'> & { readonly encoding?: string; readonly separator?: string };
@@ -94,12 +102,12 @@ function effectsOf(
       if (event?.type === 'unreadable') throw event.error;
       const read = event?.type === 'change' ? (event.change as RowChange) : undefined;
       const change = read && hooks.change ? runChangeHook(hooks.change, read) : read;
-      if (change?.op !== 'insert' || change.table !== read?.table) return [];
-      const after = table.respell(change.after);
+      if (!change || change.op !== read?.op || change.table !== read.table) return [];
+      const [after, before] = [table.respell(change.after), table.respell(change.before)];
       for (const column in after) shown.add(column);
       return table.mappings.flatMap((mapping): [RowEffect, Mapping][] => {
         if (mapping.entry.ignore?.includes('insert')) return [];
-        const mapped = mapRowChange(mapping, { ...change, after }, { segment, line, format });
+        const mapped = mapRowChange(mapping, { ...change, before, after }, { segment, line, format });
         return mapped ? [[mapped.effect, mapping]] : [];
       });
     } catch (error) {

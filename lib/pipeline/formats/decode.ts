@@ -1,5 +1,4 @@
 import { TrailError } from '../../base/errors.ts';
-import { isObject } from '../../base/values/json.ts';
 import type { FormatName } from '../../config/formats.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
@@ -7,18 +6,13 @@ import { CsvDecoder } from './csv.ts';
 import { CsvFramer, type Field } from './csv-framer.ts';
 import { layoutOf } from './csv-layout.ts';
 import type { Memo } from './entry.ts';
-import { unwrap } from './envelope.ts';
-import type { TrailEvent } from './event.ts';
 import type { Framer } from './frame.ts';
 import { JsonFramer } from './json-framer.ts';
-import { formatOf, isExport } from './registry.ts';
+import { type Decoded, MessageDecoder } from './message.ts';
 
 const CSV_NAME = /\.[ct]sv(?:\.gz)?$/i;
 
-export interface Decoded {
-  readonly format: FormatName;
-  readonly events: readonly TrailEvent[];
-}
+export type { Decoded };
 
 /** How the records of one segment are found and understood. */
 export interface Decoder {
@@ -40,6 +34,8 @@ export function sniff(path: string, head: Buffer, settings: TrailSettings, confi
   if (text.trim() === '' || (!isCsv && (looksLikeJson || settings.format !== 'auto'))) return {};
   if (!isCsv && /\.(?:nd)?jsonl?(?:\.gz)?$/i.test(path) && !text.includes(',')) return {};
   if (/^\s*\[?\s*\{\s*"/.test(text)) {
+    // DMS writes JSON too.
+    if (settings.format === 'dms' && text.includes('"metadata"')) return {};
     throw new TrailError('unreadableSegment', `it is JSON, and the trail's format is set to ${settings.format}`);
   }
   return { csv: layoutOf(path, head, settings, config) };
@@ -57,20 +53,15 @@ export function decoderFor(memo: Memo, settings: TrailSettings, config: Config):
   };
 }
 
-function jsonDecoder({ seekable, inArray }: Memo, settings: TrailSettings): Decoder {
+function jsonDecoder({ seekable, inArray, hidesDeletes }: Memo, settings: TrailSettings): Decoder {
   const framer = new JsonFramer(inArray);
-  const [inside, outside] = [{ seekable, inArray: true }, { seekable }];
-  const isPlain = isExport(settings);
+  const messages = new MessageDecoder(settings, hidesDeletes);
   return {
     framer,
     format: 'native',
-    memo: () => (framer.inArray ? inside : outside),
+    memo: () => ({ seekable, inArray: framer.inArray || undefined, hidesDeletes: messages.hidesDeletes }),
     decode(whole) {
-      const { record, schema } = isPlain ? { record: whole } : unwrap(whole);
-      if (record === null) return { format: this.format, events: [] };
-      if (!isObject(record)) throw new TrailError('unreadableRecord', 'the record is not a JSON object');
-      const format = formatOf(record, settings);
-      return { format: format.name, events: format.decode(record, settings, schema) };
+      return messages.decode(whole) ?? { format: this.format, events: [] };
     },
   };
 }

@@ -30,6 +30,18 @@ export interface RowChange {
   readonly primaryKey?: readonly string[];
   /** For a delete whose `before` may hold fillers: only its key columns are certain to be values. */
   readonly keyOnly?: boolean;
+  /** It is no conflict if the row is not there: this update may be an insert, or this delete may follow another. */
+  readonly mayBeMissing?: boolean;
+  /** The row was too large for its producer, which left out all but the key. */
+  readonly isKeyAlone?: boolean;
+  /** The columns that hold the position of an ENUM or SET value whose label is not known. */
+  readonly unlabelled?: readonly string[];
+  /** The columns of a `keyOnly` delete that hold their default, which a producer may write as a filler. */
+  readonly defaulted?: readonly string[];
+  /** The record may have left the schema out of `table`, or given the database in its place. */
+  readonly mayLackSchema?: boolean;
+  /** The values that the first release read otherwise, as it read them. */
+  readonly formerly?: { readonly before?: Row; readonly after?: Row };
   /** Set for a write captured at another site: `table` is then a target, and the images are whole items. */
   readonly itemKey?: Row;
 }
@@ -42,6 +54,8 @@ export interface DdlChange {
   readonly changes: readonly ColumnChange[];
   /** A few words for what else the statement does, if that is not understood. */
   readonly unknown?: string;
+  /** What is not understood is sure to leave items wrong, so it abends whatever `onSchemaChange` says. */
+  readonly mustAsk?: boolean;
   /** True if it came as SQL text, as the DDL of every table does, mapped or not. */
   readonly isText?: boolean;
 }

@@ -1,5 +1,6 @@
 import { isObject, type JsonObject } from '../../base/values/json.ts';
 import type { Row } from '../../base/values/value.ts';
+import type { TrailSettings } from '../../config/trail-settings.ts';
 import { sourceCsn } from './csn.ts';
 import type { Change, TrailEvent } from './event.ts';
 import {
@@ -18,12 +19,18 @@ const OPS = new Map<string, 'insert' | 'update' | 'delete' | 'truncate'>(
   (['insert', 'update', 'delete', 'truncate'] as const).flatMap((op) => [[op, op] as const, [op.charAt(0), op]]),
 );
 const MISSING_SUFFIX = '_isMissing';
+const METACOLUMNS = ['table', 'op_type', 'op_ts', 'current_ts', 'pos', 'primary_keys', 'tokens'];
+
+type Fields = TrailSettings['goldengate'];
 
 export const goldengate: JsonFormat = {
   name: 'goldengate',
   traits: { ...PLAIN, mayRepeat: false, shiftsByKeyAlone: true },
   recognises: (record) => record.op_type !== undefined,
-  decode(record, { goldengate: fields }) {
+  isCertain: ({ table, op_type: op, op_ts: time, pos, before, after }) =>
+    typeof table === 'string' && OPS.has(String(op).toLowerCase()) && (time ?? pos ?? after ?? before) !== undefined,
+  decode(given, { goldengate: fields }) {
+    const record = isObject(given.before) || isObject(given.after) ? given : withImage(given, fields);
     const change = changeOf(record);
     const mark = {
       csn: sourceCsn(fieldOf(record, fields.csn), fields.csn),
@@ -42,6 +49,24 @@ export const goldengate: JsonFormat = {
     return events;
   },
 };
+
+/** The row formatter writes one image, with its columns beside the metacolumns. This gives it the form of the other. */
+function withImage(record: JsonObject, fields: Fields): JsonObject {
+  const roots = Object.values(fields).map((path) => (Object.hasOwn(record, path) ? path : path.split('.')[0]));
+  const marksTransactions = fieldOf(record, fields.indicator) !== undefined;
+  const own: [string, unknown][] = [];
+  const columns: [string, unknown][] = [];
+  for (const [name, value] of Object.entries(record)) {
+    // Metacolumns are written first. A later field with such a name is a column, unless a transaction needs it.
+    const isLeading = columns.length === 0;
+    const isNamed = roots.includes(name) && (isLeading || isObject(value) || (marksTransactions && name !== 'origin'));
+    const isNoImage = (name === 'before' || name === 'after') && value === null;
+    (METACOLUMNS.includes(name) || isNamed || isNoImage ? own : columns).push([name, value]);
+  }
+  if (columns.length === 0) return record;
+  const isDelete = OPS.get(String(record.op_type).toLowerCase()) === 'delete';
+  return { ...Object.fromEntries(own), [isDelete ? 'before' : 'after']: Object.fromEntries(columns) };
+}
 
 function changeOf(record: JsonObject): Change {
   const op = OPS.get(requiredText(record.op_type, 'op_type').toLowerCase());

@@ -1,7 +1,10 @@
+import { isObject } from '../../base/values/json.ts';
 import { setColumn } from '../../base/values/value.ts';
 import type { RowChange, TrailEvent } from './event.ts';
 import {
+  heartbeatEvents,
   type JsonFormat,
+  keyEvents,
   malformed,
   optionalId,
   optionalNames,
@@ -17,13 +20,24 @@ import { PLAIN } from './traits.ts';
 export const maxwell: JsonFormat = {
   name: 'maxwell',
   traits: PLAIN,
-  recognises: ({ database, type }) => typeof database === 'string' && typeof type === 'string',
+  recognises: ({ database, type }) =>
+    type === 'heartbeat' || (typeof database === 'string' && typeof type === 'string'),
+  isCertain: ({ table, type, ts, data }) =>
+    /^(?:(?:bootstrap-)?insert|update|delete)$/.test(String(type)) && !!table && !!ts && isObject(data),
   decode(record) {
     const type = requiredText(record.type, 'type').toLowerCase();
     const mark = { timeMs: timeOf(record.ts, Number(record.ts) > 1e11 ? 1 : 1000) };
     if (type === 'bootstrap-start' || type === 'bootstrap-complete') return [];
-    if (/^(?:table|database)-/.test(type))
-      return sqlEvents(record.sql, mysqlContext(record.database, record.table), { mark });
+    if (type === 'heartbeat' || (record.database === 'maxwell' && record.table === 'heartbeats')) {
+      return heartbeatEvents(mark.timeMs);
+    }
+    if (/^(?:table|database)-/.test(type)) {
+      const events = sqlEvents(record.sql, mysqlContext(record.database, record.table), { mark });
+      const { def } = record;
+      if (!isObject(def) || def['primary-key'] === undefined) return events;
+      const table = qualified(def.database ?? record.database, def.table ?? record.table);
+      return [...events, ...keyEvents(table, optionalNames(def['primary-key'], 'primary-key'))];
+    }
     const op = type === 'bootstrap-insert' ? 'insert' : type;
     if (op !== 'insert' && op !== 'update' && op !== 'delete') {
       throw malformed('"type" is none of insert, update, delete and bootstrap-insert');

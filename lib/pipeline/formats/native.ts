@@ -1,5 +1,5 @@
 import { fromAttributes } from '../../base/values/dynamodb-json.ts';
-import { type JsonObject, toValue } from '../../base/values/json.ts';
+import { isObject, type JsonObject, toValue } from '../../base/values/json.ts';
 import { isNumeric, type Numeric, parseNumber } from '../../base/values/number.ts';
 import type { Change, CommitMark, RowChange, TableSchema, TrailEvent } from './event.ts';
 import {
@@ -23,6 +23,8 @@ export const native: JsonFormat = {
   name: 'native',
   traits: { ...PLAIN, mayRepeat: false, commitsAlone: true, shiftsByKeyAlone: true },
   recognises: ({ op }) => typeof op === 'string' && op.length > 1,
+  isCertain: ({ op, table, before, after }) =>
+    /^(?:insert|update|delete)$/.test(String(op)) && typeof table === 'string' && isObject(after ?? before),
   decode(record) {
     const op = requiredText(record.op, 'op').toLowerCase();
     const xid = optionalId(record.xid, 'xid');

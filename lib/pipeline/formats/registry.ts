@@ -3,17 +3,29 @@ import { type JsonObject, toRow } from '../../base/values/json.ts';
 import type { FormatName } from '../../config/formats.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import { canal } from './canal.ts';
+import { flattened } from './debezium/flattened.ts';
 import { debezium } from './debezium/format.ts';
-import { type JsonFormat, malformed } from './format.ts';
+import { dmsJson } from './dms-json.ts';
+import { type JsonFormat, malformed, refusal } from './format.ts';
 import { goldengate } from './goldengate.ts';
 import { maxwell } from './maxwell.ts';
 import { native } from './native.ts';
 import type { Traits } from './traits.ts';
 import { CSV_TRAITS, PLAIN } from './traits.ts';
+import { refuseDoubtfulRow, refuseLookalike, refuseStranger } from './unread.ts';
 import { wal2json } from './wal2json.ts';
 
-/** The first that recognises a record reads it. */
-const JSON_FORMATS: readonly JsonFormat[] = [native, wal2json, goldengate, debezium, canal, maxwell];
+/** The first that recognises a record reads it. Those that put a row's columns among their own fields come first. */
+const JSON_FORMATS: readonly JsonFormat[] = [
+  flattened,
+  goldengate,
+  native,
+  wal2json,
+  debezium,
+  dmsJson,
+  canal,
+  maxwell,
+];
 
 /** A plain export, which could hold any names, so it is never recognised but only named. */
 const jsonl: JsonFormat = {
@@ -37,18 +49,39 @@ export function isExport({ format, table }: TrailSettings): boolean {
   return format === 'jsonl' || (format === 'auto' && table !== undefined);
 }
 
+/** True if the record could hardly be a row of an export. */
+export function isChange(record: JsonObject): boolean {
+  return flattened.recognises(record) || certainFormatOf(record) !== undefined;
+}
+
 export function formatOf(record: JsonObject, settings: TrailSettings): JsonFormat {
-  if (isExport(settings)) return jsonl;
-  const stated = settings.format === 'auto' ? undefined : JSON_FORMATS.find(({ name }) => name === settings.format);
-  const found = stated?.recognises(record) ? stated : JSON_FORMATS.find((format) => format.recognises(record));
-  if (found && (settings.format === 'auto' || found === stated)) return found;
-  if (found) throw malformed(`the record is ${found.name}, and the trail's format is set to ${settings.format}`);
-  if (record.metadata !== undefined) {
-    throw new TrailError('unreadableSegment', "it is DMS's JSON for Kinesis, which is not read", {
-      remedy: 'Give the DMS task an S3 target that writes CSV.',
-    });
-  }
+  const { format: stated } = settings;
+  if (stated === 'jsonl' && !flattened.recognises(record)) return jsonl;
+  refuseLookalike(record);
+  if (isExport(settings)) return flattened.recognises(record) ? flattened : checkedExport(record);
+  const isStated = ({ name, family }: JsonFormat): boolean => stated === 'auto' || stated === name || stated === family;
+  const found = JSON_FORMATS.find((format) => isStated(format) && format.recognises(record));
+  if (found) return found;
+  const other = JSON_FORMATS.find((format) => format.recognises(record));
+  if (other) throw malformed(`the record is ${other.name}, and the trail's format is set to ${stated}`);
+  refuseStranger(record);
   throw new TrailError('unreadableRecord', 'the record is in none of the formats that are read', {
     remedy: "Mend the record. For a plain export, set the trail's `table`. docs/sources.md lists the formats.",
   });
+}
+
+function checkedExport(record: JsonObject): JsonFormat {
+  const format = certainFormatOf(record);
+  if (format) {
+    throw refusal(
+      `it holds ${format.name} changes, where the rows of an export are expected`,
+      "Take `table` out of the trail. If these are a table's own columns, set the trail's `format: jsonl`.",
+    );
+  }
+  refuseDoubtfulRow(record);
+  return jsonl;
+}
+
+function certainFormatOf(record: JsonObject): JsonFormat | undefined {
+  return JSON_FORMATS.find((format) => format.isCertain?.(record) && format.recognises(record));
 }

@@ -15,6 +15,8 @@ export interface Traits extends Encoding {
   readonly isExport: boolean;
   /** An insert names every column, NULL or not. */
   readonly showsEveryColumn: boolean;
+  /** A column that an update leaves out is NULL, and not unchanged. */
+  readonly omitsNulls: boolean;
   /** Where the source logs only keys, a delete has zeros and empty text in the other columns. */
   readonly hasFillers: boolean;
   /** A key can be doubled within a transaction whose before images hold only keys. PostgreSQL then logs whole rows. */
@@ -31,6 +33,7 @@ export const PLAIN: Traits = {
   mayRepeat: true,
   isExport: false,
   showsEveryColumn: false,
+  omitsNulls: false,
   hasFillers: false,
   shiftsByKeyAlone: false,
   commitsAlone: false,

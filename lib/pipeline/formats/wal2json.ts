@@ -1,4 +1,4 @@
-import { type JsonObject, toValue } from '../../base/values/json.ts';
+import { isObject, type JsonObject, toValue } from '../../base/values/json.ts';
 import { parseNumber } from '../../base/values/number.ts';
 import type { Row, Value } from '../../base/values/value.ts';
 import { setColumn } from '../../base/values/value.ts';
@@ -24,6 +24,10 @@ export const wal2json: JsonFormat = {
   name: 'wal2json',
   traits: { ...PLAIN, binary: 'hex', mayRepeat: false, showsEveryColumn: true },
   recognises: ({ action, change }) => (typeof action === 'string' && action.length === 1) || Array.isArray(change),
+  isCertain: ({ change, table, columns, identity }) =>
+    Array.isArray(change)
+      ? isObject(change[0]) && change[0].kind !== undefined && change[0].table !== undefined
+      : typeof table === 'string' && Array.isArray(columns ?? identity),
   decode: (record) => (record.action === undefined ? decodeVersion1(record) : decodeVersion2(record)),
 };
 

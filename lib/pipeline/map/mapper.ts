@@ -12,8 +12,10 @@ import { type Commit, Sighting } from '../schema/sighting.ts';
 import { discardOf } from './discards.ts';
 import { isRowEffect, mayLeaveFragment } from './effect.ts';
 import { EntryChecks, leaveFirst } from './entry-checks.ts';
+import { checkFirstReading } from './first-reading.ts';
 import { destinationOf, runChangeHook } from './hook.ts';
 import type { Mapping } from './mapping.ts';
+import { checkMarkers, checkShortName } from './markers.ts';
 import { admit, admitColumns } from './revise/admit.ts';
 import { applyDdl, learnDdl, recallDdl } from './revise/ddl.ts';
 import { Answers, REMEDIES } from './revise/questions.ts';
@@ -144,7 +146,10 @@ export class Mapper {
     const hook = this.#context.hooks.change;
     const hooked = hook ? runChangeHook(hook, logged) : logged;
     const table = hooked && this.#mapped(hooked.table, run);
+    if (hooked?.mayLackSchema && this.#tables.find(hooked.table).entries.length === 0)
+      checkShortName(this.#context.config, hooked);
     if (!hooked || !table) return;
+    checkFirstReading(table, { logged, change: hooked, format: sighting.format }, hook);
     const sender =
       hooked.table === logged.table || this.#tables.find(logged.table) === table ? undefined : logged.table;
     const partition = sender ?? (this.#tables.isPartition(hooked.table) ? hooked.table : undefined);
@@ -155,6 +160,7 @@ export class Mapper {
     for (const mapping of table.mappings) {
       if (mapping.entry.ignore?.includes(change.op)) continue;
       try {
+        checkMarkers(mapping, logged);
         const mapped = mapRowChange(mapping, change, sighting, { partition, isReplay: sighting.isReplay, missed });
         if (!mapped) continue;
         this.#checks.check(table, mapping, change, sighting);

@@ -74,6 +74,12 @@ export class Mapping {
     return this.rowKey?.length === 0;
   }
 
+  /** The columns that decide whether a row has an item, and which. In a keyless table all the others do too. */
+  get decidingColumns(): string[] {
+    const filtering = Object.keys(this.entry.where ?? {}).map((name) => this.columns.find(name));
+    return [...this.sortedKey, ...this.itemKeyColumns, ...filtering];
+  }
+
   get descriptor(): TableDescriptor {
     this.#descriptor ??= this.#describe();
     return this.#descriptor;

@@ -1,15 +1,15 @@
 import { TrailError } from '../../base/errors.ts';
 import { shortHash } from '../../base/hash.ts';
 import { plainText } from '../../base/values/print.ts';
-import type { Value } from '../../base/values/value.ts';
-import { columnOf, type Row, sameValue } from '../../base/values/value.ts';
+import { columnOf, type Row, sameValue, setColumn, type Value } from '../../base/values/value.ts';
 import type { FormatName } from '../../config/formats.ts';
+import { findName } from '../../config/names.ts';
 import type { RowChange } from '../formats/event.ts';
 import { traitsOf } from '../formats/registry.ts';
 import type { Origin } from '../read/transaction.ts';
 import type { Revision } from '../schema/history.ts';
 import { suppliedBy } from '../schema/translate.ts';
-import type { Effect, RowEffect } from './effect.ts';
+import type { Effect, IfMissing, RowEffect } from './effect.ts';
 import { compute, defaultKey, keylessKey, keyTextOf, templateKey } from './item-key.ts';
 import type { Mapping } from './mapping.ts';
 import type { Filtered } from './where.ts';
@@ -50,10 +50,10 @@ export function mapRowChange(
   mapping.checkKey();
   const { columns, filter } = mapping;
   const { partition, isReplay, missed } = circumstances;
-  const typedAfter = columns.typed(change.after, origin.format);
+  const omitsNulls = change.op === 'update' && traitsOf(origin.format).omitsNulls;
+  const typedAfter = columns.typed(omitsNulls ? withNulls(mapping, change.after, missed) : change.after, origin.format);
   const typedBefore = columns.typed(change.before, origin.format);
-  const doubted =
-    change.keyOnly && typedBefore ? fillersIn(mapping, change.before ?? {}, typedBefore, missed) : undefined;
+  const doubted = change.keyOnly && typedBefore ? fillersIn(mapping, change, typedBefore, missed) : undefined;
   const logged = doubted ? pick(typedBefore, (column) => !Object.hasOwn(doubted, column)) : typedBefore;
   // A change that comes a second time may find a newer row under its key, so it writes the unchanged columns too.
   const mayMeetNewer =
@@ -89,7 +89,7 @@ export function mapRowChange(
     doubted: before && columns.project(doubted),
     after: newRow,
     arrival: after && mayHaveDuplicates({ mapping, before, after }) ? 'duplicate' : undefined,
-    ifMissing: guessed && !isExplained ? 'abend' : filtered.ifMissing,
+    ifMissing: guessed && !isExplained ? 'abend' : (filtered.ifMissing ?? excuseOf(change, op)),
     mayMeanAnother: (isLikelyOut && before && (op === 'delete' || to !== key)) || undefined,
     partition: partition === undefined ? undefined : partitionId(partition),
     marks: after && marksOf(mapping, before, after, circumstances),
@@ -167,20 +167,38 @@ function isWhole({ columns }: Mapping, before: Row, after: Row): boolean {
   return columns.isWhole({ ...before, ...after });
 }
 
-export function isFiller(value: Value | undefined): boolean {
+function excuseOf({ mayBeMissing }: RowChange, op: RowChange['op']): IfMissing | undefined {
+  if (!mayBeMissing) return undefined;
+  return op === 'delete' ? 'ignore' : 'insert';
+}
+
+/** A key that is left out stays so, and is then reported. A column that came after the change holds its default. */
+function withNulls({ columns, sortedKey }: Mapping, after: Row = {}, missed: readonly Revision[] = []): Row {
+  const spared = [...sortedKey, ...suppliedBy(missed)];
+  const whole = { ...after };
+  for (const column of columns.lackingIn(after)) if (!spared.includes(column)) setColumn(whole, column, null);
+  return whole;
+}
+
+/** True if the column of a `keyOnly` delete may hold a filler. */
+export function mayBeFiller({ before, defaulted }: RowChange, column: string): boolean {
+  return isFiller(columnOf(before, column)) || findName(defaulted ?? [], column) !== undefined;
+}
+
+function isFiller(value: Value | undefined): boolean {
   return FILLER.test(plainText(value ?? null));
 }
 
 /** The values of a before image that may be fillers. One real value among them shows that the whole row was logged. */
 function fillersIn(
   { sortedKey, isKeyless }: Mapping,
-  logged: Row,
+  change: RowChange,
   typed: Row,
   missed: readonly Revision[] = [],
 ): Row | undefined {
   const certain = [...sortedKey, ...suppliedBy(missed)];
   const others = pick(typed, (column) => !certain.includes(column));
-  const holdsFiller = (column: string): boolean => [logged, typed].some((image) => isFiller(columnOf(image, column)));
+  const holdsFiller = (column: string): boolean => mayBeFiller(change, column) || isFiller(columnOf(typed, column));
   const columns = Object.keys(others);
   return !isKeyless && columns.length > 0 && columns.every(holdsFiller) ? others : undefined;
 }

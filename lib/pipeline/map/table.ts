@@ -18,6 +18,14 @@ import { Mapping } from './mapping.ts';
 
 export interface SavedTable extends TableState {
   readonly reaches: readonly Reach[];
+  readonly misreading?: Misreading;
+}
+
+/** What a change has shown to be wrong with the first release's reading of a table. */
+export interface Misreading {
+  readonly targets: readonly string[];
+  /** The fields that it took for columns. */
+  readonly markers: readonly string[];
 }
 
 /** A source table, and the entries of the configuration that map it. */
@@ -25,6 +33,8 @@ export class Table implements Mappers {
   readonly config: Config;
   readonly entries: readonly TableSettings[];
   readonly reaches: Reaches;
+  /** It is found by a transaction that abends, so it is kept apart from the state, which is then taken back. */
+  misreading: Misreading | undefined;
   /** True if it was read as a table of its own, and `partitions` has since made it part of another. */
   readonly #isAbsorbed: boolean;
   #state: TableState;
@@ -35,7 +45,7 @@ export class Table implements Mappers {
   readonly #onChange: (table: Table) => void;
 
   constructor(
-    { reaches, ...state }: SavedTable,
+    { reaches, misreading, ...state }: SavedTable,
     { config, entries, isAbsorbed }: Mappers & { readonly isAbsorbed: boolean },
     onChange: (table: Table) => void,
   ) {
@@ -43,6 +53,7 @@ export class Table implements Mappers {
     this.entries = entries;
     this.#isAbsorbed = isAbsorbed;
     this.reaches = new Reaches(reaches);
+    this.misreading = misreading;
     this.#state = state;
     this.#onChange = onChange;
   }
@@ -109,10 +120,23 @@ export class Table implements Mappers {
     this.state = { ...this.#state, filled: [...this.#state.filled, mapping.filling] };
   }
 
-  /** The fillings that a replay would add to instead of overwriting: under another mapping, or with no key. */
+  /** The fillings that a replay would add to instead of overwriting: under another mapping or reading, or with no key. */
   fillingsToEmpty(): Filling[] {
     const replaced = this.#replacedFillings();
-    return this.#state.filled.filter((filling) => filling.isKeyless || replaced.includes(filling));
+    const isMisread = ({ target }: Filling): boolean => this.misreading?.targets.includes(target) === true;
+    return this.#state.filled.filter((one) => one.isKeyless || replaced.includes(one) || isMisread(one));
+  }
+
+  /** Notes that these targets are emptied of its rows, for a replay from the start. */
+  startAfresh(emptied: ReadonlySet<string>): void {
+    const state = this.#state;
+    const filled = state.filled.filter(({ target }) => !emptied.has(target));
+    const fresh = this.entries.flatMap(({ target }) => (filled.some((one) => one.target === target) ? [] : [target]));
+    const firstReading = state.firstReading && { refilled: [...new Set([...state.firstReading.refilled, ...fresh])] };
+    const markers = this.misreading?.markers ?? [];
+    const columns = markers.length > 0 ? state.columns.filter((name) => !markers.includes(name)) : state.columns;
+    this.state = { ...state, filled, firstReading, columns };
+    this.misreading = undefined;
   }
 
   checkUnchanged(): void {
@@ -123,7 +147,7 @@ export class Table implements Mappers {
   }
 
   save(): SavedTable {
-    return { ...this.#state, reaches: this.reaches.save() };
+    return { ...this.#state, reaches: this.reaches.save(), misreading: this.misreading };
   }
 
   /** The fillings that the configuration has replaced with another. An entry may be added, or one taken away. */

@@ -92,6 +92,11 @@ export class Columns {
     );
   }
 
+  /** The known columns that the image leaves out, but for those which can be no attribute. */
+  lackingIn(image: Row): string[] {
+    return this.#known.toArray().filter((column) => !Object.hasOwn(image, column) && !this.#refused.has(column));
+  }
+
   /** The name that the column had when it was first seen. */
   firstNameOf(column: string): string {
     return (this.#names.former.get(column)?.[0] ?? column).toLowerCase();

@@ -40,6 +40,8 @@ export interface TableState {
   readonly mayHoldFragments?: boolean;
   /** Whether the trail last showed a whole before image, in a format whose deletes may hold fillers. */
   readonly logsWholeRows?: boolean;
+  /** Set if the first release read some of its rows. `refilled` lists the targets that hold none of those now. */
+  readonly firstReading?: { readonly refilled: readonly string[] };
   /** The mappings under which rows have been planned. */
   readonly filled: readonly Filling[];
 }

@@ -35,7 +35,11 @@ interface Pass {
 
 interface State {
   readonly cursors: readonly { readonly order: TrailName['order']; readonly track: Pass; readonly replay?: Pass }[];
-  readonly tables: readonly { readonly source: string; readonly formerNames: Record<string, string[]> }[];
+  readonly tables: readonly {
+    readonly source: string;
+    readonly columns?: readonly string[];
+    readonly formerNames: Record<string, string[]>;
+  }[];
   readonly draining?: {
     readonly header: { readonly replay?: boolean };
     readonly transaction: Transaction;
@@ -69,6 +73,7 @@ export function stateFromFormat1({ cursors, tables, draining, ...rest }: State):
       ...newTableState(table.source),
       ...table,
       inherited: Object.entries(formerNames),
+      firstReading: table.columns?.length ? { refilled: [] } : undefined,
       reaches: [],
     })),
     draining: draining && {

@@ -84,5 +84,7 @@ export const savedTable = z.object({
   logsWholeRows: flag,
   mayHoldFragments: flag,
   replayMark: text.optional(),
+  firstReading: z.object({ refilled: texts }).optional(),
+  misreading: z.object({ targets: texts, markers: texts }).optional(),
   filled: z.array(z.object({ target: text, fingerprint: text, isKeyless: z.boolean() })),
 });

@@ -100,6 +100,8 @@ export class Session {
     } catch (error) {
       if (!isAbend(error)) throw error;
       round.changes = { ...round.changes, abend: { ...error.toFault(), transaction: error.transaction } };
+      // A table may have learnt that it was misread, and `reposition` must find that in the saved state.
+      round.hasWork ||= planning.hasMisreading;
     }
     if (planning.last?.id !== lastId) {
       round.changes = { ...round.changes, isLevel: false };

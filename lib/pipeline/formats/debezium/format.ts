@@ -1,11 +1,22 @@
 import { isObject, type JsonObject } from '../../../base/values/json.ts';
-import type { Change } from '../event.ts';
-import { isAbsent, type JsonFormat, malformed, objectOf, qualified, requiredText } from '../format.ts';
+import type { Change, TrailEvent } from '../event.ts';
+import {
+  formerlyOf,
+  heartbeatEvents,
+  isAbsent,
+  type JsonFormat,
+  keyEvents,
+  malformed,
+  objectOf,
+  qualified,
+  requiredText,
+} from '../format.ts';
 import type { SqlContext } from '../sql/model.ts';
 import { firstName, sqlEvents } from '../sql-events.ts';
 import { PLAIN } from '../traits.ts';
 import { imageOf } from './images.ts';
 import { boundOf, changeEventOf, placeOf } from './place.ts';
+import { isHeartbeat, isHistory, isNotification, isSchemaEvent, statementOf, tableChangesOf } from './side-records.ts';
 
 const DIALECTS = new Map<unknown, SqlContext['dialect']>([
   ['mysql', 'mysql'],
@@ -16,26 +27,50 @@ const DIALECTS = new Map<unknown, SqlContext['dialect']>([
 export const debezium: JsonFormat = {
   name: 'debezium',
   traits: { ...PLAIN, hasBase64Decimals: true, showsEveryColumn: true, hasFillers: true },
+  isKeyedByRow: true,
   recognises: (record) =>
     (typeof record.op === 'string' && record.op.length === 1) ||
     record.status === 'BEGIN' ||
     record.status === 'END' ||
-    (typeof record.ddl === 'string' && isObject(record.source)) ||
-    isHeartbeat(record),
+    isSchemaEvent(record) ||
+    isHeartbeat(record) ||
+    isNotification(record),
+  isCertain: ({ op, source, before, after }) =>
+    op !== undefined && isObject(source) && source.table !== undefined && (before !== undefined || after !== undefined),
   decode(record, settings, schema) {
     const source = isObject(record.source) ? record.source : {};
     const bound = boundOf(record);
     if (bound) return [bound];
-    const { mark, position } = placeOf(record, source);
-    if (typeof record.ddl === 'string')
-      return sqlEvents(record.ddl, sqlContextOf(record, source), { mark, position }, isSnapshot(source));
-    if (isHeartbeat(record) || record.op === 'm') {
-      return mark.timeMs === undefined ? [] : [{ type: 'heartbeat', timeMs: mark.timeMs }];
-    }
+    if (isSchemaEvent(record)) return schemaEvents(record, source);
+    if (isHeartbeat(record) || record.op === 'm') return heartbeatEvents(placeOf(record, source).mark.timeMs);
+    if (isNotification(record)) return [];
     const change = changeOf(record, schema, settings.debezium.unavailableValue);
     return [changeEventOf(change, record, source)];
   },
 };
+
+/** True for PostgreSQL, which may log only a deleted row's key. */
+export function mayHaveFillers({ connector }: JsonObject): boolean {
+  return connector === undefined || connector === 'postgresql';
+}
+
+/** The keys come last, since the statement may have renamed one. */
+function schemaEvents(record: JsonObject, source: JsonObject): TrailEvent[] {
+  const place = placeOf(record, source);
+  const changes = tableChangesOf(record, source);
+  const keys = changes.flatMap((one) => (one.isDrop ? [] : keyEvents(tableOf(one.source), one.primaryKey)));
+  if (isHistory(record)) return [{ type: 'skippedDdl' }, ...keys];
+  const statement = statementOf(record);
+  if (statement !== undefined) {
+    return [...sqlEvents(statement, sqlContextOf(record, source), place, isSnapshot(source)), ...keys];
+  }
+  // With no statement, a drop may be that of the table or only that of its capture. New columns show in the rows.
+  const drops = changes.flatMap((one): TrailEvent[] => {
+    const change = { op: 'ddl', table: tableOf(one.source), changes: [], unknown: 'DROP', isText: true } as const;
+    return one.isDrop && !isSnapshot(source) ? [{ type: 'change', change, ...place }] : [];
+  });
+  return drops.length > 0 ? [...drops, ...keys] : [{ type: 'skippedDdl' }, ...keys];
+}
 
 function isSnapshot({ snapshot }: JsonObject): boolean {
   return !isAbsent(snapshot) && !['false', 'incremental'].includes(String(snapshot).toLowerCase());
@@ -47,23 +82,26 @@ function sqlContextOf(record: JsonObject, source: JsonObject): SqlContext {
   return { dialect, schema, table: firstName(source.table), booleans: 'boolean' };
 }
 
-function isHeartbeat(record: JsonObject): boolean {
-  return typeof record.ts_ms === 'number' && Object.keys(record).length === 1;
+function tableOf(source: JsonObject): string {
+  return qualified(source.schema ?? source.db, source.table);
 }
 
 function changeOf(record: JsonObject, schema: unknown, placeholder: string): Change {
   const source = objectOf(record.source, 'source');
-  const table = qualified(source.schema ?? source.db, source.table);
+  const table = tableOf(source);
   const op = requiredText(record.op, 'op').toLowerCase();
   if (op === 't') return { op: 'truncate', table };
   if (!'crud'.includes(op) || op.length > 1) throw malformed('"op" is none of c, r, u, d, t and m');
-  const before = imageOf(record, 'before', schema, placeholder)?.row;
-  const keyOnly = source.connector === undefined || source.connector === 'postgresql';
-  if (op === 'd') return { op: 'delete', table, before, keyOnly };
+  const { row: before, former, defaulted } = imageOf(record, 'before', schema, placeholder) ?? {};
+  if (op === 'd') {
+    const formerly = formerlyOf(former, undefined);
+    return { op: 'delete', table, before, keyOnly: mayHaveFillers(source), defaulted, formerly };
+  }
   const after = imageOf(record, 'after', schema, placeholder);
   if (!after) throw malformed('"after" is missing');
   const unlogged = after.unavailable.length > 0 ? after.unavailable : undefined;
-  if (op === 'u') return { op: 'update', table, before, after: after.row, unlogged };
+  const common = { table, after: after.row, unlogged, formerly: formerlyOf(former, after.former) };
+  if (op === 'u') return { op: 'update', ...common, before };
   // A create that lacks a value is half of a key change. As an update, it is recorded if the row is not there.
-  return { op: unlogged ? 'update' : 'insert', table, after: after.row, unlogged, isSnapshot: op === 'r' || undefined };
+  return { op: unlogged ? 'update' : 'insert', ...common, isSnapshot: op === 'r' || undefined };
 }

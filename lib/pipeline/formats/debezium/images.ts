@@ -1,27 +1,66 @@
 import { isObject, type JsonObject } from '../../../base/values/json.ts';
 import { unscaleNumber } from '../../../base/values/number.ts';
-import type { Row, Value } from '../../../base/values/value.ts';
+import { type Row, setColumn, type Value } from '../../../base/values/value.ts';
 import { malformed, optionalRow } from '../format.ts';
 
 /** What Debezium puts in a uuid[] column in place of the default placeholder. */
 const UNAVAILABLE_UUID = 'b68a35a7-17ad-35b3-af2a-ae46edb4545a';
+
+export interface Image {
+  readonly row: Row;
+  /** The columns that held the placeholder, and have been taken out. */
+  readonly unavailable: string[];
+  /** The columns that hold the default which the schema states. */
+  readonly defaulted?: string[];
+  /** The `{scale, value}` that each number stood as, where no schema said that it is one. */
+  readonly former?: Row;
+}
 
 export function imageOf(
   record: JsonObject,
   field: 'before' | 'after',
   schema: unknown,
   placeholder: string,
-): { row: Row; unavailable: string[] } | undefined {
+): Image | undefined {
   const row = optionalRow(record[field], field);
-  if (!row) return undefined;
+  const own = fieldsOf(schema).find((one) => one.field === field);
+  return row && decodeImage(row, own, placeholder);
+}
+
+/** Takes over the row. `schema` is the row's own, if there is one. */
+export function decodeImage(row: Row, schema: unknown, placeholder: string): Image {
   const placeholders = [placeholder, Buffer.from(placeholder).toString('base64')];
   const unavailable = Object.keys(row).filter((name) => isUnavailable(row[name] as Value, placeholders));
   for (const name of unavailable) delete row[name];
-  decodeStruct(
-    row,
-    fieldsOf(schema).find((one) => one.field === field),
+  const fields = fieldsOf(schema);
+  if (fields.length === 0) return { row, unavailable, former: decodeUnsized(row) };
+  const defaulted = fields.flatMap(({ field, default: value }) =>
+    value !== undefined && value === row[String(field)] ? [String(field)] : [],
   );
-  return { row, unavailable };
+  return { row: decodeStruct(row, schema), unavailable, defaulted: defaulted.length > 0 ? defaulted : undefined };
+}
+
+/** Gives the values that it has replaced. Debezium writes a JSON column as text, so no other value has this form. */
+function decodeUnsized(row: Row): Row | undefined {
+  let former: Row | undefined;
+  for (const name in row) {
+    const value = row[name] as Value;
+    if (typeof value !== 'object' || value === null) continue;
+    if (!('L' in value ? value.L.some(isUnsized) : isUnsized(value))) continue;
+    former ??= {};
+    setColumn(former, name, value);
+    row[name] = 'L' in value ? { L: value.L.map(unsizedOf) } : unsizedOf(value);
+  }
+  return former;
+}
+
+function isUnsized(value: Value): value is { readonly M: Row } {
+  if (typeof value !== 'object' || value === null || !('M' in value)) return false;
+  return typeof value.M.scale === 'number' && typeof value.M.value === 'string' && Object.keys(value.M).length === 2;
+}
+
+function unsizedOf(value: Value): Value {
+  return isUnsized(value) ? decimalOf(value.M.value, value.M.scale) : value;
 }
 
 function isUnavailable(value: Value, placeholders: readonly string[]): boolean {

@@ -11,7 +11,7 @@ import type { Sighting } from '../../schema/sighting.ts';
 import { checkWidth, type Shape, type TableState, withPrimaryKey } from '../../schema/table-state.ts';
 import { standingOfRow } from '../../schema/trail-order.ts';
 import { mayBeBehind, missedBy, type Shown, translate } from '../../schema/translate.ts';
-import { isFiller } from '../row-change.ts';
+import { mayBeFiller } from '../row-change.ts';
 import type { Table } from '../table.ts';
 import { REMEDIES } from './questions.ts';
 import type { Reviser } from './reviser.ts';
@@ -64,12 +64,13 @@ export function admitColumns(table: Table, names: readonly string[], sighting: S
   compare(table, { names, isWhole: true }, feedOf(sighting), true, sighting, reviser);
 }
 
-function noteImages(table: Table, { op, before, after, keyOnly }: RowChange, missed: readonly Revision[]): void {
+function noteImages(table: Table, change: RowChange, missed: readonly Revision[]): void {
+  const { op, before, after, keyOnly } = change;
   const known = table.state.logsWholeRows ?? false;
   let logsWholeRows = known;
   if (keyOnly && !known && missed.length === 0) {
     const key = table.mappings.flatMap(({ sortedKey }) => sortedKey);
-    logsWholeRows = Object.entries(before ?? {}).some(([name, value]) => !key.includes(name) && !isFiller(value));
+    logsWholeRows = Object.keys(before ?? {}).some((name) => !key.includes(name) && !mayBeFiller(change, name));
   } else if (!keyOnly && op === 'update' && after) {
     logsWholeRows = before !== undefined && Object.keys(before).length >= Object.keys(after).length;
   }

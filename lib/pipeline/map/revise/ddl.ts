@@ -53,7 +53,7 @@ export function applyDdl(table: Table, ddl: DdlChange, sighting: Sighting, revis
   }
   table.state = withSeen(table, ddl, sighting);
   if (isStructural) table.state = withWatershed(table.state, sighting, false);
-  reviser.review(table, version, sighting);
+  reviser.review(table, version, sighting, undefined, undefined, ddl.mustAsk);
 }
 
 /** Follows DDL in the schema alone: for a table that is not mapped yet, or a transaction that is skipped. */

@@ -64,7 +64,7 @@ export class Reviser {
   }
 
   /** Deals with the revisions that a record has opened since that version: by an answer, a warning or an abend. */
-  review(table: Table, version: number, sighting: Sighting, shown?: Shown, image?: Row): void {
+  review(table: Table, version: number, sighting: Sighting, shown?: Shown, image?: Row, mustAsk = false): void {
     if (!indexOf(table.state.history).open.some(({ number }) => number > version)) return;
     const { source } = table.state;
     const appeared = openColumns(table.state, 'appeared').flatMap(({ column, revision }) =>
@@ -90,7 +90,7 @@ export class Reviser {
     const reasons = [dangerIn(drift, table.state, table) ?? [], isCrowded(table.state) ? crowded : []].flat();
     const danger = reasons.join(', and ') || undefined;
     const abends = table.entries.some(({ onSchemaChange = table.config.onSchemaChange }) => onSchemaChange === 'abend');
-    if (danger === undefined && !abends) {
+    if (danger === undefined && !abends && !mustAsk) {
       const certain = describeDrift(driftSince(table.state, version));
       this.#telemetry.warn(describeOpenChange({ ...sighting.spot, table: source, message: certain }));
       return;

@@ -105,6 +105,10 @@ export class Planning {
     return this.#tables.openChanges;
   }
 
+  get hasMisreading(): boolean {
+    return this.#tables.all.some(({ misreading }) => misreading);
+  }
+
   get isFull(): boolean {
     return this.#draft.isFull;
   }

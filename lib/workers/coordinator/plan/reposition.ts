@@ -59,7 +59,7 @@ export function closeReplay(tables: Tables): Mapped[] {
 function empty(table: Table, { config }: Tables): Mapped[] {
   const targets = new Set(table.fillingsToEmpty().map(({ target }) => target));
   const { state } = table;
-  if (targets.size > 0) table.state = { ...state, filled: state.filled.filter(({ target }) => !targets.has(target)) };
+  table.startAfresh(targets);
   // Any entry that fills the target knows its keys. One that has left the configuration is the user's to drop.
   const entries = [...targets].flatMap((target) => config.tables.find((one) => one.target === target) ?? []);
   return Mapping.allOf(state, entries).map((mapping) => scanOf(mapping, { type: 'truncate', scope: 'source' }, ORIGIN));

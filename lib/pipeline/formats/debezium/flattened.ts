@@ -1,0 +1,120 @@
+// What ExtractNewRecordState leaves: one row, with the fields that were asked for beside its columns.
+import { type JsonObject, toRow, toValue } from '../../../base/values/json.ts';
+import { type Row, setColumn } from '../../../base/values/value.ts';
+import { sameName } from '../../../config/names.ts';
+import type { RowChange } from '../event.ts';
+import { formerlyOf, isAbsent, type JsonFormat, malformed, qualified, refusal } from '../format.ts';
+import { firstName } from '../sql-events.ts';
+import { debezium, mayHaveFillers } from './format.ts';
+import { decodeImage } from './images.ts';
+import { changeEventOf } from './place.ts';
+
+const SOURCE_FIELDS = [
+  ...['version', 'connector', 'name', 'snapshot', 'db', 'schema', 'table', 'sequence', 'txId', 'lsn', 'xmin'],
+  ...['server_id', 'gtid', 'file', 'pos', 'row', 'thread', 'query', 'change_lsn', 'commit_lsn', 'event_serial_no'],
+  ...['scn', 'commit_scn', 'rs_id', 'ssn', 'redo_thread', 'user_name', 'lcr_position', 'redo_sql', 'row_id'],
+];
+
+/** Only these are Debezium's. Any other name that starts with two underscores is a column's. */
+const ADDED_FIELD = new RegExp(
+  `^__(?:(?<own>op|deleted|ts_[mun]s|transaction_\\w+)|source_(?<nested>\\w+)|(?<bare>${SOURCE_FIELDS.join('|')}))$`,
+);
+
+interface Parts {
+  readonly own: JsonObject;
+  readonly source: JsonObject;
+  /** All the added fields, as they were written. */
+  readonly added: Row;
+}
+
+export const flattened: JsonFormat = {
+  name: 'debezium-flat',
+  family: 'debezium',
+  traits: debezium.traits,
+  isKeyedByRow: true,
+  recognises: (record) => record.__deleted !== undefined || record.__op !== undefined,
+  decode(record, settings, schema) {
+    const { own, source, added } = takeAddedFields(record);
+    const op = opOf(own);
+    const { row, unavailable, defaulted, former } = decodeImage(
+      toRow(record),
+      schema,
+      settings.debezium.unavailableValue,
+    );
+    const unlogged = unavailable.length > 0 ? unavailable : undefined;
+    const stored = { ...former, ...added };
+    const formerly = op === 'd' ? formerlyOf(stored, undefined) : formerlyOf(undefined, stored);
+    const common = { ...tableOf(source, schema, settings.table), formerly };
+    const isNew = (op === 'c' || op === 'r') && !unlogged;
+    const change: RowChange =
+      op === 'd'
+        ? { op: 'delete', ...common, before: row, keyOnly: mayHaveFillers(source), defaulted }
+        : {
+            op: isNew ? 'insert' : 'update',
+            ...common,
+            after: row,
+            unlogged,
+            isSnapshot: op === 'r' || undefined,
+            mayBeMissing: op === undefined || undefined,
+          };
+    // The halves of a key change are paired by their table too.
+    return [changeEventOf(change, { op, ts_ms: own.ts_ms }, { table: change.table, ...source })];
+  },
+};
+
+function takeAddedFields(record: JsonObject): Parts {
+  const [own, source, added]: [Record<string, unknown>, Record<string, unknown>, Row] = [{}, {}, {}];
+  for (const name in record) {
+    const groups = name.startsWith('__') ? ADDED_FIELD.exec(name)?.groups : undefined;
+    if (!groups) continue;
+    const field = groups.nested ?? groups.bare;
+    if (field === undefined) own[groups.own as string] = record[name];
+    else setColumn(source as Row, field, record[name] as Row[string]);
+    added[name] = toValue(record[name]);
+    delete (record as Row)[name];
+  }
+  return { own, source, added };
+}
+
+/** Undefined for a row that is there, and may be new or changed. */
+function opOf({ op, deleted }: JsonObject): 'c' | 'r' | 'u' | 'd' | undefined {
+  const flag = isAbsent(deleted) ? undefined : String(deleted).toLowerCase();
+  if (flag !== undefined && flag !== 'true' && flag !== 'false') {
+    throw malformed('"__deleted" is neither true nor false');
+  }
+  if (isAbsent(op)) return flag === 'true' ? 'd' : undefined;
+  if (op !== 'c' && op !== 'r' && op !== 'u' && op !== 'd') throw malformed('"__op" is none of c, r, u and d');
+  if (flag !== undefined && (flag === 'true') !== (op === 'd')) throw malformed('"__op" and "__deleted" disagree');
+  return op;
+}
+
+function tableOf(source: JsonObject, schema: unknown, stated?: string): Pick<RowChange, 'table' | 'mayLackSchema'> {
+  const [name, owner] = [firstName(source.table), firstName(source.schema)];
+  if (stated !== undefined) {
+    const own = name && stated.includes('.') ? qualified(owner, name) : name;
+    if (own === undefined || sameName(`.${stated}`.slice(-own.length - 1), `.${own}`)) return { table: stated };
+    throw refusal(
+      `the row is one of ${own}, and the trail's \`table\` is ${stated}`,
+      'Give each topic a trail of its own, or leave `table` out so that each row names its table.',
+    );
+  }
+  const titled = titleOf(schema);
+  if (name !== undefined && owner !== undefined) return { table: qualified(owner, name) };
+  if (titled && sameName(titled.name, name ?? titled.name))
+    return { table: qualified(titled.owner, name ?? titled.name) };
+  if (name === undefined) {
+    throw refusal(
+      'it holds rows that Debezium has flattened, and they do not name their table',
+      "Set the trail's `table`, or add `table` and `schema` (in MySQL, `db`) to the transform's `add.fields`.",
+    );
+  }
+  const isMysql = source.file !== undefined || source.connector === 'mysql' || source.connector === 'mariadb';
+  return { table: qualified(source.db, name), mayLackSchema: !(isMysql && source.db) || undefined };
+}
+
+/** A row's schema is named `PREFIX.SCHEMA.TABLE.Value`. */
+function titleOf(schema: unknown): { readonly owner: string; readonly name: string } | undefined {
+  const title = (schema as JsonObject | null | undefined)?.name;
+  const [owner, name, last] = typeof title === 'string' ? title.split('.').slice(1).slice(-3) : [];
+  return owner && name && last === 'Value' ? { owner, name } : undefined;
+}

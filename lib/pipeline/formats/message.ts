@@ -1,0 +1,95 @@
+// One parsed JSON value to its events, whatever a sink has put around it.
+import { TrailError } from '../../base/errors.ts';
+import { isObject, type JsonObject, toRow } from '../../base/values/json.ts';
+import type { FormatName } from '../../config/formats.ts';
+import type { TrailSettings } from '../../config/trail-settings.ts';
+import { flattened } from './debezium/flattened.ts';
+import { decodeImage } from './debezium/images.ts';
+import { type Message, unwrap } from './envelope.ts';
+import { isRowChange, type RowChange, type TrailEvent } from './event.ts';
+import { malformed } from './format.ts';
+import { formatOf, isChange, isExport } from './registry.ts';
+import { notRead } from './unread.ts';
+
+/** Debezium's topic router adds this to the key. */
+const ROUTER_FIELD = '__dbz__physicalTableIdentifier';
+
+const MESSAGE_AS_TEXT = {
+  name: 'a Kafka message that was written as text or as base64',
+  remedy: "Have the sink use Kafka's JsonConverter for values.",
+};
+
+export interface Decoded {
+  readonly format: FormatName;
+  readonly events: readonly TrailEvent[];
+}
+
+export class MessageDecoder {
+  readonly #settings: TrailSettings;
+  #hidesDeletes: boolean | undefined;
+
+  constructor(settings: TrailSettings, hidesDeletes?: boolean) {
+    this.#settings = settings;
+    this.#hidesDeletes = hidesDeletes;
+  }
+
+  /** True if the last row had no field that would have marked it as deleted. */
+  get hidesDeletes(): boolean | undefined {
+    return this.#hidesDeletes;
+  }
+
+  /** Undefined for a record that holds nothing. */
+  decode(whole: unknown): Decoded | undefined {
+    const settings = this.#settings;
+    const { record, schema, key, isCertain } = messageOf(whole, settings);
+    if (record === null) return this.#tombstone(key);
+    if (typeof record === 'string' && record !== whole) throw notRead(MESSAGE_AS_TEXT);
+    if (!isObject(record)) throw malformed('the record is not a JSON object');
+    const found = formatOf(record, settings);
+    // A topic's later message replaces an earlier one, which no row of an export does.
+    const format = found.traits.isExport && isCertain ? flattened : found;
+    const isBare = format === flattened || format.traits.isExport;
+    this.#hidesDeletes = (isBare && record.__deleted === undefined && record.__op !== 'd') || undefined;
+    const events = format.decode(record, settings, schema);
+    const names = key && format.isKeyedByRow ? Object.keys(keyColumnsOf(key.columns)) : [];
+    return { format: format.name, events: names.length > 0 ? events.map((event) => withKey(event, names)) : events };
+  }
+
+  /** Unless the transform rewrites deletes, a tombstone is all that a flattened topic shows of one. */
+  #tombstone(key: Message['key']): Decoded | undefined {
+    const { table, debezium } = this.#settings;
+    if (key && table !== undefined && (isExport(this.#settings) || this.#hidesDeletes)) {
+      const { row } = decodeImage(toRow(keyColumnsOf(key.columns)), key.schema, debezium.unavailableValue);
+      const change: RowChange = { op: 'delete', table, before: row, mayBeMissing: true };
+      return { format: flattened.name, events: [{ type: 'change', change }] };
+    }
+    if (!this.#hidesDeletes) return undefined;
+    throw new TrailError('unreadableRecord', 'a tombstone stands for a delete, and does not say of which row', {
+      remedy:
+        "Set the `delete.handling.mode=rewrite` of Debezium's transform. For this row, go on with " +
+        '`trailrunner start --skip-transaction`, then `repair` the table.',
+    });
+  }
+}
+
+/** An export may have columns named `value` or `payload`, so there a wrapper must prove itself. */
+function messageOf(whole: unknown, settings: TrailSettings): Message {
+  const message = unwrap(whole);
+  const { record, isCertain } = message;
+  if (record === whole || !isExport(settings)) return message;
+  // A table such as an outbox holds whole changes in `payload`, beside columns of its own.
+  const isBare = isObject(whole) && (whole.payload === undefined || Object.keys(whole).join() === 'schema,payload');
+  const isWrapper = isObject(record) ? isCertain || (isBare && isChange(record)) : isCertain && record === null;
+  return isWrapper ? message : { record: whole, isCertain: false };
+}
+
+function keyColumnsOf(key: JsonObject): JsonObject {
+  return Object.fromEntries(Object.entries(key).filter(([name]) => name !== ROUTER_FIELD));
+}
+
+function withKey(event: TrailEvent, primaryKey: readonly string[]): TrailEvent {
+  if (event.type !== 'change' || !isRowChange(event.change)) return event;
+  const image = event.change.after ?? event.change.before ?? {};
+  const isOwn = primaryKey.every((name) => Object.hasOwn(image, name));
+  return isOwn ? { ...event, change: { ...event.change, primaryKey } } : event;
+}

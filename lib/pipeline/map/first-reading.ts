@@ -1,0 +1,77 @@
+// The first release stored an ENUM's position, a `{scale, value}` and a deleted flag as they came. Where such a value
+// chose a row's item, or whether it has one, the right reading would make a twin of the row or leave it behind.
+import { TrailError } from '../../base/errors.ts';
+import type { Hooks } from '../../base/hooks.ts';
+import { columnOf, type Row, sameValue, type Value } from '../../base/values/value.ts';
+import type { FormatName } from '../../config/formats.ts';
+import type { RowChange } from '../formats/event.ts';
+import { runChangeHook } from './hook.ts';
+import type { Mapping } from './mapping.ts';
+import type { Table } from './table.ts';
+
+/** One change as the trail has it, and as the `change` hook left it. */
+interface Readings {
+  readonly logged: RowChange;
+  readonly change: RowChange;
+  readonly format: FormatName;
+}
+
+/** Throws if the first release filled a target under another reading of this change. A replay can then empty it. */
+export function checkFirstReading(table: Table, { logged, change, format }: Readings, hook: Hooks['change']): void {
+  const { firstReading, source } = table.state;
+  if (!logged.formerly || !firstReading) return;
+  const suspects = table.mappings.filter(({ entry }) => !firstReading.refilled.includes(entry.target));
+  const former = suspects.length > 0 ? formerChangeOf(logged, hook) : undefined;
+  if (!former) return;
+  const shown = { ...change.before, ...change.after };
+  const markers = Object.keys({ ...former.before, ...former.after }).filter(
+    (name) => !Object.hasOwn(shown, name) && table.state.columns.includes(name),
+  );
+  const faults = suspects.flatMap((mapping) => {
+    const column = markers[0] ?? misreadColumnOf(mapping, former, change, format);
+    return column === undefined ? [] : [{ column, target: mapping.entry.target }];
+  });
+  const [fault] = faults;
+  if (!fault) return;
+  table.misreading = { targets: faults.map(({ target }) => target), markers };
+  const message = `an earlier release misread ${fault.column} of ${source}, so ${fault.target} may hold the wrong items`;
+  throw new TrailError('mappingChanged', message, {
+    remedy: `Fill the table again with \`trailrunner reposition --to start --table ${source}\`.`,
+  });
+}
+
+function formerChangeOf(logged: RowChange, hook: Hooks['change']): RowChange | undefined {
+  const { before, after, formerly } = logged;
+  const over = (image?: Row, own?: Row): Row | undefined => image && { ...image, ...own };
+  const former = { ...logged, before: over(before, formerly?.before), after: over(after, formerly?.after) };
+  try {
+    return hook ? runChangeHook(hook, former) : former;
+  } catch {
+    // The hook has been rewritten for today's values, so the former ones are compared as they came.
+    return former;
+  }
+}
+
+function misreadColumnOf(
+  { columns, decidingColumns, isKeyless }: Mapping,
+  former: RowChange,
+  present: RowChange,
+  format: FormatName,
+): string | undefined {
+  const typed = (column: string, value: Value): Value | undefined => {
+    try {
+      return columnOf(columns.typed({ [column]: value }, format), column);
+    } catch {
+      return value;
+    }
+  };
+  for (const image of ['before', 'after'] as const) {
+    for (const [name, value] of Object.entries(former[image] ?? {})) {
+      const column = columns.find(name);
+      const decides = decidingColumns.includes(column) || (isKeyless && columns.attributeOf(column) !== undefined);
+      const now = columnOf(present[image], name);
+      if (decides && now !== undefined && !sameValue(typed(column, value), typed(column, now))) return name;
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,41 @@
+// What a record says that it does not hold. Only a table that is mapped, and needs what is lacking, stops for it.
+import { TrailError } from '../../base/errors.ts';
+import { fitsWildcard, sameName } from '../../config/names.ts';
+import type { Config } from '../../config/schema.ts';
+import type { RowChange } from '../formats/event.ts';
+import type { Mapping } from './mapping.ts';
+
+export function checkMarkers(mapping: Mapping, { isKeyAlone, unlabelled }: RowChange): void {
+  const { columns, state } = mapping;
+  if (isKeyAlone) {
+    const message = `TiCDC sent a row of ${state.source} as its key alone (onlyHandleKey or claimCheckLocation)`;
+    throw new TrailError('missingColumn', message, {
+      remedy:
+        "Raise the changefeed's `max-message-bytes`, and turn `large-message-handle-option` off. For this row, go on " +
+        'with `trailrunner start --skip-transaction`, then `repair` the table.',
+    });
+  }
+  for (const name of unlabelled ?? []) {
+    const column = columns.find(name);
+    const isUsed = columns.attributeOf(column) !== undefined || mapping.decidingColumns.includes(column);
+    if (!isUsed || columns.typeOf(column) !== undefined) continue;
+    const message = `the column ${name} holds the position of an ENUM or SET value, and mysqlType has no label for it`;
+    throw new TrailError('badValue', message, {
+      remedy:
+        'Give a TiCDC changefeed `content-compatible=true`, so that it lists the labels. To store positions, give the ' +
+        'column a type in `types`.',
+    });
+  }
+}
+
+/** For a row whose table is not mapped under the name that it gives, which may be cut short. */
+export function checkShortName({ tables }: Config, { table }: RowChange): void {
+  const lastOf = (name: string): string => name.slice(name.lastIndexOf('.') + 1);
+  const name = lastOf(table);
+  const entry = tables.find(({ source }) => sameName(lastOf(source), name) || fitsWildcard(lastOf(source), name));
+  if (!entry) return;
+  throw new TrailError('unreadableSegment', `the row names its table as ${table}, which may mean ${entry.source}`, {
+    remedy:
+      "Set the trail's `table`, or add `schema` (in MySQL, `db` and `connector`) to the transform's `add.fields`.",
+  });
+}
