@@ -1,4 +1,4 @@
-// npm run differential -- (--seeds N [--from S] | --seed S) [--without TRAIT,TRAIT]
+// npm run differential -- (--seeds N [--from S] | --seed S) [--without TRAIT,TRAIT] [--writer NAME]
 import { parseArgs } from 'node:util';
 import { runSeed, runSeeds } from './run.ts';
 import { TRAITS } from './traits.ts';
@@ -10,6 +10,7 @@ const { values } = parseArgs({
     seeds: { type: 'string', default: '1000' },
     from: { type: 'string', default: '1' },
     seed: { type: 'string' },
+    writer: { type: 'string' },
     without: { type: 'string', default: '' },
   },
 });
@@ -24,7 +25,7 @@ if (unknown.length > 0) throw new Error(`${unknown.join(', ')} is none of the tr
 const print = (title: string, lines: string[]) => console.log([title, ...lines].join('\n  '));
 
 async function showOne() {
-  const { scenario, actions, outcome, failure } = await runSeed(first, without);
+  const { scenario, actions, outcome, failure } = await runSeed(first, without, values.writer);
   const { tables, ...settings } = scenario.configuration;
   print('Traits', [[...scenario.traits.met].join(', ')]);
   print(
@@ -40,7 +41,7 @@ async function showOne() {
 
 async function showMany() {
   const startedMs = performance.now();
-  const { traits, events, outcomes, failures } = await runSeeds(first, count, without);
+  const { traits, events, outcomes, failures } = await runSeeds(first, count, without, values.writer);
   const spell = (counts) => [...counts].map(([name, times]) => `${name} ${times}`);
   console.log(`${count} seeds from ${first}, at ${Math.round((performance.now() - startedMs) / count)} ms each.`);
   print('Traits', [spell(traits).join(', ')]);

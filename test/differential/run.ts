@@ -9,17 +9,17 @@ import { drawTrail } from './trail.ts';
 import { TRAITS, Traits } from './traits.ts';
 import { Verdict } from './verdict.ts';
 
-function drawScenario(seed: number, without: readonly string[]) {
+function drawScenario(seed: number, without: readonly string[], writer?: string) {
   const random = new Random(seed);
-  const traits = new Traits(random, without);
+  const traits = new Traits(random, without, writer);
   const trail = drawTrail(random, traits);
   const configuration = drawConfiguration(random, traits, trail);
   const histories = configuration.tables.map((entry) => historyOf(trail.source, entry));
   return { random, traits, ...trail, configuration, tuning: drawTuning(random, traits), histories };
 }
 
-export async function runSeed(seed: number, without: readonly string[] = []) {
-  const scenario = drawScenario(seed, without);
+export async function runSeed(seed: number, without: readonly string[] = [], writer?: string) {
+  const scenario = drawScenario(seed, without, writer);
   const [actions, events] = [[], new Set<string>()];
   const note = (action: string, event?: string) => {
     actions.push(action);
@@ -40,7 +40,7 @@ export async function runSeed(seed: number, without: readonly string[] = []) {
 }
 
 /** Counts the seeds in which each thing came about, and groups the failed ones by their message. */
-export async function runSeeds(first: number, count: number, without: readonly string[] = []) {
+export async function runSeeds(first: number, count: number, without: readonly string[] = [], writer?: string) {
   const traits = new Map(TRAITS.filter((name) => !without.includes(name)).map((name) => [name, 0]));
   const [events, outcomes] = [new Map<string, number>(), new Map<string, number>()];
   const failures = new Map<string, number[]>();
@@ -48,7 +48,7 @@ export async function runSeeds(first: number, count: number, without: readonly s
     for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
   };
   for (let seed = first; seed < first + count; seed++) {
-    const { scenario, events: met, outcome, failure } = await runSeed(seed, without);
+    const { scenario, events: met, outcome, failure } = await runSeed(seed, without, writer);
     add(traits, scenario.traits.met);
     add(events, met);
     add(outcomes, [outcome]);

@@ -5,7 +5,10 @@ import type { Traits } from './traits.ts';
 import { canal } from './writers/canal.ts';
 import { debeziumMysql, debeziumPostgres } from './writers/debezium.ts';
 import { dms } from './writers/dms.ts';
+import { dmsJson } from './writers/dms-json.ts';
+import { flattened } from './writers/flattened.ts';
 import { goldengate } from './writers/goldengate.ts';
+import { goldengateRows } from './writers/goldengate-rows.ts';
 import { maxwell } from './writers/maxwell.ts';
 import { native } from './writers/native.ts';
 import { wal2json1, wal2json2 } from './writers/wal2json.ts';
@@ -13,8 +16,11 @@ import { wal2json1, wal2json2 } from './writers/wal2json.ts';
 /** Each of these forbids the traits that its tool cannot express, and returns a writer that says what it logs. */
 const TOOLS = { native, wal2json1, wal2json2, debeziumPostgres, debeziumMysql, goldengate, maxwell, canal, dms };
 
+/** No seed draws these. They are asked for by name. */
+const NAMED_TOOLS = { dmsJson, flattened, goldengateRows };
+
 export function drawTrail(random: Random, traits: Traits) {
-  const writer = TOOLS[traits.format](random, traits);
+  const writer = (TOOLS[traits.format] ?? NAMED_TOOLS[traits.format])(random, traits);
   if (!traits.has(writer.ddl)) traits.forbid('ddl');
   const source = new Source(random, traits, {
     dialect: writer.dialect,

@@ -46,11 +46,11 @@ export class Traits {
   readonly #drawn: Set<string>;
   readonly #random: Random;
 
-  constructor(random: Random, without: readonly string[]) {
+  constructor(random: Random, without: readonly string[], writer?: string) {
     this.#random = random;
     // The native format has the most variants, and Debezium for PostgreSQL the most traps.
     const formats = [...FORMATS, 'native', 'native', 'debeziumPostgres'];
-    this.format = random.shuffled(formats).find((name) => !without.includes(name));
+    this.format = writer ?? random.shuffled(formats).find((name) => !without.includes(name));
     this.met.add(this.format);
     this.#drawn = new Set(Object.keys(ALL_SHARES).filter((name) => random.chance(ALL_SHARES[name])));
     this.forbid(...without);
@@ -65,6 +65,10 @@ export class Traits {
     const isUsed = this.#random.chance(probability) && this.has(name);
     if (isUsed) this.met.add(name);
     return isUsed;
+  }
+
+  force(...names: string[]) {
+    for (const name of names) this.#drawn.add(name);
   }
 
   forbid(...names: string[]) {

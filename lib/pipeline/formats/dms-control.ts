@@ -13,7 +13,10 @@ export function controlEvents(operation: string, table: string, control: unknown
 }
 
 function changeOf(operation: string, table: string, details: JsonObject): Change | undefined {
-  if (operation === 'createtable') return undefined;
+  if (operation === 'createtable') {
+    const columns = columnsOf(details['table-def']);
+    return columns && { op: 'columns', table, columns: Object.keys(columns) };
+  }
   if (operation === 'truncatetable') return { op: 'truncate', table };
   if (operation === 'droptable') return { op: 'truncate', table, isDrop: true };
   return { op: 'ddl', table, isText: true, ...alterationOf(operation, details) };

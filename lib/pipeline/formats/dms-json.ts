@@ -4,7 +4,7 @@ import { type Row, setColumn, type Value } from '../../base/values/value.ts';
 import { sameName } from '../../config/names.ts';
 import { controlEvents } from './dms-control.ts';
 import type { RowChange } from './event.ts';
-import { type JsonFormat, malformed, objectOf, qualified, refusal, requiredRow, timeOf } from './format.ts';
+import { asText, type JsonFormat, malformed, objectOf, qualified, refusal, requiredRow, timeOf } from './format.ts';
 import { PLAIN } from './traits.ts';
 
 const OPS = new Map<unknown, RowChange['op']>([
@@ -29,10 +29,10 @@ export const dmsJson: JsonFormat = {
     const metadata = objectOf(record.metadata, 'metadata');
     const { operation, 'schema-name': schema, 'table-name': name } = metadata;
     const isControl = metadata['record-type'] === 'control';
-    if (CONTROL_TABLE.test(String(name)) || (isControl && !name)) return [];
+    if (CONTROL_TABLE.test(asText(name)) || (isControl && !name)) return [];
     const table = qualified(schema, name);
     const mark = { timeMs: timeOf(metadata['commit-timestamp']) ?? timeOf(metadata.timestamp) };
-    if (isControl) return controlEvents(String(operation), table, record.control, mark);
+    if (isControl) return controlEvents(asText(operation), table, record.control, mark);
     const op = OPS.get(operation);
     if (!op) throw malformed('"operation" is none of load, insert, update and delete');
     const row = requiredRow(record.data, 'data');

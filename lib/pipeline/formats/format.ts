@@ -58,6 +58,11 @@ export function isAbsent(json: unknown): json is null | undefined {
   return json === undefined || json === null;
 }
 
+/** Like `String`, which throws for an object with a member named `toString`. Any object gives its JSON. */
+export function asText(json: unknown): string {
+  return typeof json === 'object' ? JSON.stringify(json) : String(json);
+}
+
 export function requiredText(json: unknown, field: string): string {
   if (typeof json !== 'string' || json === '') throw malformed(`"${field}" is missing, or is not text`);
   return json;

@@ -4,6 +4,7 @@ import type { TrailSettings } from '../../config/trail-settings.ts';
 import { sourceCsn } from './csn.ts';
 import type { Change, TrailEvent } from './event.ts';
 import {
+  asText,
   type JsonFormat,
   malformed,
   optionalId,
@@ -28,7 +29,7 @@ export const goldengate: JsonFormat = {
   traits: { ...PLAIN, mayRepeat: false, shiftsByKeyAlone: true },
   recognises: (record) => record.op_type !== undefined,
   isCertain: ({ table, op_type: op, op_ts: time, pos, before, after }) =>
-    typeof table === 'string' && OPS.has(String(op).toLowerCase()) && (time ?? pos ?? after ?? before) !== undefined,
+    typeof table === 'string' && OPS.has(asText(op).toLowerCase()) && (time ?? pos ?? after ?? before) !== undefined,
   decode(given, { goldengate: fields }) {
     const record = isObject(given.before) || isObject(given.after) ? given : withImage(given, fields);
     const change = changeOf(record);
@@ -64,7 +65,7 @@ function withImage(record: JsonObject, fields: Fields): JsonObject {
     (METACOLUMNS.includes(name) || isNamed || isNoImage ? own : columns).push([name, value]);
   }
   if (columns.length === 0) return record;
-  const isDelete = OPS.get(String(record.op_type).toLowerCase()) === 'delete';
+  const isDelete = OPS.get(asText(record.op_type).toLowerCase()) === 'delete';
   return { ...Object.fromEntries(own), [isDelete ? 'before' : 'after']: Object.fromEntries(columns) };
 }
 
@@ -87,7 +88,7 @@ function withoutMissing(row: Row): Row {
   for (const flag in row) {
     if (!flag.endsWith(MISSING_SUFFIX)) continue;
     const column = flag.slice(0, -MISSING_SUFFIX.length);
-    if (String(row[flag]) === 'true') delete row[column];
+    if (asText(row[flag]) === 'true') delete row[column];
     delete row[flag];
   }
   return row;

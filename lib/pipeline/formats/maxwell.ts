@@ -2,6 +2,7 @@ import { isObject } from '../../base/values/json.ts';
 import { setColumn } from '../../base/values/value.ts';
 import type { RowChange, TrailEvent } from './event.ts';
 import {
+  asText,
   heartbeatEvents,
   type JsonFormat,
   keyEvents,
@@ -23,10 +24,10 @@ export const maxwell: JsonFormat = {
   recognises: ({ database, type }) =>
     type === 'heartbeat' || (typeof database === 'string' && typeof type === 'string'),
   isCertain: ({ table, type, ts, data }) =>
-    /^(?:(?:bootstrap-)?insert|update|delete)$/.test(String(type)) && !!table && !!ts && isObject(data),
+    /^(?:(?:bootstrap-)?insert|update|delete)$/.test(asText(type)) && !!table && !!ts && isObject(data),
   decode(record) {
     const type = requiredText(record.type, 'type').toLowerCase();
-    const mark = { timeMs: timeOf(record.ts, Number(record.ts) > 1e11 ? 1 : 1000) };
+    const mark = { timeMs: timeOf(record.ts, Number(asText(record.ts)) > 1e11 ? 1 : 1000) };
     if (type === 'bootstrap-start' || type === 'bootstrap-complete') return [];
     if (type === 'heartbeat' || (record.database === 'maxwell' && record.table === 'heartbeats')) {
       return heartbeatEvents(mark.timeMs);

@@ -8,7 +8,7 @@ import { decodeImage } from './debezium/images.ts';
 import { type Message, unwrap } from './envelope.ts';
 import { isRowChange, type RowChange, type TrailEvent } from './event.ts';
 import { malformed } from './format.ts';
-import { formatOf, isChange, isExport } from './registry.ts';
+import { checkExportRow, formatOf, isChange, isExport } from './registry.ts';
 import { notRead } from './unread.ts';
 
 /** Debezium's topic router adds this to the key. */
@@ -46,6 +46,7 @@ export class MessageDecoder {
     if (typeof record === 'string' && record !== whole) throw notRead(MESSAGE_AS_TEXT);
     if (!isObject(record)) throw malformed('the record is not a JSON object');
     const found = formatOf(record, settings);
+    if (found.traits.isExport && settings.format === 'auto') checkExportRow(record);
     // A topic's later message replaces an earlier one, which no row of an export does.
     const format = found.traits.isExport && isCertain ? flattened : found;
     const isBare = format === flattened || format.traits.isExport;

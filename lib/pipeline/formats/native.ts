@@ -3,6 +3,7 @@ import { isObject, type JsonObject, toValue } from '../../base/values/json.ts';
 import { isNumeric, type Numeric, parseNumber } from '../../base/values/number.ts';
 import type { Change, CommitMark, RowChange, TableSchema, TrailEvent } from './event.ts';
 import {
+  asText,
   isAbsent,
   type JsonFormat,
   listOf,
@@ -24,7 +25,7 @@ export const native: JsonFormat = {
   traits: { ...PLAIN, mayRepeat: false, commitsAlone: true, shiftsByKeyAlone: true },
   recognises: ({ op }) => typeof op === 'string' && op.length > 1,
   isCertain: ({ op, table, before, after }) =>
-    /^(?:insert|update|delete)$/.test(String(op)) && typeof table === 'string' && isObject(after ?? before),
+    /^(?:insert|update|delete)$/.test(asText(op)) && typeof table === 'string' && isObject(after ?? before),
   decode(record) {
     const op = requiredText(record.op, 'op').toLowerCase();
     const xid = optionalId(record.xid, 'xid');

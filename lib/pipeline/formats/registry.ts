@@ -58,7 +58,7 @@ export function formatOf(record: JsonObject, settings: TrailSettings): JsonForma
   const { format: stated } = settings;
   if (stated === 'jsonl' && !flattened.recognises(record)) return jsonl;
   refuseLookalike(record);
-  if (isExport(settings)) return flattened.recognises(record) ? flattened : checkedExport(record);
+  if (isExport(settings)) return flattened.recognises(record) ? flattened : jsonl;
   const isStated = ({ name, family }: JsonFormat): boolean => stated === 'auto' || stated === name || stated === family;
   const found = JSON_FORMATS.find((format) => isStated(format) && format.recognises(record));
   if (found) return found;
@@ -70,7 +70,8 @@ export function formatOf(record: JsonObject, settings: TrailSettings): JsonForma
   });
 }
 
-function checkedExport(record: JsonObject): JsonFormat {
+/** Throws if a record that only the trail's `table` has made a row may be something else. */
+export function checkExportRow(record: JsonObject): void {
   const format = certainFormatOf(record);
   if (format) {
     throw refusal(
@@ -79,7 +80,6 @@ function checkedExport(record: JsonObject): JsonFormat {
     );
   }
   refuseDoubtfulRow(record);
-  return jsonl;
 }
 
 function certainFormatOf(record: JsonObject): JsonFormat | undefined {

@@ -2,7 +2,7 @@
 import type { TrailError } from '../../base/errors.ts';
 import { isObject, type JsonObject } from '../../base/values/json.ts';
 import { LongNumber } from '../../base/values/long-numbers.ts';
-import { isAbsent, refusal } from './format.ts';
+import { asText, isAbsent, refusal } from './format.ts';
 
 interface Unread {
   readonly name: string;
@@ -83,7 +83,7 @@ export function refuseStranger(record: JsonObject): void {
 export function refuseDoubtfulRow(record: JsonObject): void {
   const hint = "If these are a table's own columns, set the trail's `format: jsonl`.";
   if (hasWrappedValue(record)) throw notRead({ ...AVRO_AS_JSON, remedy: `${AVRO_AS_JSON.remedy} ${hint}` });
-  const flag = DELETED_FLAGS.find((name) => !isAbsent(record[name]) && !/^(?:false|0|)$/i.test(String(record[name])));
+  const flag = DELETED_FLAGS.find((name) => !isAbsent(record[name]) && !/^(?:false|0|)$/i.test(asText(record[name])));
   if (flag) throw refusal(`${flag} marks the row as deleted`, `Export only the rows that are live. ${hint}`);
 }
 

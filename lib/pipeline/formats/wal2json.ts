@@ -4,6 +4,7 @@ import type { Row, Value } from '../../base/values/value.ts';
 import { setColumn } from '../../base/values/value.ts';
 import type { Change, CommitMark, TrailEvent } from './event.ts';
 import {
+  asText,
   isAbsent,
   type JsonFormat,
   listOf,
@@ -116,7 +117,7 @@ function typedText(text: string, type: string): Value {
 function markOf(record: JsonObject, lsn: unknown): CommitMark {
   const mark = { timeMs: timeOf(record.timestamp), origin: optionalId(record.origin, 'origin') };
   if (isAbsent(lsn)) return mark;
-  const [, high, low] = /^([\da-f]{1,8})\/([\da-f]{1,8})$/i.exec(String(lsn)) ?? [];
+  const [, high, low] = /^([\da-f]{1,8})\/([\da-f]{1,8})$/i.exec(asText(lsn)) ?? [];
   if (low === undefined) throw malformed('the LSN is not of the form 16/B374D848');
   return { ...mark, csn: BigInt(`0x${high}${low.padStart(8, '0')}`).toString(), csnRises: true };
 }

@@ -6,6 +6,7 @@ import { fitsWildcard, sameName } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
 import { type Change, type DdlChange, isRowChange, type RowChange } from '../formats/event.ts';
+import { traitsOf } from '../formats/registry.ts';
 import type { Logged, Origin } from '../read/transaction.ts';
 import type { Answer } from '../schema/answer.ts';
 import { type Commit, Sighting } from '../schema/sighting.ts';
@@ -238,8 +239,11 @@ export class Mapper {
   #mapOther(change: Change & { op: 'sequence' | 'columns' }, sighting: Sighting, run: Run): void {
     if (change.op === 'columns') {
       const table = this.#tables.find(change.table);
-      if (table.entries.length > 0 && this.#isWanted(table, run))
-        admitColumns(table, change.columns, sighting, run.reviser);
+      if (table.entries.length === 0 || !this.#isWanted(table, run)) return;
+      admitColumns(table, change.columns, sighting, run.reviser);
+      // Where NULL is left out, a column that a setting names may not show in a row for a long time.
+      if (traitsOf(sighting.format).omitsNulls && table.state.columns.length === 0 && !this.#context.hooks.change)
+        table.respell(Object.fromEntries(change.columns.map((name) => [name, null])));
       return;
     }
     const table = this.#mapped(change.table, run);

@@ -3,7 +3,7 @@ import { type JsonObject, toRow, toValue } from '../../../base/values/json.ts';
 import { type Row, setColumn } from '../../../base/values/value.ts';
 import { sameName } from '../../../config/names.ts';
 import type { RowChange } from '../event.ts';
-import { formerlyOf, isAbsent, type JsonFormat, malformed, qualified, refusal } from '../format.ts';
+import { asText, formerlyOf, isAbsent, type JsonFormat, malformed, qualified, refusal } from '../format.ts';
 import { firstName } from '../sql-events.ts';
 import { debezium, mayHaveFillers } from './format.ts';
 import { decodeImage } from './images.ts';
@@ -78,7 +78,7 @@ function takeAddedFields(record: JsonObject): Parts {
 
 /** Undefined for a row that is there, and may be new or changed. */
 function opOf({ op, deleted }: JsonObject): 'c' | 'r' | 'u' | 'd' | undefined {
-  const flag = isAbsent(deleted) ? undefined : String(deleted).toLowerCase();
+  const flag = isAbsent(deleted) ? undefined : asText(deleted).toLowerCase();
   if (flag !== undefined && flag !== 'true' && flag !== 'false') {
     throw malformed('"__deleted" is neither true nor false');
   }

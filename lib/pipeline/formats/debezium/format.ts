@@ -1,6 +1,7 @@
 import { isObject, type JsonObject } from '../../../base/values/json.ts';
 import type { Change, TrailEvent } from '../event.ts';
 import {
+  asText,
   formerlyOf,
   heartbeatEvents,
   isAbsent,
@@ -73,7 +74,7 @@ function schemaEvents(record: JsonObject, source: JsonObject): TrailEvent[] {
 }
 
 function isSnapshot({ snapshot }: JsonObject): boolean {
-  return !isAbsent(snapshot) && !['false', 'incremental'].includes(String(snapshot).toLowerCase());
+  return !isAbsent(snapshot) && !['false', 'incremental'].includes(asText(snapshot).toLowerCase());
 }
 
 function sqlContextOf(record: JsonObject, source: JsonObject): SqlContext {

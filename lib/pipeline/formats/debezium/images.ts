@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from '../../../base/values/json.ts';
 import { unscaleNumber } from '../../../base/values/number.ts';
 import { type Row, setColumn, type Value } from '../../../base/values/value.ts';
-import { malformed, optionalRow } from '../format.ts';
+import { asText, malformed, optionalRow } from '../format.ts';
 
 /** What Debezium puts in a uuid[] column in place of the default placeholder. */
 const UNAVAILABLE_UUID = 'b68a35a7-17ad-35b3-af2a-ae46edb4545a';
@@ -35,7 +35,7 @@ export function decodeImage(row: Row, schema: unknown, placeholder: string): Ima
   const fields = fieldsOf(schema);
   if (fields.length === 0) return { row, unavailable, former: decodeUnsized(row) };
   const defaulted = fields.flatMap(({ field, default: value }) =>
-    value !== undefined && value === row[String(field)] ? [String(field)] : [],
+    value !== undefined && value === row[asText(field)] ? [asText(field)] : [],
   );
   return { row: decodeStruct(row, schema), unavailable, defaulted: defaulted.length > 0 ? defaulted : undefined };
 }
@@ -81,7 +81,7 @@ function fieldsOf(schema: unknown): JsonObject[] {
 
 function decodeStruct(row: Row, schema: unknown): Row {
   for (const field of fieldsOf(schema)) {
-    const name = String(field.field);
+    const name = asText(field.field);
     if (Object.hasOwn(row, name)) row[name] = decodeValue(row[name] as Value, field);
   }
   return row;
@@ -102,7 +102,7 @@ function decodeValue(value: Value, schema: unknown): Value {
 }
 
 function decimalOf(base64: unknown, scale: unknown): Value {
-  if (typeof base64 !== 'string' || !/^[\w+/]*={0,2}$/.test(base64) || !/^-?\d{1,5}$/.test(String(scale))) {
+  if (typeof base64 !== 'string' || !/^[\w+/]*={0,2}$/.test(base64) || !/^-?\d{1,5}$/.test(asText(scale))) {
     throw malformed('a decimal is not base64 with a scale');
   }
   const number = unscaleNumber(base64, Number(scale));

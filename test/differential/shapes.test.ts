@@ -1,0 +1,15 @@
+// These writers are asked for by name, since one more format in the draw would change what every seed shows.
+import { expect, test } from 'vitest';
+import { runSeeds } from './run.ts';
+
+const SEEDS = 8;
+
+test.each(['dmsJson', 'flattened', 'goldengateRows'])(
+  "%s ends with the mapping of the source's tables, or with an abend that the contract allows",
+  async (writer) => {
+    const { failures, outcomes } = await runSeeds(1, SEEDS, [], writer);
+
+    expect(Object.fromEntries(failures), `see one with --writer ${writer} --seed S`).toEqual({});
+    expect(outcomes.get('right')).toBeGreaterThan(SEEDS / 2);
+  },
+);

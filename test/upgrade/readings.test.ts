@@ -1,0 +1,86 @@
+// Tables that the first release filled under a reading that has since been corrected.
+import { expect, test } from 'vitest';
+import { debezium } from '../kit/records.ts';
+import { canal, flat, unsized } from '../kit/shapes.ts';
+import { command, type Site, siteWith } from '../kit/site.ts';
+import { released } from './released.ts';
+
+const { run: main } = await released('cli/run.ts');
+
+async function upgraded(site: Site, earlier, later) {
+  site.segment(1, earlier);
+  const result = await command(['apply', site.path('trail'), ...site.options], { main });
+  expect(result.exit, result.stderr).toBe(0);
+  site.segment(2, later);
+  return site;
+}
+
+const sized = (type, row, more = {}) => canal(type, { size: "enum('0','1')" }, { id: '1', ...row }, more);
+const ENUMS = [[sized('INSERT', { size: '1', v: 'a' })], [sized('INSERT', { id: '2', size: '2', v: 'b' })]];
+const LABELLED = [
+  { id: 1, size: '0', v: 'a' },
+  { id: 2, size: '1', v: 'b' },
+];
+const priced = (op, v) => debezium(op, null, { id: unsized(15, 1), v });
+const NUMBERS = [[priced('c', 'a')], [priced('u', 'b')]];
+const FLAT = [[flat('r', { id: 1 }), flat('r', { id: 2 }), flat('d', { id: 2 })], [flat('c', { id: 3 })]];
+const item = { partitionKey: { name: 'PK', value: '{size}#{id}' } };
+
+test.each(
+  [
+    ['an ENUM in the key', { key: ['id', 'size'] }, ENUMS, LABELLED],
+    ['an ENUM in an item key', { item }, ENUMS, LABELLED.map((row) => ({ ...row, PK: `${row.size}#${row.id}` }))],
+    ['an ENUM in a keyless table', { key: 'none' }, ENUMS, LABELLED],
+    ['an ENUM by which `where` let a row in', { where: { size: '1' } }, ENUMS, [LABELLED[1]]],
+    ['an ENUM by which `where` kept every row out', { where: { size: '0' } }, ENUMS, [LABELLED[0]]],
+    ['an unsized number as the key', {}, NUMBERS, [{ id: 1.5, v: 'b' }]],
+    ['flattened rows', {}, FLAT, [{ id: 1 }, { id: 3 }], { trails: [{ table: 's.t' }] }],
+    [
+      'flattened rows whose fields were dropped',
+      { drop: ['__op', '__deleted'] },
+      FLAT,
+      [{ id: 1 }, { id: 3 }],
+      { trails: [{ table: 's.t' }] },
+    ],
+  ].map((row) => [...row, {}].slice(0, 5)),
+)('%s: it abends, and a replay from the start mends it', async (_, entry, [earlier, later], rows, top) => {
+  const site = await upgraded(siteWith(entry, top), earlier, later);
+  const before = await site.json('dump', 't');
+
+  expect(await site.apply(1)).toContain('mappingChanged');
+  expect(await site.apply(1)).toContain('mappingChanged');
+  await site.expectRows('t', before);
+  await site.run(0, 'reposition', '--to', 'start');
+  await site.apply();
+
+  await site.expectRows('t', rows);
+  expect((await site.status()).schemaChanges).toEqual([]);
+});
+
+test('a replay that is the first to meet it abends too, and the next one mends it', async () => {
+  const site = await upgraded(siteWith({ key: ['id', 'size'] }), ...ENUMS);
+
+  expect((await site.run(1, 'reposition', '--to', 'start')).text).toContain('mappingChanged');
+  await site.run(0, 'reposition', '--to', 'start');
+  await site.apply();
+
+  await site.expectRows('t', LABELLED);
+});
+
+test('a key that a hook makes from an ENUM abends', async () => {
+  const site = siteWith({ key: ['pk'] }, { hooks: 'hooks.ts' });
+  site.write('hooks.ts', 'export const change = (one) => ({ ...one, after: { pk: one.after.size } });');
+
+  expect(await (await upgraded(site, ...ENUMS)).apply(1)).toContain('mappingChanged');
+});
+
+test.each([
+  ['an ENUM that decides nothing', {}, ENUMS, [{ ...LABELLED[0], size: '1' }, LABELLED[1]]],
+  ['a key that `types` made a number', { types: { id: 'decimal(1)' } }, NUMBERS, [{ id: 1.5, v: 'b' }]],
+])('%s goes on', async (_, entry, [earlier, later], rows) => {
+  const site = await upgraded(siteWith(entry), earlier, later);
+
+  await site.apply();
+
+  await site.expectRows('t', rows);
+});
