@@ -87,7 +87,7 @@ describe('damage', () => {
   ];
   const junk = fc.oneof(fc.jsonValue({ maxDepth: 1 }), fc.constantFrom({ toString: 1 }, [{ toString: 1 }], undefined));
   const read = (body, config) =>
-    changesOf('a.json', body, config).catch((error) => expect(error).toBeInstanceOf(TrailError));
+    changesOf('a.json', body, config).catch((error) => expect(error, error.stack).toBeInstanceOf(TrailError));
 
   test('any value in any field is read, or is a clear error', async () => {
     const values = fc.sample(junk, { seed: 1, numRuns: 6 }).concat({ toString: 1 }, null);

@@ -139,6 +139,20 @@ describe("Debezium's flattened rows", () => {
       { conflicts: 'strict' },
     ));
 
+  test('a key change keeps an unlogged value across a tombstone and a heartbeat', () =>
+    expectApplied(
+      [{ id: 2, big: 'kept' }],
+      [
+        flat('c', { id: 1, big: 'kept' }, { __lsn: 1 }),
+        flat('d', { id: 1, big: null }, { __lsn: 2 }),
+        { key: { id: 1 }, value: null },
+        { ts_ms: 5 },
+        flat('c', { id: 2, big: '__debezium_unavailable_value' }, { __lsn: 2 }),
+      ],
+      {},
+      TABLE,
+    ));
+
   test('a tombstone that is all there is of a delete stops it', async () => {
     expect(await siteOf([{ id: 1, __op: 'c' }, 'null'], {}, TABLE).apply(1)).toContain('delete.handling.mode');
   });

@@ -53,13 +53,13 @@ export function decoderFor(memo: Memo, settings: TrailSettings, config: Config):
   };
 }
 
-function jsonDecoder({ seekable, inArray, hidesDeletes }: Memo, settings: TrailSettings): Decoder {
+function jsonDecoder({ seekable, inArray, lastRow }: Memo, settings: TrailSettings): Decoder {
   const framer = new JsonFramer(inArray);
-  const messages = new MessageDecoder(settings, hidesDeletes);
+  const messages = new MessageDecoder(settings, lastRow);
   return {
     framer,
     format: 'native',
-    memo: () => ({ seekable, inArray: framer.inArray || undefined, hidesDeletes: messages.hidesDeletes }),
+    memo: () => ({ seekable, inArray: framer.inArray || undefined, lastRow: messages.lastRow }),
     decode(whole) {
       return messages.decode(whole) ?? { format: this.format, events: [] };
     },

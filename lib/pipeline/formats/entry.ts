@@ -30,8 +30,8 @@ export interface Memo {
   /** Absent for JSON. */
   readonly csv?: CsvLayout;
   readonly inArray?: boolean;
-  /** True after a bare row, in whose topic a tombstone would be all that shows of a delete. */
-  readonly hidesDeletes?: boolean;
+  /** After a row with no envelope, what its deleted flag said. That tells what a tombstone means. */
+  readonly lastRow?: 'unflagged' | 'live' | 'deleted';
   /** True if the bytes are plain UTF-8, so that `offset` is also a place in the object. */
   readonly seekable: boolean;
 }

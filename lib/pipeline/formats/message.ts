@@ -5,9 +5,11 @@ import type { FormatName } from '../../config/formats.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import { flattened } from './debezium/flattened.ts';
 import { decodeImage } from './debezium/images.ts';
+import { isHeartbeat } from './debezium/side-records.ts';
+import type { Memo } from './entry.ts';
 import { type Message, unwrap } from './envelope.ts';
 import { isRowChange, type RowChange, type TrailEvent } from './event.ts';
-import { malformed } from './format.ts';
+import { asText, malformed } from './format.ts';
 import { checkExportRow, formatOf, isChange, isExport } from './registry.ts';
 import { notRead } from './unread.ts';
 
@@ -26,16 +28,15 @@ export interface Decoded {
 
 export class MessageDecoder {
   readonly #settings: TrailSettings;
-  #hidesDeletes: boolean | undefined;
+  #lastRow: Memo['lastRow'];
 
-  constructor(settings: TrailSettings, hidesDeletes?: boolean) {
+  constructor(settings: TrailSettings, lastRow?: Memo['lastRow']) {
     this.#settings = settings;
-    this.#hidesDeletes = hidesDeletes;
+    this.#lastRow = lastRow;
   }
 
-  /** True if the last row had no field that would have marked it as deleted. */
-  get hidesDeletes(): boolean | undefined {
-    return this.#hidesDeletes;
+  get lastRow(): Memo['lastRow'] {
+    return this.#lastRow;
   }
 
   /** Undefined for a record that holds nothing. */
@@ -45,12 +46,15 @@ export class MessageDecoder {
     if (record === null) return this.#tombstone(key);
     if (typeof record === 'string' && record !== whole) throw notRead(MESSAGE_AS_TEXT);
     if (!isObject(record)) throw malformed('the record is not a JSON object');
+    // Under `table` a heartbeat could be a row of one column, so it needs a topic's other signs around it.
+    const isTopic = isCertain || this.#lastRow === 'live' || this.#lastRow === 'deleted';
+    if (isTopic && isExport(settings) && isHeartbeat(record) && key?.columns.ts_ms === undefined) return undefined;
     const found = formatOf(record, settings);
     if (found.traits.isExport && settings.format === 'auto') checkExportRow(record);
     // A topic's later message replaces an earlier one, which no row of an export does.
     const format = found.traits.isExport && isCertain ? flattened : found;
     const isBare = format === flattened || format.traits.isExport;
-    this.#hidesDeletes = (isBare && record.__deleted === undefined && record.__op !== 'd') || undefined;
+    this.#lastRow = isBare ? flagOf(record) : undefined;
     const events = format.decode(record, settings, schema);
     const names = key && format.isKeyedByRow ? Object.keys(keyColumnsOf(key.columns)) : [];
     return { format: format.name, events: names.length > 0 ? events.map((event) => withKey(event, names)) : events };
@@ -59,18 +63,28 @@ export class MessageDecoder {
   /** Unless the transform rewrites deletes, a tombstone is all that a flattened topic shows of one. */
   #tombstone(key: Message['key']): Decoded | undefined {
     const { table, debezium } = this.#settings;
-    if (key && table !== undefined && (isExport(this.#settings) || this.#hidesDeletes)) {
+    const lastRow = this.#lastRow;
+    if (lastRow === 'deleted') {
+      this.#lastRow = 'live';
+      return undefined;
+    }
+    if (key && table !== undefined && (isExport(this.#settings) || lastRow !== undefined)) {
       const { row } = decodeImage(toRow(keyColumnsOf(key.columns)), key.schema, debezium.unavailableValue);
       const change: RowChange = { op: 'delete', table, before: row, mayBeMissing: true };
       return { format: flattened.name, events: [{ type: 'change', change }] };
     }
-    if (!this.#hidesDeletes) return undefined;
+    if (lastRow !== 'unflagged') return undefined;
     throw new TrailError('unreadableRecord', 'a tombstone stands for a delete, and does not say of which row', {
       remedy:
         "Set the `delete.handling.mode=rewrite` of Debezium's transform. For this row, go on with " +
         '`trailrunner start --skip-transaction`, then `repair` the table.',
     });
   }
+}
+
+function flagOf({ __op: op, __deleted: deleted }: JsonObject): Memo['lastRow'] {
+  if (op === 'd' || asText(deleted).toLowerCase() === 'true') return 'deleted';
+  return deleted === undefined ? 'unflagged' : 'live';
 }
 
 /** An export may have columns named `value` or `payload`, so there a wrapper must prove itself. */

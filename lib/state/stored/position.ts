@@ -17,5 +17,12 @@ export const position = z.object({
   line: count,
   records: count,
   digest: count,
-  memo: z.object({ csv: csvLayout.optional(), inArray: flag, hidesDeletes: flag, seekable: z.boolean() }).optional(),
+  memo: z
+    .object({
+      csv: csvLayout.optional(),
+      inArray: flag,
+      lastRow: z.enum(['unflagged', 'live', 'deleted']).optional(),
+      seekable: z.boolean(),
+    })
+    .optional(),
 });

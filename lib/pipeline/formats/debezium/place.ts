@@ -2,7 +2,7 @@
 import { isObject, type JsonObject } from '../../../base/values/json.ts';
 import { LongNumber } from '../../../base/values/long-numbers.ts';
 import type { Change, CommitMark, Half, SourcePosition, TrailEvent } from '../event.ts';
-import { isAbsent, optionalId, requiredText, timeOf } from '../format.ts';
+import { asText, isAbsent, optionalId, requiredText, timeOf } from '../format.ts';
 
 const POSITION_FIELDS = ['lsn', 'file', 'pos', 'row', 'scn', 'rs_id', 'ssn', 'change_lsn', 'commit_lsn'];
 
@@ -45,7 +45,7 @@ function positionOf({
   commit_lsn: commitLsn,
   lsn,
 }: JsonObject): SourcePosition | undefined {
-  const clock = `${connector} ${name}`;
+  const clock = `${asText(connector)} ${asText(name)}`;
   if (typeof file === 'string') {
     const dot = file.lastIndexOf('.');
     if (dot < 0 || typeof pos !== 'number') return undefined;
