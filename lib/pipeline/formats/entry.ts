@@ -34,6 +34,8 @@ export interface Memo {
   /** Absent for JSON. */
   readonly csv?: CsvLayout;
   readonly inArray?: boolean;
+  /** After a row with no envelope, what its deleted flag said. That tells what a tombstone means. */
+  readonly lastRow?: 'unflagged' | 'live' | 'deleted';
   /** True if the bytes are plain UTF-8, so that `offset` is also a place in the object. */
   readonly seekable: boolean;
 }

@@ -1,9 +1,10 @@
-import { type JsonObject, toValue } from '../../base/values/json.ts';
+import { isObject, type JsonObject, toValue } from '../../base/values/json.ts';
 import { parseNumber } from '../../base/values/number.ts';
 import type { Row, Value } from '../../base/values/value.ts';
 import { setColumn } from '../../base/values/value.ts';
 import type { Change, CommitMark, TrailEvent } from './event.ts';
 import {
+  asText,
   isAbsent,
   type JsonFormat,
   listOf,
@@ -24,6 +25,10 @@ export const wal2json: JsonFormat = {
   name: 'wal2json',
   traits: { ...PLAIN, binary: 'hex', mayRepeat: false, showsEveryColumn: true },
   recognises: ({ action, change }) => (typeof action === 'string' && action.length === 1) || Array.isArray(change),
+  isCertain: ({ change, table, columns, identity }) =>
+    Array.isArray(change)
+      ? isObject(change[0]) && change[0].kind !== undefined && change[0].table !== undefined
+      : typeof table === 'string' && Array.isArray(columns ?? identity),
   decode: (record) => (record.action === undefined ? decodeVersion1(record) : decodeVersion2(record)),
 };
 
@@ -112,7 +117,7 @@ function typedText(text: string, type: string): Value {
 function markOf(record: JsonObject, lsn: unknown): CommitMark {
   const mark = { timeMs: timeOf(record.timestamp), origin: optionalId(record.origin, 'origin') };
   if (isAbsent(lsn)) return mark;
-  const [, high, low] = /^([\da-f]{1,8})\/([\da-f]{1,8})$/i.exec(String(lsn)) ?? [];
+  const [, high, low] = /^([\da-f]{1,8})\/([\da-f]{1,8})$/i.exec(asText(lsn)) ?? [];
   if (low === undefined) throw malformed('the LSN is not of the form 16/B374D848');
   return { ...mark, csn: BigInt(`0x${high}${low.padStart(8, '0')}`).toString(), csnRises: true };
 }

@@ -6,16 +6,19 @@ import { fitsWildcard, sameName } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
 import { type Change, type DdlChange, isRowChange, type RowChange } from '../formats/event.ts';
+import { traitsOf } from '../formats/registry.ts';
 import type { Logged, Origin } from '../read/transaction.ts';
 import type { Answer } from '../schema/answer.ts';
 import { type Commit, Sighting } from '../schema/sighting.ts';
 import { discardOf } from './discards.ts';
 import { isRowEffect, mayLeaveFragment } from './effect.ts';
 import { EntryChecks, leaveFirst } from './entry-checks.ts';
+import { checkFirstReading } from './first-reading.ts';
 import { destinationOf, runChangeHook } from './hook.ts';
 import { Identities } from './identities.ts';
 import { checkLoadInTime } from './late-load.ts';
 import type { Mapping } from './mapping.ts';
+import { checkMarkers, checkShortName } from './markers.ts';
 import { admit, admitColumns } from './revise/admit.ts';
 import { applyDdl, learnDdl, recallDdl } from './revise/ddl.ts';
 import { Answers, REMEDIES } from './revise/questions.ts';
@@ -152,8 +155,11 @@ export class Mapper {
     const hook = this.#context.hooks.change;
     const hooked = hook ? runChangeHook(hook, logged) : logged;
     const table = hooked && this.#mapped(hooked.table, run);
+    if (hooked?.mayLackSchema && this.#tables.find(hooked.table).entries.length === 0)
+      checkShortName(this.#context.config, hooked);
     if (!hooked || !table) return;
     checkLoadInTime(table, sighting);
+    checkFirstReading(table, { logged, change: hooked, format: sighting.format }, hook);
     const sender =
       hooked.table === logged.table || this.#tables.find(logged.table) === table ? undefined : logged.table;
     const partition = sender ?? (this.#tables.isPartition(hooked.table) ? hooked.table : undefined);
@@ -164,6 +170,7 @@ export class Mapper {
     for (const mapping of table.mappings) {
       if (mapping.entry.ignore?.includes(change.op)) continue;
       try {
+        checkMarkers(mapping, logged);
         const mapped = mapRowChange(mapping, change, sighting, { partition, isReplay: sighting.isReplay, missed });
         if (!mapped) continue;
         this.#checks.check(table, mapping, change, sighting);
@@ -242,8 +249,11 @@ export class Mapper {
   #mapOther(change: Change & { op: 'sequence' | 'columns' }, sighting: Sighting, run: Run): void {
     if (change.op === 'columns') {
       const table = this.#tables.find(change.table);
-      if (table.entries.length > 0 && this.#isWanted(table, run))
-        admitColumns(table, change.columns, sighting, run.reviser);
+      if (table.entries.length === 0 || !this.#isWanted(table, run)) return;
+      admitColumns(table, change.columns, sighting, run.reviser);
+      // Where NULL is left out, a column that a setting names may not show in a row for a long time.
+      if (traitsOf(sighting.format).omitsNulls && table.state.columns.length === 0 && !this.#context.hooks.change)
+        table.respell(Object.fromEntries(change.columns.map((name) => [name, null])));
       return;
     }
     const table = this.#mapped(change.table, run);
