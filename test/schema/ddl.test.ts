@@ -106,18 +106,15 @@ test.each([
   }
 });
 
-test('DDL that is read after later rows answers what they showed, and a truncate so late abends', async () => {
+test('DDL that is read after later rows answers what they showed, and a truncate so late takes only the older rows', async () => {
   const site = siteWith();
   site.segmentIn('rows', 1, mysql('c', { id: 1, a: 1 }, 10), mysql('c', { id: 2, b: 2, c: null }, 30));
   await site.apply();
   site.segmentIn('ddl', 1, sql('ALTER TABLE t CHANGE a b int, ADD c int DEFAULT 7', 20), sql('TRUNCATE t', 25));
 
-  expect(await site.apply(1)).toContain('that follow this truncate were applied before it was read');
+  await site.apply();
 
-  await site.expectRows('t', [
-    { id: 1, b: 1, c: 7 },
-    { id: 2, b: 2 },
-  ]);
+  await site.expectRows('t', [{ id: 2, b: 2 }]);
   expect((await site.status()).schemaChanges).toEqual([]);
 });
 

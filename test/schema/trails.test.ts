@@ -32,7 +32,9 @@ test('with the rows `after` the DDL, positions say which rows a truncate takes, 
 test('`after` does not make a truncate take rows that follow it', async () => {
   const site = truncatedBetweenTwoRows([{ prefix: 'rows/' }, { prefix: 'ddl/', after: 'rows/' }]);
 
-  expect(await site.apply(1)).toContain('that follow this truncate were applied before');
+  await site.apply();
+
+  await site.expectRows('t', [{ id: 2 }]);
 });
 
 test('an export that comes after a truncate in another trail is asked about', async () => {

@@ -164,3 +164,27 @@ test('afterCsn goes by the commit, which PostgreSQL gives only in the END', asyn
   await site.apply();
   await site.expectRows('a', [{ id: 2 }]);
 });
+
+function flat({ op, before, after, source, transaction }) {
+  const added = { op, ...source, transaction_id: transaction.id, transaction_total_order: transaction.total_order };
+  const fields = Object.entries(added).map(([name, value]) => [`__${name}`, value]);
+  return { ...(after ?? before), ...Object.fromEntries(fields) };
+}
+
+test('flattened rows that name their transaction are joined', async () => {
+  const site = new TopicSite();
+  site.send(ENDS, end(1, { a: 1, b: 1 }));
+  site.send('d.s.a', flat(row(1, 1, 'a', 'c', { id: 1 })));
+  await site.apply(WAITING);
+  await site.expectRows('a', []);
+  site.send('d.s.b', flat(row(1, 2, 'b', 'c', { id: 2 })));
+  await site.apply();
+  await site.expectRows('a', [{ id: 1 }]);
+  await site.expectRows('b', [{ id: 2 }]);
+});
+
+test('flattened rows of two databases do not become one table', async () => {
+  const site = new TopicSite({});
+  site.send('d.s.a', ...['east', 'west'].map((db, n) => flat(row(n, 1, 'a', 'c', { id: 1 }, { db }))));
+  expect(await site.apply(1)).toContain('east.s.a and west.s.a');
+});

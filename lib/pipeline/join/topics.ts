@@ -1,6 +1,6 @@
 // Which trails are joined, and which tables are waited for.
 import type { Hooks } from '../../base/hooks.ts';
-import { entriesFor, fitsWildcard, sameName } from '../../config/names.ts';
+import { entriesFor, fitsWildcard, namesDatabase, sameName, sourceName } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import { ANY_TABLE } from '../formats/event.ts';
@@ -24,9 +24,10 @@ export function awaitedIn({ tables }: Config, { change: hook }: Hooks): (collect
   const shortened = tables.flatMap(({ source, partitions = [] }) => [source, partitions].flat().map(withoutDatabase));
   const fits = (name: string): boolean =>
     name === ANY_TABLE ||
-    isMapped(name) ||
-    isMapped(withoutDatabase(name)) ||
-    shortened.some((source) => sameName(source, name) || fitsWildcard(source, name));
+    (namesDatabase(name)
+      ? isMapped(sourceName(tables, withoutDatabase(name), name.slice(0, name.indexOf('.')))) ||
+        tables.some(({ source }) => sameName(source, name))
+      : isMapped(name) || shortened.some((source) => sameName(source, name) || fitsWildcard(source, name)));
   return (collection) => {
     if (known.size > MOST_REMEMBERED) known.clear();
     if (!known.has(collection)) known.set(collection, fits(collection));
@@ -42,5 +43,5 @@ export function folderOf(topic: string, collection: string, trails: readonly str
 }
 
 function withoutDatabase(name: string): string {
-  return name.split('.').slice(-2).join('.');
+  return namesDatabase(name) ? name.slice(name.indexOf('.') + 1) : name;
 }
