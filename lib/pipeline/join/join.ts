@@ -53,11 +53,16 @@ export class Join {
   readonly #saved: SavedJoin;
   readonly #recent: Recent;
   readonly #open: Map<string, Gathering>;
+  /** The open transaction that has taken events from each trail. */
+  readonly #owners = new Map<string, Gathering>();
+  /** Most lanes show the same row for many steps, and its table need be looked up only once. */
+  readonly #rowHeads = new WeakMap<Member, Head<ChangeEvent>>();
 
   constructor(saved: SavedJoin, mostRecent: number) {
     this.#saved = saved;
     this.#recent = new Recent(saved.recent, mostRecent);
     this.#open = new Map(saved.open.map((gathering) => [gathering.xid, gathering]));
+    for (const gathering of saved.open) for (const trail of gathering.trails) this.#owners.set(trail, gathering);
   }
 
   get fromMs(): number | undefined {
@@ -104,10 +109,15 @@ export class Join {
         this.#takeRepeat({ member, event, place }, context);
         return undefined;
       }
-      if (event.type === 'commit') heads.ends.push({ member, event, place });
+      const known = this.#rowHeads.get(member);
+      if (known?.event === event) heads.rows.push(known);
+      else if (event.type === 'commit') heads.ends.push({ member, event, place });
       else if (!event.counted) heads.lone.push({ member, event, place });
-      else if (context.isAwaited(event.counted.collection)) heads.rows.push({ member, event, place });
-      else {
+      else if (context.isAwaited(event.counted.collection)) {
+        const head = { member, event, place };
+        this.#rowHeads.set(member, head);
+        heads.rows.push(head);
+      } else {
         this.#commitAlone({ member, event, place }, context);
         return undefined;
       }
@@ -152,7 +162,9 @@ export class Join {
   #start({ member, event, place }: Head, kind: Pick<Gathering, 'shares' | 'isPartial'>, context: JoinContext): void {
     const { xid = '', mark } = event;
     if (!give(member, { type: 'begin', xid, mark }, place, context.sinkFor)) return;
-    this.#open.set(xid, { xid, home: member.trail, trails: [member.trail], order: 0, place, ...kind });
+    const gathering = { xid, home: member.trail, trails: [], order: 0, place, ...kind };
+    this.#open.set(xid, gathering);
+    this.#own(gathering, member);
   }
 
   #gather(gathering: Gathering, heads: Heads, context: JoinContext): boolean {
@@ -196,7 +208,7 @@ export class Join {
     const { trail, order } = member;
     const own = { ...event, xid: gathering.xid };
     if (!give(homeOf(gathering, context), own, { ...place, lane: { trail, order } }, context.sinkFor)) return false;
-    if (!gathering.trails.includes(trail)) gathering.trails.push(trail);
+    this.#own(gathering, member);
     this.#shift(member);
     return true;
   }
@@ -210,6 +222,7 @@ export class Join {
     const isPartial = !end || !hasAll || undefined;
     if (isPartial && gathering.order > 0) context.notePartial(xid);
     this.#open.delete(xid);
+    for (const trail of trails) this.#owners.delete(trail);
     this.#recent.add({ xid, timeMs: mark.timeMs, highest: highest?.at, isPartial });
     if (end) {
       home.lane.notes.last = lastAfter(home.lane.notes.last, end.event);
@@ -265,8 +278,12 @@ export class Join {
   }
 
   #ownerOf({ trail }: Member): Gathering | undefined {
-    for (const gathering of this.#open.values()) if (gathering.trails.includes(trail)) return gathering;
-    return undefined;
+    return this.#owners.get(trail);
+  }
+
+  #own(gathering: Gathering, { trail }: Member): void {
+    if (this.#owners.get(trail) !== gathering) gathering.trails.push(trail);
+    this.#owners.set(trail, gathering);
   }
 
   #shift(member: Member, isApplied = true): void {
