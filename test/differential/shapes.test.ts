@@ -4,7 +4,7 @@ import { runSeeds } from './run.ts';
 
 const SEEDS = 8;
 
-test.each(['dmsJson', 'flattened', 'goldengateRows'])(
+test.each(['dmsJson', 'flattened', 'goldengateRows', 'postgresTopics', 'mysqlTopics'])(
   "%s ends with the mapping of the source's tables, or with an abend that the contract allows",
   async (writer) => {
     const { failures, outcomes } = await runSeeds(1, SEEDS, [], writer);

@@ -11,13 +11,14 @@ import { goldengate } from './writers/goldengate.ts';
 import { goldengateRows } from './writers/goldengate-rows.ts';
 import { maxwell } from './writers/maxwell.ts';
 import { native } from './writers/native.ts';
+import { mysqlTopics, postgresTopics } from './writers/topics.ts';
 import { wal2json1, wal2json2 } from './writers/wal2json.ts';
 
 /** Each of these forbids the traits that its tool cannot express, and returns a writer that says what it logs. */
 const TOOLS = { native, wal2json1, wal2json2, debeziumPostgres, debeziumMysql, goldengate, maxwell, canal, dms };
 
 /** No seed draws these. They are asked for by name. */
-const NAMED_TOOLS = { dmsJson, flattened, goldengateRows };
+const NAMED_TOOLS = { dmsJson, flattened, goldengateRows, postgresTopics, mysqlTopics };
 
 export function drawTrail(random: Random, traits: Traits) {
   const writer = (TOOLS[traits.format] ?? NAMED_TOOLS[traits.format])(random, traits);
@@ -50,8 +51,10 @@ function cut(random: Random, lines, share: number) {
     const { folder, header } = piece;
     const counter = String(index + 1).padStart(9, '0');
     const [earlier, later] = [new Set(numbersIn(pieces.slice(0, index))), numbersIn(pieces.slice(index))];
+    const { topic } = piece.lines[0];
+    const name = topic ? `${topic}+0+${counter}.json` : header ? `20240101-${counter}.csv` : `aa${counter}.jsonl`;
     return {
-      key: header ? `${folder}20240101-${counter}.csv` : `aa${counter}.jsonl`,
+      key: folder + name,
       body: [...(header ? [header] : []), ...piece.lines.map(({ text }) => text), ''].join('\n'),
       lastTransaction: Math.max(...numbersIn(pieces.slice(0, index + 1))),
       startsInTransaction: later.some((number) => earlier.has(number)),

@@ -81,6 +81,28 @@ test.each([[{ key: 'none' }], [{ conflicts: { insertExists: 'ignore' } }]])(
   },
 );
 
+test.each([
+  ['truncate', [{ id: 1 }, { id: 2 }, { id: 3 }]],
+  ['ddl', [{ id: 2 }, { id: 3 }]],
+])('rows that a truncate and a drop have overtaken go only to an entry that ignores %s', async (ignored, kept) => {
+  const entry = { source: 's.t', key: ['id'] };
+  const site = siteWith(
+    {},
+    {
+      tables: [
+        { ...entry, target: 't' },
+        { ...entry, target: 'kept', ignore: [ignored] },
+      ],
+    },
+  );
+  site.segmentIn('schema', 1, sql('TRUNCATE TABLE t', 20), sql('DROP TABLE t', 40));
+  await site.apply();
+  site.segmentIn('rows', 1, mysql('c', { id: 1 }, 10), mysql('c', { id: 2 }, 30), mysql('c', { id: 3 }, 50));
+  await site.apply();
+  await site.expectRows('t', [{ id: 3 }]);
+  await site.expectRows('kept', kept);
+});
+
 test('a late truncate abends at a row that repair has written', async () => {
   const site = siteWith();
   site.segmentIn('rows', 1, mysql('c', { id: 1 }, 10), mysql('c', { id: 2 }, 40));

@@ -165,10 +165,10 @@ export class Mapper {
     const partition = sender ?? (this.#tables.isPartition(hooked.table) ? hooked.table : undefined);
     const admitted = admit(table, { logged, change: hooked, sighting, partition, sender }, run.reviser);
     if (admitted === 'removed') return;
-    const { change, missed } = admitted;
+    const { change, missed, emptied } = admitted;
     const start = run.effects.length;
     for (const mapping of table.mappings) {
-      if (mapping.entry.ignore?.includes(change.op)) continue;
+      if (mapping.entry.ignore?.includes(change.op) || emptied.includes(mapping.entry)) continue;
       try {
         checkMarkers(mapping, logged);
         const mapped = mapRowChange(mapping, change, sighting, { partition, isReplay: sighting.isReplay, missed });

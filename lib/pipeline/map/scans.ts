@@ -1,3 +1,4 @@
+import type { TableSettings } from '../../config/table-settings.ts';
 import type { Origin } from '../read/transaction.ts';
 import type { Alteration } from '../schema/table-state.ts';
 import type { ScanEffect } from './effect.ts';
@@ -11,6 +12,10 @@ export function scanOf(mapping: Mapping, scan: Unplaced<ScanEffect>, { segment, 
   return { effect: { ...scan, table: 0, segment: 0, line }, segment, format, mapping };
 }
 
+export function isEmptiedBy({ ignore = [] }: TableSettings, isDrop = false): boolean {
+  return !ignore.includes('truncate') && !(isDrop && ignore.includes('ddl'));
+}
+
 export function truncatesOf(
   table: Table,
   origin: Origin,
@@ -18,8 +23,7 @@ export function truncatesOf(
   isDrop: boolean,
   isLate: boolean,
 ): Mapped[] {
-  const applies = ({ entry: { ignore = [] } }: Mapping): boolean =>
-    !ignore.includes('truncate') && !(isDrop && ignore.includes('ddl'));
+  const applies = ({ entry }: Mapping): boolean => isEmptiedBy(entry, isDrop);
   const part = partition === undefined ? undefined : { id: partitionId(partition), name: partition };
   return table.mappings.filter(applies).map((mapping) => {
     const scope = mapping.siblings.every(applies) ? 'alike' : 'entry';

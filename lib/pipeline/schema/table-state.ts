@@ -110,6 +110,7 @@ export interface Shape {
 
 export interface Watershed extends Spot {
   readonly isTruncate: boolean;
+  readonly isDrop?: boolean;
   readonly partition?: string;
   /** The trails whose rows all follow it, by an operator's word. */
   readonly precedes: readonly string[];

@@ -57,12 +57,17 @@ export class Reaches {
   }
 }
 
-/** How a row stands to the DDL of other trails: it `follows` it all, a truncate has `removed` it, or nothing tells. */
-export function standingOfRow(
-  { watersheds }: TableState,
-  row: Sighting,
-  partition: string | undefined,
-): 'follows' | 'removed' | { readonly unordered: Watershed } {
+/** How a row stands to the DDL of other trails. */
+export interface Standing {
+  /** The truncates that follow the row, and were planned before it. */
+  readonly overtaking: readonly Watershed[];
+  /** The first DDL that nothing orders against the row. */
+  readonly unordered?: Watershed;
+}
+
+export function standingOfRow({ watersheds }: TableState, row: Sighting, partition: string | undefined): Standing {
+  const overtaking: Watershed[] = [];
+  let unordered: Watershed | undefined;
   for (const watershed of watersheds) {
     // An export is fitted to the schema by its columns, and a replay reads it before the changes once more.
     if (traitsOf(row.format).isExport && (!watershed.isTruncate || row.isReplay)) continue;
@@ -71,17 +76,22 @@ export function standingOfRow(
     if ((comparePositions(row.position, watershed.position) ?? 0) > 0) continue;
     const isKnownEarlier = isEarlier(row, watershed) && row.position?.clock !== CSN_CLOCK;
     const mayBeElsewhere = watershed.partition !== undefined && partition === undefined;
-    if (!isKnownEarlier || mayBeElsewhere) return { unordered: watershed };
-    if (watershed.isTruncate) return 'removed';
+    if (!isKnownEarlier || mayBeElsewhere) unordered ??= watershed;
+    else if (watershed.isTruncate) overtaking.push(watershed);
   }
-  return 'follows';
+  return { overtaking, unordered };
 }
 
-export function withWatershed(state: TableState, ddl: Sighting, isTruncate: boolean, partition?: string): TableState {
-  const others = state.watersheds.filter(
-    (one) => one.trail !== ddl.trail || one.isTruncate !== isTruncate || one.partition !== partition,
-  );
-  return { ...state, watersheds: [...others, { ...ddl.spot, isTruncate, partition, precedes: [] }] };
+/** Only a trail's last statement of each kind is kept, since a row that follows it follows the earlier ones too. */
+export function withWatershed(
+  state: TableState,
+  ddl: Sighting,
+  kind: Pick<Watershed, 'isTruncate' | 'isDrop' | 'partition'>,
+): TableState {
+  const isAlike = ({ trail, isTruncate, isDrop, partition }: Watershed): boolean =>
+    trail === ddl.trail && isTruncate === kind.isTruncate && isDrop === kind.isDrop && partition === kind.partition;
+  const others = state.watersheds.filter((one) => !isAlike(one));
+  return { ...state, watersheds: [...others, { ...ddl.spot, ...kind, precedes: [] }] };
 }
 
 /** `after` says only in which order two trails are read, so it counts where the source's positions say nothing. */

@@ -82,7 +82,9 @@ export const savedTable = z.object({
   shapes: z.array(
     z.object({ feed: text, columns: texts, version: count, sender: text.optional(), isExport: flag, isReplay: flag }),
   ),
-  watersheds: z.array(z.object({ ...spot, isTruncate: z.boolean(), partition: text.optional(), precedes: texts })),
+  watersheds: z.array(
+    z.object({ ...spot, isTruncate: z.boolean(), isDrop: flag, partition: text.optional(), precedes: texts }),
+  ),
   reaches: z.array(
     z.object({ trail: text, partition: text.optional(), segment: text, position: sourcePosition.optional() }),
   ),

@@ -1,6 +1,7 @@
 import { describePlace } from '../../../base/errors.ts';
 import type { Row } from '../../../base/values/value.ts';
 import { findName } from '../../../config/names.ts';
+import type { TableSettings } from '../../../config/table-settings.ts';
 import type { RowChange } from '../../formats/event.ts';
 import { traitsOf } from '../../formats/registry.ts';
 import { type Feed, withShown } from '../../schema/drift.ts';
@@ -14,6 +15,7 @@ import { standingOfRow } from '../../schema/trail-order.ts';
 import { mayBeBehind, missedBy, type Shown, translate } from '../../schema/translate.ts';
 import { checkOneType } from '../one-type.ts';
 import { mayBeFiller } from '../row-change.ts';
+import { isEmptiedBy } from '../scans.ts';
 import type { Table } from '../table.ts';
 import { REMEDIES } from './questions.ts';
 import type { Reviser } from './reviser.ts';
@@ -33,16 +35,19 @@ export interface Admitted {
   /** Under the columns' present names, each spelt as it first was. */
   readonly change: RowChange;
   readonly missed: readonly Revision[];
+  /** The entries that a later truncate has emptied already, so that the change is not for them. */
+  readonly emptied: readonly TableSettings[];
 }
 
 const NONE: readonly Revision[] = [];
 
-/** Sets a change against the table's schema, and learns from it. Gives `removed` if a truncate has overtaken it. */
+/** Sets a change against the table's schema, and learns from it. Gives `removed` if no entry is left to take it. */
 export function admit(table: Table, arriving: Arriving, reviser: Reviser): Admitted | 'removed' {
   const { sighting, partition, sender } = arriving;
   const traits = traitsOf(sighting.format);
   const { isExport, isAllText, hasFillers } = traits;
-  if (!isInOrder(table, sighting, partition, reviser)) return 'removed';
+  const emptied = table.state.watersheds.length > 0 ? emptiedAfter(table, sighting, partition, reviser) : [];
+  if (emptied.length > 0 && emptied.length === table.entries.length) return 'removed';
   if (sender !== undefined && !table.state.senders.includes(sender)) {
     table.state = { ...table.state, senders: [...table.state.senders, sender] };
   }
@@ -61,7 +66,7 @@ export function admit(table: Table, arriving: Arriving, reviser: Reviser): Admit
   if (!isExport && (sighting.position || !change.isSnapshot)) table.reaches.note(sighting, partition);
   const spelt = before === change.before && after === change.after ? change : { ...change, before, after };
   checkOneType(table, spelt, sideOf(traits));
-  return { change: spelt, missed };
+  return { change: spelt, missed, emptied };
 }
 
 /** Takes a record that lists a table's columns. */
@@ -82,12 +87,18 @@ function noteImages(table: Table, change: RowChange, missed: readonly Revision[]
   if (logsWholeRows !== known) table.state = { ...table.state, logsWholeRows };
 }
 
-function isInOrder(table: Table, sighting: Sighting, partition: string | undefined, reviser: Reviser): boolean {
+/** The entries that truncates in other trails have emptied since this row. It asks where nothing gives that order. */
+function emptiedAfter(
+  table: Table,
+  sighting: Sighting,
+  partition: string | undefined,
+  reviser: Reviser,
+): TableSettings[] {
   for (;;) {
     const { source, watersheds } = table.state;
-    const standing = watersheds.length === 0 ? 'follows' : standingOfRow(table.state, sighting, partition);
-    if (typeof standing === 'string') return standing === 'follows';
-    const { unordered } = standing;
+    const { overtaking, unordered } = standingOfRow(table.state, sighting, partition);
+    const emptied = table.entries.filter((entry) => overtaking.some(({ isDrop }) => isEmptiedBy(entry, isDrop)));
+    if (!unordered || (emptied.length > 0 && emptied.length === table.entries.length)) return emptied;
     const what = `${unordered.isTruncate ? 'truncate' : 'DDL'} at ${describePlace(unordered)}`;
     reviser.answers.confirm(
       source,

@@ -52,7 +52,7 @@ export function applyDdl(table: Table, ddl: DdlChange, sighting: Sighting, revis
       table.state = withRevision(table.state, { change: { action: 'unknown', what }, spot, isOpen: true });
   }
   table.state = withSeen(table, ddl, sighting);
-  if (isStructural) table.state = withWatershed(table.state, sighting, false);
+  if (isStructural) table.state = withWatershed(table.state, sighting, { isTruncate: false });
   reviser.review(table, version, sighting, undefined, undefined, ddl.mustAsk);
 }
 

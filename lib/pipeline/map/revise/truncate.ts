@@ -35,8 +35,7 @@ export function applyTruncate(
         : `nothing orders this truncate against the rows in ${trail}*`;
     if (is !== 'next' && !isLate) reviser.answers.confirm(source, sighting, why, REMEDIES.unordered);
     reviser.effects.push(...scans);
-    // A row that it overtakes is left out for every entry, so that is no way to order it where one keeps its rows.
-    table.state = withWatershed(table.state, sighting, scans.length === table.entries.length, partition);
+    table.state = withWatershed(table.state, sighting, { isTruncate: true, isDrop: isDrop || undefined, partition });
   }
   // A table that is made again under the name starts afresh.
   if (isDrop && partition === undefined) table.state = { ...table.state, shapes: [] };
