@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { compareCsns } from '../../lib/pipeline/formats/csn.ts';
 import { insert, mysql, sql, wal } from '../kit/records.ts';
-import { siteWith } from '../kit/site.ts';
+import { Site, siteWith } from '../kit/site.ts';
 
 test.each([
   ['9', '10'],
@@ -86,20 +86,18 @@ test.each([
   ['ddl', [{ id: 2 }, { id: 3 }]],
 ])('rows that a truncate and a drop have overtaken go only to an entry that ignores %s', async (ignored, kept) => {
   const entry = { source: 's.t', key: ['id'] };
-  const site = siteWith(
-    {},
-    {
-      tables: [
-        { ...entry, target: 't' },
-        { ...entry, target: 'kept', ignore: [ignored] },
-      ],
-    },
-  );
+  const site = new Site();
+  site.configure({
+    tables: [
+      { ...entry, target: 'emptied' },
+      { ...entry, target: 'kept', ignore: [ignored] },
+    ],
+  });
   site.segmentIn('schema', 1, sql('TRUNCATE TABLE t', 20), sql('DROP TABLE t', 40));
   await site.apply();
   site.segmentIn('rows', 1, mysql('c', { id: 1 }, 10), mysql('c', { id: 2 }, 30), mysql('c', { id: 3 }, 50));
   await site.apply();
-  await site.expectRows('t', [{ id: 3 }]);
+  await site.expectRows('emptied', [{ id: 3 }]);
   await site.expectRows('kept', kept);
 });
 
