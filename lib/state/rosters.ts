@@ -1,7 +1,8 @@
 // A plan's state would grow with the open transactions, so many of them are listed beside it, in objects that later plans keep.
 import type { Objects, Ports } from '../base/ports.ts';
-import type { SavedCursor, SavedPass } from '../pipeline/read/cursor.ts';
+import type { SavedCursor } from '../pipeline/read/cursor.ts';
 import type { OpenChanges } from '../pipeline/read/open-transactions.ts';
+import type { SavedPass } from '../pipeline/read/pass.ts';
 import type { OpenTransaction, SpillRef } from '../pipeline/read/transaction.ts';
 import { linesOf, readWork, workName } from './objects.ts';
 import { decodeLine, versionedLine } from './stored/codec.ts';

@@ -3,7 +3,8 @@ import type { SavedJoin } from '../pipeline/join/join.ts';
 import type { SavedTable } from '../pipeline/map/table.ts';
 import type { TransactionHeader } from '../pipeline/plan/slice.ts';
 import type { Frontier } from '../pipeline/plan/steps.ts';
-import type { Replay, SavedCursor } from '../pipeline/read/cursor.ts';
+import type { SavedCursor } from '../pipeline/read/cursor.ts';
+import type { Replay } from '../pipeline/read/pass.ts';
 import type { Changes, Origin } from '../pipeline/read/transaction.ts';
 
 /** A committed transaction that is being planned from its spills. Nothing else is planned meanwhile. */

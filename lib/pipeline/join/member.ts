@@ -1,7 +1,7 @@
 import type { TrailEvent } from '../formats/event.ts';
 import type { Assembler, Sink } from '../read/assembler.ts';
-import type { Reading, Replay } from '../read/cursor.ts';
 import type { TrailName } from '../read/order.ts';
+import type { Reading, Replay } from '../read/pass.ts';
 import type { EventPlace } from '../read/transaction.ts';
 import type { Lane } from './lane.ts';
 

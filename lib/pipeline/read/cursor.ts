@@ -1,44 +1,26 @@
 import { isAbend } from '../../base/errors.ts';
 import type { ObjectInfo } from '../../base/ports.ts';
-import type { Entry, Position } from '../formats/entry.ts';
+import type { Entry } from '../formats/entry.ts';
 import type { TrailEvent } from '../formats/event.ts';
 import { enqueue } from '../join/enqueue.ts';
-import { type Boundary, Lane, type SavedLane } from '../join/lane.ts';
+import { type Boundary, Lane } from '../join/lane.ts';
 import type { Member } from '../join/member.ts';
-import { Assembler, type SavedAssembler, type Sink } from './assembler.ts';
+import { Assembler, type Sink } from './assembler.ts';
 import type { PageWriter } from './open-transactions.ts';
 import { compareText, orderAt, rankOf, type TrailName } from './order.ts';
+import {
+  heldBy,
+  type Pass,
+  passOf,
+  type Reading,
+  type Replay,
+  type SavedPass,
+  type SecondPass,
+  savePass,
+  secondPassOf,
+} from './pass.ts';
 import { START } from './segment.ts';
 import type { EventPlace, OpenTransaction, Spilled, SpillUser } from './transaction.ts';
-
-/** How far a pass over a trail has come. */
-export interface Reading {
-  readonly key: string;
-  readonly etag: string;
-  readonly position: Position;
-  /** How many events of the record at `position` have been taken. */
-  readonly events: number;
-  readonly isDone: boolean;
-  /** The earliest segment in which a transaction began that was open at the start of this one. */
-  readonly needs?: string;
-}
-
-/** A second pass over a trail, up to where the first has come. */
-export interface Replay {
-  /** The first segment to read, and the first whose commits are planned. */
-  readonly from?: string;
-  readonly commitsFrom?: string;
-  readonly sinceMs?: number;
-  readonly table?: string;
-  /** Set while a pass before the replay itself looks for the DDL that format 1 applied, up to this place in the trail. */
-  readonly surveyTo?: string;
-}
-
-export interface SavedPass {
-  readonly reading?: Reading;
-  readonly assembler: SavedAssembler;
-  readonly lane?: SavedLane;
-}
 
 export interface SavedCursor {
   readonly trail: string;
@@ -77,15 +59,6 @@ export interface CursorView {
   /** Text that sorts as the segments do. With no key, it is below every rank. */
   rank(key: string | undefined): string;
 }
-
-interface Pass {
-  reading: Reading | undefined;
-  readonly assembler: Assembler<Reading | undefined>;
-  /** In a trail that is joined with others, events wait here before they go to an assembler. */
-  lane?: Lane;
-}
-
-type SecondPass = Pass & { readonly replay: Replay };
 
 /** A segment that is being read. */
 export interface Visit {
@@ -340,20 +313,4 @@ export class Cursor implements CursorView {
     const rewound = pass.assembler.rewind();
     if (rewound) pass.reading = rewound.bookmark;
   }
-}
-
-function passOf({ reading, assembler, lane }: SavedPass): Pass {
-  return { reading, assembler: new Assembler(assembler), lane: lane && new Lane(lane) };
-}
-
-function secondPassOf({ reading, assembler, lane, ...replay }: Replay & SavedPass): SecondPass {
-  return { ...passOf({ reading, assembler, lane }), replay };
-}
-
-function savePass({ reading, assembler, lane }: Pass): SavedPass {
-  return { reading, assembler: assembler.save(), lane: lane?.save() };
-}
-
-function heldBy(pass: Pass | undefined): number {
-  return pass ? pass.assembler.heldBytes + (pass.lane?.heldBytes ?? 0) : 0;
 }

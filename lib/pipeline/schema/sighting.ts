@@ -2,8 +2,8 @@ import type { FormatName } from '../../config/formats.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import type { SourcePosition } from '../formats/event.ts';
 import { byName } from '../formats/naming.ts';
-import type { Replay } from '../read/cursor.ts';
 import { orderAt, type TrailName } from '../read/order.ts';
+import type { Replay } from '../read/pass.ts';
 import type { Logged, Origin } from '../read/transaction.ts';
 import type { Spot } from './history.ts';
 
