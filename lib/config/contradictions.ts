@@ -96,7 +96,7 @@ function* inTrail(config: Config, trail: TrailSettings): Generator<string> {
   const { transactions, transactionsFrom } = trail.debezium;
   if (transactions === undefined && transactionsFrom !== undefined)
     yield 'transactionsFrom needs debezium.transactions';
-  if (transactions !== undefined && !['auto', 'debezium'].includes(trail.format)) {
+  if (transactions !== undefined && !mayBeJoined(trail)) {
     yield `debezium.transactions cannot go with format ${trail.format}`;
   }
   if (trail.after === undefined) return;
@@ -104,6 +104,10 @@ function* inTrail(config: Config, trail: TrailSettings): Generator<string> {
   const awaited = new Set(awaitedBy(config, trail));
   for (const other of awaited) for (const next of awaitedBy(config, other)) awaited.add(next);
   if (awaited.has(trail)) yield 'after makes the trail wait for itself';
+}
+
+export function mayBeJoined({ format }: TrailSettings): boolean {
+  return format === 'auto' || format === 'debezium' || format === 'debezium-flat';
 }
 
 /** The entries under which the segments that a trail waits for are read. */

@@ -1,7 +1,8 @@
 import type { z } from 'zod';
 import { TrailError } from '../base/errors.ts';
-import { contradictionsIn } from './contradictions.ts';
+import { contradictionsIn, mayBeJoined } from './contradictions.ts';
 import { type Config, configSchema } from './schema.ts';
+import type { TrailSettings } from './trail-settings.ts';
 
 /** Checks a configuration and fills in its defaults. The error lists every fault, each with its path. */
 export function parseConfig(input: unknown): Config {
@@ -13,13 +14,23 @@ export function parseConfig(input: unknown): Config {
 
 /** A transaction topic that no entry reads is read as the first entry that names it says. */
 function withTransactionTopics(config: Config): Config {
-  const trails = [...config.trails];
+  const trails = config.trails.map((trail) => withConnector(trail, config));
   for (const trail of config.trails) {
     const prefix = trail.debezium.transactions;
     if (prefix === undefined || trails.some((other) => prefix.startsWith(other.prefix))) continue;
     trails.push({ ...trail, prefix, start: undefined, table: undefined });
   }
   return { ...config, trails };
+}
+
+/** An entry for one of a connector's topics stays in its join, since the transactions would wait for it anyway. */
+function withConnector(trail: TrailSettings, { trails }: Config): TrailSettings {
+  if (trail.debezium.transactions !== undefined || !mayBeJoined(trail)) return trail;
+  const joined = trails.find(({ debezium: { transactions = '' } }) => {
+    const connector = /^(.+\.)transaction\/?$/.exec(transactions)?.[1];
+    return connector !== undefined && trail.prefix.startsWith(connector);
+  });
+  return joined ? { ...trail, debezium: { ...trail.debezium, transactions: joined.debezium.transactions } } : trail;
 }
 
 function describeIssues(issues: readonly z.core.$ZodIssue[], parent: readonly PropertyKey[]): string[] {

@@ -7,8 +7,23 @@ import type { SavedCursor } from '../pipeline/read/cursor.ts';
 import type { Replay } from '../pipeline/read/pass.ts';
 import type { Changes, Origin } from '../pipeline/read/transaction.ts';
 
+/** What is known of a commit's CSN, where the trail does not give it exactly. */
+export interface CsnBounds {
+  /** True if the CSN is that of a change, which the commit follows. */
+  readonly csnIsEarly?: boolean;
+  /** That of an earlier commit in its trail. */
+  readonly lastCsn?: string;
+}
+
+/** The latest time of a trail's commits that lie past its `afterCsn`. */
+export interface Passing {
+  readonly trail: string;
+  readonly afterCsn: string;
+  readonly timeMs: number;
+}
+
 /** A committed transaction that is being planned from its spills. Nothing else is planned meanwhile. */
-export interface Draining {
+export interface Draining extends CsnBounds {
   readonly trail: string;
   readonly header: TransactionHeader;
   readonly transaction: Changes;
@@ -39,6 +54,7 @@ export interface SavedState {
   readonly cursors: readonly (SavedCursor & { readonly isUnsorted?: boolean })[];
   readonly joins?: readonly SavedJoin[];
   readonly tables: readonly SavedTable[];
+  readonly passings?: readonly Passing[];
   readonly frontier: Frontier;
   readonly routing?: string;
   readonly last?: TransactionHeader;

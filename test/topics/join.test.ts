@@ -1,10 +1,9 @@
 import { expect, test } from 'vitest';
 import { upTo } from '../kit/records.ts';
 import { TOPIC } from './model.ts';
-import { end, row, TopicSite, timeOf } from './records.ts';
+import { ENDS, end, row, TopicSite, timeOf } from './records.ts';
 
 const WAITING = 3;
-const ENDS = 'd.transaction';
 
 test('a transaction waits for a topic that lags, and holds the later ones back', async () => {
   const site = new TopicSite();

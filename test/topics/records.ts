@@ -1,9 +1,13 @@
 // Debezium's topics as a Kafka sink writes them.
 import { jsonLines } from '../kit/records.ts';
-import { Site } from '../kit/site.ts';
+import { command, inOrder, Site } from '../kit/site.ts';
 import { TOPIC } from './model.ts';
 
 const START_MS = Date.UTC(2024, 4, 1);
+
+export const ENDS = 'd.transaction';
+export const debezium = { transactions: TOPIC };
+export const tables = (...names) => names.map((name) => ({ source: `s.${name}`, target: name, key: ['id'] }));
 
 /** Transaction n commits n seconds after the start. */
 export const timeOf = (xid: number) => START_MS + xid * 1000;
@@ -11,14 +15,13 @@ export const timeOf = (xid: number) => START_MS + xid * 1000;
 export class TopicSite extends Site {
   readonly #files = new Map<string, number>();
 
-  constructor(debezium: object = { transactions: TOPIC }, top: object = {}) {
+  constructor(settings: object = debezium, top: object = {}) {
     super();
-    this.set(debezium, top);
+    this.set(settings, top);
   }
 
-  set(debezium: object, top: object = {}) {
-    const tables = ['a', 'b'].map((name) => ({ source: `s.${name}`, target: name, key: ['id'] }));
-    this.configure({ tables, trails: [{ prefix: 'topics/', debezium }], ...top });
+  set(settings: object, top: object = {}) {
+    this.configure({ tables: tables('a', 'b'), trails: [{ prefix: 'topics/', debezium: settings }], ...top });
   }
 
   /** Adds a segment to a topic, which may end in `+PARTITION`. */
@@ -32,22 +35,56 @@ export class TopicSite extends Site {
   }
 }
 
-/** A row's change from PostgreSQL, as the event with this order in its transaction, and among its table's there. */
-export function row(xid: number, order: number | number[], table: string, op: string, image: object, source = {}) {
+/** Applies, and gives the exit status with each target's rows. */
+export async function outcome(site, ...targets) {
+  const result = { exit: (await command(['apply', site.path('trail'), ...site.options])).exit };
+  for (const target of targets) result[target] = inOrder(await site.json('dump', target));
+  return result;
+}
+
+/** A row's change, as the event with this order in its transaction, and among its table's there. */
+export function any(id, order: number | number[], op: string, image: object, source: object) {
   const [total, own = total] = [order].flat();
-  const lsn = xid * 100 + total;
-  return {
-    ...{ op, before: op === 'd' ? image : null, after: op === 'd' ? null : image },
-    source: { connector: 'postgresql', db: 'shop', schema: 's', table, ts_ms: timeOf(xid), lsn, ...source },
-    transaction: op === 'r' ? null : { id: `${xid}:${lsn}`, total_order: total, data_collection_order: own },
-  };
+  const transaction = id ? { id, total_order: total, data_collection_order: own } : null;
+  return { op, before: op === 'd' ? image : null, after: op === 'd' ? null : image, source, transaction };
+}
+
+export function endOf(id: string, timeMs, counts: Record<string, number>, prefix = 's.') {
+  const listed = Object.entries(counts).map(([name, count]) => ({
+    data_collection: prefix + name,
+    event_count: count,
+  }));
+  const all = Object.values(counts).reduce((a, b) => a + b, 0);
+  return { status: 'END', id, ts_ms: timeMs, event_count: all, data_collections: listed };
+}
+
+/** From PostgreSQL. */
+export function row(xid: number, order: number | number[], table: string, op: string, image: object, more = {}) {
+  const lsn = xid * 100 + [order].flat()[0];
+  const source = { connector: 'postgresql', db: 'shop', schema: 's', table, ts_ms: timeOf(xid), lsn, ...more };
+  return any(op !== 'r' && `${xid}:${lsn}`, order, op, image, source);
 }
 
 export function end(xid: number, counts: Record<string, number>) {
-  const tables = Object.entries(counts).map(([name, count]) => ({ data_collection: `s.${name}`, event_count: count }));
-  const all = Object.values(counts).reduce((a, b) => a + b, 0);
   return [
     { status: 'BEGIN', id: `${xid}:${xid * 100}`, ts_ms: timeOf(xid) },
-    { status: 'END', id: `${xid}:${xid * 100 + 99}`, ts_ms: timeOf(xid), event_count: all, data_collections: tables },
+    endOf(`${xid}:${xid * 100 + 99}`, timeOf(xid), counts),
   ];
+}
+
+const gtid = (n: number) => `3e11fa47-71ca-11e1-9e33-c80aa9429562:${n}`;
+
+function mySource(n: number, table, pos: number, more: object) {
+  return { connector: 'mysql', name: 'd', db: 's', table, ts_ms: timeOf(n), file: 'bin.000001', pos, row: 0, ...more };
+}
+
+/** From MySQL. With the order 0 it is in no transaction. */
+export function my(n: number, order: number, table: string, op: string, image: object, pos: number, more = {}) {
+  return any(order && gtid(n), order, op, image, mySource(n, table, pos, more));
+}
+
+export const myEnd = (n: number, counts) => endOf(gtid(n), timeOf(n), counts);
+
+export function myDdl(n: number, ddl: string, pos: number, more = {}) {
+  return { ddl, databaseName: 's', source: mySource(n, null, pos, more) };
 }

@@ -82,7 +82,9 @@ function followsTruncate(stamp: Stamp | undefined, truncate: ItemPosition | unde
   if (csn === undefined) return timeMs === undefined || timeMs < (truncate?.timeMs ?? 0) ? false : undefined;
   const order = compareCsns(csn, truncate?.csn ?? '');
   if (order !== undefined && order <= 0) return false;
-  return order === undefined || stamp?.dup === 1 || stamp?.more !== undefined ? undefined : true;
+  // Positions start again when a source fails over, so a higher one counts only if the times agree.
+  const isOlder = timeMs !== undefined && timeMs < (truncate?.timeMs ?? 0);
+  return order === undefined || isOlder || stamp?.dup === 1 || stamp?.more !== undefined ? undefined : true;
 }
 
 function concernsRow(effect: TruncateEffect | AlterEffect, table: TableDescriptor, row: ItemRow): boolean {

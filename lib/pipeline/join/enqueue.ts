@@ -9,9 +9,9 @@ export function enqueue(lane: Lane, event: TrailEvent, place: EventPlace, topic:
   if (topic !== undefined) checkBelongs(event, place, topic);
   if (event.type === 'change' || event.type === 'commit') lane.push({ event, place });
   else if (event.type !== 'begin' && event.type !== 'rollback') sink.notice(event, place);
-  if (event.type === 'heartbeat' && lane.isEmpty) lane.passTime(event.timeMs);
+  if (event.type === 'heartbeat' && lane.isEmpty) lane.close(event.timeMs);
   // It has been left out, so some transaction will never have all that it counts.
-  if (event.type === 'unreadable') lane.notes.hasHole = true;
+  if (event.type === 'unreadable') lane.notes.holes = (lane.notes.holes ?? 0) + 1;
 }
 
 function checkBelongs(event: TrailEvent, place: EventPlace, topic: string): void {

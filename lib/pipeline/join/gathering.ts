@@ -2,7 +2,8 @@ import { sameName } from '../../config/names.ts';
 import { ANY_TABLE, type CommitMark, type SourcePosition } from '../formats/event.ts';
 import type { ChangeEvent } from '../read/halves.ts';
 import type { EventPlace } from '../read/transaction.ts';
-import { higherOf, isPast } from './recent.ts';
+import { comparePositions } from '../schema/history.ts';
+import { higherOf, isPast } from './positions.ts';
 
 /** How many events an END counts for one table, and how many of them have been taken. */
 export interface Share {
@@ -22,53 +23,105 @@ export interface Gathering {
   readonly shares?: readonly Share[];
   /** True once it no longer waits for what has not come. */
   isPartial?: boolean;
+  /** True if some events that its END counts have been written off. It still waits for the others. */
+  hasLoss?: boolean;
   /** Of the last row that was taken. */
   order: number;
   place: EventPlace;
   mark?: CommitMark;
   rank?: SourcePosition;
+  /** The position of the row from which the connector last began to count, and the highest of any row. */
+  lowest?: SourcePosition;
   highest?: SourcePosition;
 }
 
-export function shareOf({ shares = [] }: Gathering, { counted, change }: ChangeEvent): Share | undefined {
-  const named = (name = ''): Share | undefined =>
-    shares.find(({ collection }) => collection === name) ?? shares.find(({ collection }) => sameName(collection, name));
-  return named(counted?.collection) ?? named(change.table) ?? named(ANY_TABLE);
+/** The transactions that are being gathered. There is one for each partition of the transaction topic. */
+export class Gatherings {
+  readonly #byXid = new Map<string, Gathering>();
+  readonly #byTrail = new Map<string, Gathering>();
+
+  constructor(saved: readonly Gathering[]) {
+    for (const gathering of saved) this.add(gathering);
+  }
+
+  get all(): Gathering[] {
+    return [...this.#byXid.values()];
+  }
+
+  get(xid: string | undefined): Gathering | undefined {
+    return this.#byXid.get(xid ?? '');
+  }
+
+  /** The one that has taken events from this trail. */
+  ownerOf(trail: string): Gathering | undefined {
+    return this.#byTrail.get(trail);
+  }
+
+  add(gathering: Gathering): void {
+    this.#byXid.set(gathering.xid, gathering);
+    for (const trail of gathering.trails) this.#byTrail.set(trail, gathering);
+  }
+
+  own(gathering: Gathering, trail: string): void {
+    if (this.#byTrail.get(trail) !== gathering) gathering.trails.push(trail);
+    this.#byTrail.set(trail, gathering);
+  }
+
+  remove({ xid, trails }: Gathering): void {
+    this.#byXid.delete(xid);
+    for (const trail of trails) this.#byTrail.delete(trail);
+  }
+}
+
+/** A transaction may span hundreds of tables, so each name is looked for once. */
+const KNOWN_SHARES = new WeakMap<Gathering, Map<string, Share | undefined>>();
+
+export function shareOf(gathering: Gathering, { counted, change }: ChangeEvent): Share | undefined {
+  const collection = counted?.collection ?? change.table;
+  const known = KNOWN_SHARES.get(gathering) ?? new Map<string, Share | undefined>();
+  if (!known.has(collection)) KNOWN_SHARES.set(gathering, known.set(collection, shareNamed(gathering, collection)));
+  return known.get(collection);
+}
+
+/** A row and an END may each leave out the database, and a flattened row the schema too. */
+export function shareNamed({ shares = [] }: Gathering, name: string): Share | undefined {
+  const ending = (text: string, parts: number): string => text.split('.').slice(-parts).join('.');
+  const only = (parts: number): Share | undefined => {
+    const fitting = shares.filter(({ collection }) => sameName(ending(collection, parts), ending(name, parts)));
+    return fitting.length === 1 ? fitting[0] : undefined;
+  };
+  const exactly = (wanted: string): Share | undefined => shares.find(({ collection }) => collection === wanted);
+  return exactly(name) ?? exactly(ending(name, 2)) ?? exactly(ANY_TABLE) ?? only(3) ?? only(2) ?? only(1);
 }
 
 export function orderOf(gathering: Gathering, { counted }: ChangeEvent): number {
   return counted?.order ?? gathering.order + 1;
 }
 
-/** A connector that is restarted may count again from 1, and then only the position shows that a row is new. */
-export function repeatsTaken(gathering: Gathering, row: ChangeEvent): boolean {
-  return orderOf(gathering, row) <= gathering.order && !isPast(row.position, gathering.highest);
+/** Negative if `a` is to be taken first. Two rows have one order if the connector began to count again between them. */
+export function compareRows(gathering: Gathering, a: ChangeEvent, b: ChangeEvent): number {
+  return orderOf(gathering, a) - orderOf(gathering, b) || (comparePositions(a.position, b.position) ?? 0);
 }
 
-/**
- * True if no event that is awaited can come before `first`, which has the lowest order of the rows at hand. The events
- * of tables that are not mapped leave holes in that order, so it is enough that each table shows its next event.
- */
-export function isNext(
-  gathering: Gathering,
-  first: ChangeEvent,
-  rows: readonly ChangeEvent[],
-  lacking: readonly Share[],
-): boolean {
-  if (gathering.isPartial || orderOf(gathering, first) <= gathering.order + 1) return true;
-  return lacking.every((share) => rows.some((row) => isNextOf(share, gathering, row)));
-}
-
-export function isNextOf(share: Share, gathering: Gathering, row: ChangeEvent): boolean {
-  const place = share.collection === ANY_TABLE ? row.counted?.order : row.counted?.collectionOrder;
-  return shareOf(gathering, row) === share && ((place ?? 0) <= share.taken + 1 || share.count === share.taken + 1);
+/** Those of the shares whose next event is not among these rows. */
+export function unshown(gathering: Gathering, shares: readonly Share[], rows: readonly ChangeEvent[]): Share[] {
+  const shown = new Set<Share>();
+  for (const row of rows) {
+    const share = shareOf(gathering, row);
+    if (!share) continue;
+    const place = share.collection === ANY_TABLE ? row.counted?.order : row.counted?.collectionOrder;
+    if ((place ?? 0) <= share.taken + 1 || share.count === share.taken + 1) shown.add(share);
+  }
+  return shares.filter((share) => !shown.has(share));
 }
 
 /** Notes a row of the transaction itself. */
 export function count(gathering: Gathering, row: ChangeEvent, place: EventPlace): void {
   const order = orderOf(gathering, row);
   const share = shareOf(gathering, row);
-  if (share && order > gathering.order) share.taken++;
+  if (share) share.taken++;
+  const countsAgain = order <= gathering.order && isPast(row.position, gathering.highest);
+  if (countsAgain || gathering.order === 0) gathering.lowest = row.position;
   gathering.order = Math.max(order, gathering.order);
   gathering.place = place;
   gathering.mark = row.mark;

@@ -4,6 +4,8 @@ import type { EventPlace, SpillRef } from '../read/transaction.ts';
 /** The first page of every lane is in memory, so pages are small. */
 const PAGE_BYTES = 128 * 1024;
 
+export type EndEvent = TrailEvent & { readonly type: 'commit' };
+
 /** A change, or the end of a transaction, that has been read and waits for its turn. */
 export interface Queued {
   readonly event: TrailEvent & { readonly type: 'change' | 'commit' };
@@ -41,15 +43,18 @@ export interface LaneNotes {
   taken: number;
   planned: number;
   last?: LastTaken;
-  /** The place after the last event that was taken. */
+  /** The last END of each of the source's logs. One connector may read several databases. */
+  ends?: readonly LastTaken[];
+  /** The place after the last event that was taken, and was no repeat. A replay ends there. */
   takenTo?: Boundary;
   /** All before this is planned. It stands still while a transaction that has events from here is open. */
   plannedTo?: Boundary;
   /** The latest source time that is planned. */
   timeMs?: number;
-  /** True from a record that was left out until the next event, whose time then becomes `lostBeforeMs`. */
-  hasHole?: boolean;
-  lostBeforeMs?: number;
+  /** The latest time of an END that is planned, or of a heartbeat. Other events say nothing of the other topics. */
+  closedMs?: number;
+  /** How many records were left out as unreadable. Each lets one transaction go on without one event. */
+  holes?: number;
   wait?: Wait;
 }
 
@@ -91,6 +96,12 @@ export class Lane {
     return (this.#pages.length > 0 ? this.#loaded : this.#tail)?.[this.#skipped];
   }
 
+  /** The table whose rows it carries, if it has shown any. */
+  get collection(): string | undefined {
+    const event = this.head?.event;
+    return (event?.type === 'change' && event.counted?.collection) || this.notes.last?.collection;
+  }
+
   get unloaded(): SpillRef | undefined {
     return this.#loaded ? undefined : this.#pages[0];
   }
@@ -107,8 +118,6 @@ export class Lane {
   push(queued: Queued): void {
     const { notes } = this;
     const { segment, record, index, bytes } = queued.place;
-    const timeMs = queued.event.mark?.timeMs;
-    if (notes.hasHole && timeMs !== undefined) Object.assign(notes, { hasHole: undefined, lostBeforeMs: timeMs + 1 });
     notes.plannedTo ??= { segment, record, index };
     notes.pushed++;
     this.#tail.push(queued);
@@ -121,8 +130,14 @@ export class Lane {
 
   /** Takes the head out. */
   shift(): void {
-    const { segment, record, index, bytes } = (this.head as Queued).place;
+    const { segment, record, index } = (this.head as Queued).place;
     this.notes.takenTo = { segment, record, index: index + 1 };
+    this.drop();
+  }
+
+  /** Takes out a head that is a repeat. */
+  drop(): void {
+    const { bytes } = (this.head as Queued).place;
     this.notes.taken++;
     this.notes.wait = undefined;
     const isPaged = this.#pages.length > 0;
@@ -143,6 +158,18 @@ export class Lane {
 
   passTime(timeMs: number | undefined): void {
     if (timeMs !== undefined && timeMs > (this.notes.timeMs ?? 0)) this.notes.timeMs = timeMs;
+  }
+
+  close(timeMs: number | undefined): void {
+    this.passTime(timeMs);
+    if (timeMs !== undefined && timeMs > (this.notes.closedMs ?? 0)) this.notes.closedMs = timeMs;
+  }
+
+  /** False if it has none. */
+  spendHole(): boolean {
+    const { holes = 0 } = this.notes;
+    this.notes.holes = holes > 1 ? holes - 1 : undefined;
+    return holes > 0;
   }
 
   /** Has the tail stored as pages, by a function that says at once where each will be. */

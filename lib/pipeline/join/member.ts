@@ -10,6 +10,8 @@ export interface Member {
   readonly trail: string;
   readonly order: TrailName['order'];
   readonly replay: Replay | undefined;
+  /** True for a partition of the transaction topic. */
+  readonly isOfEnds: boolean;
   readonly lane: Lane;
   readonly assembler: Assembler<Reading | undefined>;
 }

@@ -23,8 +23,8 @@ export class EntryChecks {
     this.#telemetry = telemetry;
   }
 
-  check(table: Table, mapping: Mapping, { op }: RowChange, { format, commit }: Sighting): void {
-    if (traitsOf(format).mayRepeat && !commit.settings.exactlyOnce) this.#checkNoDelta(mapping, format);
+  check(table: Table, mapping: Mapping, { op }: RowChange, { format, settings }: Sighting): void {
+    if (traitsOf(format).mayRepeat && !settings.exactlyOnce) this.#checkNoDelta(mapping, format);
     if (op === 'insert' && !this.#warned.has(table)) this.#warnOfUnknownNames(table, mapping);
   }
 

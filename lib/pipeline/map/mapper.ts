@@ -225,8 +225,9 @@ export class Mapper {
 
   #mapTruncate({ table: name, isDrop = false }: Change & { op: 'truncate' }, sighting: Sighting, run: Run): void {
     const { reviser } = run;
+    const hasRowHook = this.#context.hooks.row !== undefined;
     const receivers = this.#receiversOf(name).filter((table) => this.#isWanted(table, run));
-    for (const table of receivers) applyTruncate(table, name, isDrop, sighting, reviser);
+    for (const table of receivers) applyTruncate(table, name, isDrop, sighting, reviser, hasRowHook);
     if (this.#tables.find(name).entries.length === 0 && (isDrop || receivers.length > 0)) {
       run.skippedDdl += Number(receivers.length === 0);
       return;
@@ -243,7 +244,7 @@ export class Mapper {
         REMEDIES.hooked,
       );
     }
-    applyTruncate(table, partition, isDrop, sighting, reviser);
+    applyTruncate(table, partition, isDrop, sighting, reviser, hasRowHook);
   }
 
   #mapOther(change: Change & { op: 'sequence' | 'columns' }, sighting: Sighting, run: Run): void {

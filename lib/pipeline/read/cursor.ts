@@ -174,11 +174,12 @@ export class Cursor implements CursorView {
   }
 
   /** Its part in a join, or in the replay of one. */
-  member(isReplay: boolean): Member | undefined {
+  member(topic: string, isReplay: boolean): Member | undefined {
     const second = isReplay ? (this.#second ?? this.#replayed) : undefined;
     const { lane, assembler } = (isReplay ? second : this.#main) ?? {};
     if (!lane || !assembler) return undefined;
-    return { trail: this.trail, order: this.order, replay: second?.replay, lane, assembler };
+    const isOfEnds = this.reached?.key.startsWith(topic) === true;
+    return { trail: this.trail, order: this.order, replay: second?.replay, isOfEnds, lane, assembler };
   }
 
   visit(segment: ObjectInfo, topic?: string): Visit {

@@ -63,10 +63,7 @@ export function trailOf(
   isSequence: (id: string) => boolean,
   isInherited: (id: string) => boolean = () => false,
 ): TrailName | undefined {
-  let settings: TrailSettings | undefined;
-  for (const entry of config.trails) {
-    if (key.startsWith(entry.prefix) && entry.prefix.length >= (settings?.prefix.length ?? 0)) settings = entry;
-  }
+  const settings = settingsOf(config, key);
   if (!settings) return undefined;
   const { prefix } = settings;
   if (!isSegment(key.slice(prefix.lastIndexOf('/') + 1)) && !isNamedAfter(settings.table, key)) return undefined;
@@ -77,6 +74,15 @@ export function trailOf(
   if (id === plain.id || (prefix.startsWith(id) && prefix === plain.id)) return plain;
   // Two entries of `trails` never share a trail.
   return { id: id.startsWith(prefix) ? id : `${prefix}*${id.slice(id.indexOf('*') + 1)}`, settings, order: 'name' };
+}
+
+/** The entry with the longest prefix that fits. */
+export function settingsOf({ trails }: Config, key: string): TrailSettings | undefined {
+  let settings: TrailSettings | undefined;
+  for (const entry of trails) {
+    if (key.startsWith(entry.prefix) && entry.prefix.length >= (settings?.prefix.length ?? 0)) settings = entry;
+  }
+  return settings;
 }
 
 /** A table may be called `manifest`, and its export is then no side file. */

@@ -15,6 +15,8 @@ export interface Commit {
   readonly trail: string;
   readonly trailOrder: TrailName['order'];
   readonly settings: TrailSettings;
+  /** The changes of joined topics come from other trails than their commit. */
+  settingsOf(segment: string): TrailSettings | undefined;
   readonly replay?: Replay;
   readonly place: Origin;
   readonly csn?: string;
@@ -35,6 +37,10 @@ export class Sighting implements Spot {
   /** Trails that are read in step with their table's DDL count as one with it. */
   get trail(): string {
     return byName('tableTrail', this.segment) ?? this.#logged.lane?.trail ?? this.commit.trail;
+  }
+
+  get settings(): TrailSettings {
+    return (this.#logged.lane && this.commit.settingsOf(this.segment)) ?? this.commit.settings;
   }
 
   get segment(): string {

@@ -22,6 +22,8 @@ export interface TableState {
   readonly history: readonly Revision[];
   /** Format 1 kept no history, but for the earlier names of each column, oldest first. Set for a table that it knew. */
   readonly inherited?: readonly (readonly [column: string, formerNames: readonly string[]])[];
+  /** Nor did it note how far its rows reached, so this is the latest source time that it had read in any trail. */
+  readonly inheritedMs?: number;
   /** Rises with each revision and each alteration, and numbers them. */
   readonly version: number;
   /** What has been done to the items for those revisions, for a restored target that lacks it. */

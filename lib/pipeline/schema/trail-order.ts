@@ -48,6 +48,10 @@ export class Reaches {
     this.#all.clear();
   }
 
+  positionOf({ trail }: Sighting, partition: string | undefined): SourcePosition | undefined {
+    return this.#all.get(nameOf(trail, partition))?.position;
+  }
+
   hasRowsFrom(trail: string): boolean {
     return [...this.#all.values()].some((reach) => reach.trail === trail);
   }
@@ -65,7 +69,14 @@ export interface Standing {
   readonly unordered?: Watershed;
 }
 
-export function standingOfRow({ watersheds }: TableState, row: Sighting, partition: string | undefined): Standing {
+export function standingOfRow(
+  { watersheds }: TableState,
+  reaches: Reaches,
+  row: Sighting,
+  partition: string | undefined,
+): Standing {
+  // A row with no position, such as that of an incremental snapshot, follows at least the rows before it in its trail.
+  const position = row.position ?? (row.isReplay ? undefined : reaches.positionOf(row, partition));
   const overtaking: Watershed[] = [];
   let unordered: Watershed | undefined;
   for (const watershed of watersheds) {
@@ -73,7 +84,7 @@ export function standingOfRow({ watersheds }: TableState, row: Sighting, partiti
     if (traitsOf(row.format).isExport && (!watershed.isTruncate || row.isReplay)) continue;
     if (watershed.trail === row.trail || watershed.precedes.includes(row.trail)) continue;
     if (!overlaps(watershed.partition, partition) || followsByAfter(row, watershed)) continue;
-    if ((comparePositions(row.position, watershed.position) ?? 0) > 0) continue;
+    if ((comparePositions(position, watershed.position) ?? 0) > 0) continue;
     const isKnownEarlier = isEarlier(row, watershed) && row.position?.clock !== CSN_CLOCK;
     const mayBeElsewhere = watershed.partition !== undefined && partition === undefined;
     if (!isKnownEarlier || mayBeElsewhere) unordered ??= watershed;
@@ -95,8 +106,8 @@ export function withWatershed(
 }
 
 /** `after` says only in which order two trails are read, so it counts where the source's positions say nothing. */
-function followsByAfter({ commit, position }: Sighting, other: Pick<Reach, 'segment' | 'position'>): boolean {
-  const { after } = commit.settings;
+function followsByAfter({ settings, position }: Sighting, other: Pick<Reach, 'segment' | 'position'>): boolean {
+  const { after } = settings;
   const arePositioned = position?.clock !== CSN_CLOCK && comparePositions(position, other.position) !== undefined;
   return Boolean(after && other.segment.startsWith(after)) && !arePositioned;
 }

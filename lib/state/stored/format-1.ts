@@ -30,7 +30,7 @@ interface Transaction {
 
 interface Pass {
   readonly reading?: { readonly key: string; readonly position: { readonly records: number } };
-  readonly assembler: { readonly open: readonly Transaction[] };
+  readonly assembler: { readonly open: readonly Transaction[]; readonly timeMs?: number };
 }
 
 interface State {
@@ -61,6 +61,7 @@ export function spillFromFormat1({ changes }: { readonly changes: readonly Logge
 }
 
 export function stateFromFormat1({ cursors, tables, draining, ...rest }: State): unknown {
+  const readMs = cursors.reduce((latest, { track }) => Math.max(latest, track.assembler.timeMs ?? 0), 0);
   return {
     ...rest,
     cursors: cursors.map(({ track, replay, ...cursor }) => ({
@@ -73,6 +74,7 @@ export function stateFromFormat1({ cursors, tables, draining, ...rest }: State):
       ...newTableState(table.source),
       ...table,
       inherited: Object.entries(formerNames),
+      inheritedMs: readMs && table.columns?.length ? readMs : undefined,
       firstReading: table.columns?.length ? { refilled: [] } : undefined,
       reaches: [],
     })),

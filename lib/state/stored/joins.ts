@@ -9,28 +9,29 @@ const position = sourcePosition.optional();
 const time = timeMs.optional();
 const boundary = z.object({ segment: text, record: count, index: count }).optional();
 
+const lastTaken = z.object({
+  xid: text,
+  order: count.optional(),
+  rank: position,
+  position,
+  collection: text.optional(),
+  highest: position,
+  mayBeUndone: flag,
+  timeMs: time,
+});
+
 export const lane = z.object({
   notes: z.object({
     pushed: count,
     taken: count,
     planned: count,
-    last: z
-      .object({
-        xid: text,
-        order: count.optional(),
-        rank: position,
-        position,
-        collection: text.optional(),
-        highest: position,
-        mayBeUndone: flag,
-        timeMs: time,
-      })
-      .optional(),
+    last: lastTaken.optional(),
+    ends: z.array(lastTaken).optional(),
     takenTo: boundary,
     plannedTo: boundary,
     timeMs: time,
-    hasHole: flag,
-    lostBeforeMs: time,
+    closedMs: time,
+    holes: count.optional(),
     wait: z.object({ topic: text, xid: text, timeMs: time }).optional(),
   }),
   pages: spills,
@@ -44,10 +45,12 @@ const gathering = z.object({
   trails: texts,
   shares: z.array(z.object({ collection: text, count, taken: count })).optional(),
   isPartial: flag,
+  hasLoss: flag,
   order: count,
   place,
   mark: mark.optional(),
   rank: position,
+  lowest: position,
   highest: position,
 });
 
@@ -56,8 +59,11 @@ export const join = z.object({
   isReplay: z.boolean(),
   mapped: text,
   fromMs: time,
+  passedOver: z.array(z.object({ collection: text, beforeMs: time })),
   recent: z.object({
-    planned: z.array(z.object({ xid: text, timeMs: time, highest: text.optional(), isPartial: flag })),
+    planned: z.array(
+      z.object({ xid: text, timeMs: time, lowest: text.optional(), highest: text.optional(), isPartial: flag }),
+    ),
     forgottenMs: time,
     counted: texts,
   }),

@@ -80,6 +80,7 @@ export const STATE_FORM = {
     cursors: z.array(cursor),
     joins: z.array(join).optional(),
     tables: z.array(savedTable),
+    passings: z.array(z.object({ trail: text, afterCsn: text, timeMs })).optional(),
     frontier: z.object({
       lastSteps: z.array(count),
       fenced: z.array(count),
@@ -96,6 +97,8 @@ export const STATE_FORM = {
         commit: z.object(origin),
         name: text,
         replay: z.object(replay).optional(),
+        csnIsEarly: flag,
+        lastCsn: text.optional(),
         chunks: count,
         shifted: texts,
       })

@@ -76,6 +76,7 @@ export const savedTable = z.object({
     }),
   ),
   history: z.array(revision),
+  inheritedMs: timeMs.optional(),
   inherited: z.array(z.tuple([text, texts])).optional(),
   version: count,
   alterations: z.array(z.object({ version: count, target: text, owner: text, alteration })),

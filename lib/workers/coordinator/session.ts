@@ -1,6 +1,6 @@
 import { isAbend, type Place } from '../../base/errors.ts';
 import type { Invocation, Write } from '../../base/ports.ts';
-import { isJoining } from '../../pipeline/join/progress.ts';
+import { isJoining, vouchedTimes } from '../../pipeline/join/progress.ts';
 import type { Draft } from '../../pipeline/plan/draft.ts';
 import type { SpillUser } from '../../pipeline/read/transaction.ts';
 import type { Head, Reposition, SourcePoint } from '../../state/head.ts';
@@ -62,9 +62,9 @@ export class Session {
   /** The point that is reached once all that is planned is applied. A trail that is behind holds the time back. */
   get through(): SourcePoint {
     const { last } = this.planning;
-    const joining = this.reader.trails.cursors.filter(isJoining);
-    const behind = [...this.finder.behind.map(({ cursor }) => cursor), ...joining];
-    const times = (behind.length > 0 ? behind : this.reader.trails.cursors).map(({ timeMs }) => timeMs ?? 0);
+    const { cursors } = this.reader.trails;
+    const behind = [...this.finder.behind.map(({ cursor }) => cursor), ...cursors.filter(isJoining)];
+    const times = (behind.length > 0 ? behind : cursors).map(vouchedTimes(cursors));
     const timeMs = times.reduce((a, b) => (behind.length > 0 ? Math.min(a, b) : Math.max(a, b)), times[0] ?? 0);
     return { timeMs: timeMs || undefined, csn: last?.csn, xid: last?.xid };
   }

@@ -14,7 +14,8 @@ export function boundOf(record: JsonObject): TrailEvent | undefined {
   const xid = xidOf(id);
   if (record.status === 'BEGIN') return { type: 'begin', xid, mark: { timeMs } };
   const csn = xid === id ? undefined : id.slice(xid.length + 1);
-  return { type: 'commit', xid, mark: { csn, timeMs }, counts: countsOf(record), rank: rankOfEnd(id, csn) };
+  const counts = countsOf(record);
+  return { type: 'commit', xid, mark: { csn, timeMs }, counts, rank: rankOfEnd(id, csn, counts[0]?.[0]) };
 }
 
 export function placeOf(record: JsonObject, source: JsonObject): { mark: CommitMark; position?: SourcePosition } {
@@ -43,8 +44,9 @@ export function changeEventOf(change: Change, record: JsonObject, source: JsonOb
 }
 
 function countsOf({ event_count: all, data_collections: tables }: JsonObject): [string, number][] {
-  if (isAbsent(tables)) return isAbsent(all) ? [] : [[ANY_TABLE, countOf(all)]];
-  return listOf(tables, 'data_collections').map((json) => {
+  const listed = isAbsent(tables) ? [] : listOf(tables, 'data_collections');
+  if (listed.length === 0) return isAbsent(all) ? [] : [[ANY_TABLE, countOf(all)]];
+  return listed.map((json) => {
     const table = objectOf(json, 'data_collections');
     return [requiredText(table.data_collection, 'data_collection'), countOf(table.event_count)];
   });
@@ -76,13 +78,15 @@ function rankOfRow(source: JsonObject, position: SourcePosition): SourcePosition
 }
 
 /** An id may be PostgreSQL's, a place in MySQL's log, a GTID, or SQL Server's LSN. Oracle's has no order. */
-function rankOfEnd(id: string, lsn: string | undefined): SourcePosition | undefined {
+function rankOfEnd(id: string, lsn: string | undefined, collection = ''): SourcePosition | undefined {
   if (lsn !== undefined) return { clock: 'lsn', at: lsn };
   const [, file, pos] = /^file=(.*),pos=(\d+)$/.exec(id) ?? [];
   if (file !== undefined) return positionOf({ file, pos: Number(pos) });
   const [, clock, at] = /^([\da-f-]{36}|\d+-\d+)[:-](\d+)$/i.exec(id) ?? [];
   if (clock !== undefined && at !== undefined) return { clock, at };
-  return /^[\da-f]{8}:[\da-f]{8}:[\da-f]{4}$/i.test(id) ? { clock: 'lsn', at: id } : undefined;
+  // Each of SQL Server's databases has a log of its own.
+  const database = collection.split('.').at(-3) ?? '';
+  return /^[\da-f]{8}:[\da-f]{8}:[\da-f]{4}$/i.test(id) ? { clock: `lsn ${database}`, at: id } : undefined;
 }
 
 /** The delete and the create of a key change have one position. */
@@ -98,24 +102,23 @@ function halfOf(op: unknown, source: JsonObject): Half | undefined {
 }
 
 /** Where the source's log has the change. A table's DDL locks it, so these order its rows against its DDL. */
-function positionOf({
-  connector,
-  name,
-  file,
-  pos,
-  scn,
-  commit_lsn: commitLsn,
-  lsn,
-}: JsonObject): SourcePosition | undefined {
+function positionOf(source: JsonObject): SourcePosition | undefined {
+  const { connector, name, file, pos, scn, commit_lsn: commitLsn, lsn } = source;
   const clock = `${asText(connector)} ${asText(name)}`;
   if (typeof file === 'string') {
     const dot = file.lastIndexOf('.');
     if (dot < 0 || typeof pos !== 'number') return undefined;
-    return { clock: `${clock} ${file.slice(0, dot)}`, at: file.slice(dot + 1) + String(pos).padStart(15, '0') };
+    const at = file.slice(dot + 1) + padded(pos, 15) + padded(source.row, 9);
+    return { clock: `${clock} ${file.slice(0, dot)}`, at };
   }
   const at = scn ?? commitLsn ?? lsn;
-  const isPosition = typeof at === 'string' || typeof at === 'number' || at instanceof LongNumber;
-  return isPosition ? { clock, at: optionalId(at, 'source') as string } : undefined;
+  if (typeof at !== 'string' && typeof at !== 'number' && !(at instanceof LongNumber)) return undefined;
+  const inCommit = at === commitLsn ? padded(source.change_lsn, 26) + padded(source.event_serial_no, 9) : '';
+  return { clock, at: optionalId(at, 'source') + inCommit };
+}
+
+function padded(part: unknown, length: number): string {
+  return (typeof part === 'string' || typeof part === 'number' ? String(part) : '').padStart(length, '0');
 }
 
 /** PostgreSQL's id is `txID:LSN`, and the LSN differs from one record of a transaction to the next. */

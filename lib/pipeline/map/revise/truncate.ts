@@ -15,8 +15,9 @@ export function applyTruncate(
   isDrop: boolean,
   sighting: Sighting,
   reviser: Reviser,
+  hasRowHook: boolean,
 ): void {
-  const { source, watersheds } = table.state;
+  const { source, watersheds, inheritedMs = -1 } = table.state;
   // Debezium can send one truncate both with the rows and with the DDL, and can send either trail again. Where rows
   // come again with it, it must remove them again.
   const comesAlone = !sighting.isReplay && !table.reaches.hasRowsFrom(sighting.trail);
@@ -26,7 +27,9 @@ export function applyTruncate(
     return one.trail === sighting.trail ? comesAlone && (isSame || isEarlier(sighting, one)) : isSame;
   });
   const { is, trail } = table.reaches.standingOf(sighting, partition);
-  const isLate = is === 'late' && canComeLate(table, sighting);
+  // A `row` hook may have carried something of an older row over into a later one.
+  const isLate = is === 'late' && !hasRowHook && canComeLate(table, sighting);
+  const mayUndoInherited = comesAlone && hasPosition(sighting) && (sighting.timeMs ?? 0) <= inheritedMs;
   const scans = isTwin ? [] : truncatesOf(table, sighting, partition, isDrop, isLate);
   if (scans.length > 0) {
     const why =
@@ -34,6 +37,10 @@ export function applyTruncate(
         ? `rows in ${trail}* that follow this truncate were applied before it was read`
         : `nothing orders this truncate against the rows in ${trail}*`;
     if (is !== 'next' && !isLate) reviser.answers.confirm(source, sighting, why, REMEDIES.unordered);
+    else if (mayUndoInherited) {
+      const message = 'an earlier release may have applied rows that follow this truncate';
+      reviser.answers.confirm(source, sighting, message, REMEDIES.unordered);
+    }
     reviser.effects.push(...scans);
     table.state = withWatershed(table.state, sighting, { isTruncate: true, isDrop: isDrop || undefined, partition });
   }
@@ -45,11 +52,15 @@ export function applyTruncate(
  * True if the items themselves show which rows are older than the truncate: each holds one row and the CSN of its last
  * change, and a later row that met an older one under its key has taken that one's place.
  */
-function canComeLate({ config, mappings }: Table, { commit, position }: Sighting): boolean {
-  if (commit.csn === undefined || position?.clock === CSN_CLOCK) return false;
+function canComeLate({ config, mappings }: Table, sighting: Sighting): boolean {
+  if (sighting.commit.csn === undefined || !hasPosition(sighting)) return false;
   return mappings.every(({ entry, isKeyless }) => {
     const { insertExists, latest, delta } = rulesOf(config, entry, 'upsert');
     const isReplaced = insertExists !== 'ignore' && latest === undefined && delta.length === 0;
     return !isKeyless && isReplaced && !entry.ignore?.includes('insert');
   });
+}
+
+function hasPosition({ position }: Sighting): boolean {
+  return position !== undefined && position.clock !== CSN_CLOCK;
 }

@@ -14,6 +14,7 @@ import type { TransactionHeader } from '../../../pipeline/plan/slice.ts';
 import type { Frontier } from '../../../pipeline/plan/steps.ts';
 import type { Notice, Sink } from '../../../pipeline/read/assembler.ts';
 import type { CursorView } from '../../../pipeline/read/cursor.ts';
+import { settingsOf } from '../../../pipeline/read/order.ts';
 import type { TrailsView } from '../../../pipeline/read/trails.ts';
 import {
   afterSpill,
@@ -29,10 +30,11 @@ import type { Answer } from '../../../pipeline/schema/answer.ts';
 import type { OpenChange } from '../../../pipeline/schema/drift.ts';
 import type { Commit } from '../../../pipeline/schema/sighting.ts';
 import { type Head, isFromStart, type Reposition } from '../../../state/head.ts';
-import type { Draining, SavedState } from '../../../state/saved.ts';
+import type { CsnBounds, Draining, SavedState } from '../../../state/saved.ts';
 import { SpillReader } from '../../../state/spills.ts';
 import type { Engine } from '../../engine.ts';
 import type { Tally } from '../tally.ts';
+import { AfterCsn } from './after-csn.ts';
 import { TargetIdentities } from './identities.ts';
 import { recallTypes } from './recall.ts';
 import { closeReplay, readyForReplay } from './reposition.ts';
@@ -45,7 +47,7 @@ type Saved = Omit<SavedState, 'cursors' | 'joins' | 'totals'>;
 type Pass = Pick<CursorView, 'trail' | 'order' | 'replay'>;
 
 /** A transaction that is about to be planned. */
-interface Due extends Commit {
+interface Due extends Commit, CsnBounds {
   readonly header: TransactionHeader;
   name(): string;
 }
@@ -58,6 +60,8 @@ export class Planning {
   readonly #tally: Tally;
   readonly #tables: Tables;
   readonly #mapper: Mapper;
+  readonly #afterCsn: AfterCsn;
+  readonly #settingsOf: Commit['settingsOf'];
   #frontier: Frontier;
   #routing: string | undefined;
   #last: TransactionHeader | undefined;
@@ -78,6 +82,8 @@ export class Planning {
     this.deployment = saved.deployment ?? shortHash(engine.runtime.freshName(), 6);
     this.#tables = new Tables(engine.config, saved.tables);
     this.#mapper = new Mapper(engine, this.#tables);
+    this.#afterCsn = new AfterCsn(engine, saved.passings);
+    this.#settingsOf = (segment) => settingsOf(engine.config, segment);
     this.identities = new TargetIdentities(engine.items, saved.identities);
     this.#frontier = saved.frontier;
     this.#routing = saved.routing;
@@ -165,7 +171,7 @@ export class Planning {
 
   /** Plans the next chunk of the transaction that is draining, or all of one that fits in memory. */
   async drain(draining: Draining, settings: TrailSettings, trailOrder: Commit['trailOrder']): Promise<void> {
-    const { transaction, commit, header, trail, replay, name } = draining;
+    const { transaction, commit, header, trail, replay, name, csnIsEarly, lastCsn } = draining;
     const isLarge = this.#isLarge(transaction);
     const spills = transaction.spills.slice(0, isLarge ? 1 : undefined);
     const isLast = !isLarge || spills.length === 0;
@@ -174,18 +180,11 @@ export class Planning {
     const chunk = isLarge ? (draining.chunks === 0 ? 'first' : 'later') : undefined;
     const mayShift = isLarge && (transaction.mayShift || this.#engine.hooks.change !== undefined);
     const logged = [...changes, isLast ? transaction.held : []].flat();
-    const due = {
-      trail,
-      trailOrder,
-      settings,
-      replay,
-      place: commit,
-      csn: header.csn,
-      timeMs: header.timeMs,
-      header,
-      name: () => name,
-    };
-    const effects = this.#plan(logged, due, chunk, mayShift);
+    const { csn, timeMs } = header;
+    const point = { csn, timeMs, csnIsEarly, lastCsn };
+    const from = { trail, trailOrder, settings, settingsOf: this.#settingsOf, replay, place: commit };
+    const due = { ...from, ...point, header, name: () => name };
+    const effects = this.#plan(this.#afterCsn.wanted(logged, due), due, chunk, mayShift);
     const sharing = effects.flatMap(({ effect, mapping }) => (mayShift && mayDouble(effect) && mapping) || []);
     const shifted = [...new Set([...draining.shifted, ...sharing.map(({ state }) => state.source)])];
     if (isLast) {
@@ -245,6 +244,7 @@ export class Planning {
       deployment: this.deployment,
       tables: this.#tables.save(),
       identities: this.identities.save(),
+      passings: this.#afterCsn.save(),
       frontier: this.#frontier,
       routing: this.#routing,
       last: this.#last,
@@ -268,12 +268,12 @@ export class Planning {
   }
 
   #commit(committed: Committed, cursor: Pass, settings: TrailSettings): void {
-    const { xid, mark, place, content } = committed;
+    const { xid, mark, place, content, lastCsn } = committed;
     const { trail, order, replay } = cursor;
-    const { csn, timeMs } = mark;
+    const { csn, timeMs, csnIsEarly } = mark;
     if (xid === undefined && settings.debezium.transactions === undefined)
       this.#warnOfNoTransactions(content.held[0] as Logged);
-    if (isUnwanted(committed, cursor, settings, this.#engine.config.site)) return;
+    if (isUnwanted(committed, cursor, this.#engine.config.site)) return;
     const header = { id: (this.#last?.id ?? 0) + 1, xid: xid || undefined, csn, timeMs, replay: replay && true };
     if (xid !== undefined && (content.spills.length > 0 || this.#isLarge(content))) {
       const { segment, line, format, record } = place;
@@ -285,21 +285,29 @@ export class Planning {
         transaction: content,
         commit,
         name: skipNameOf(place),
+        csnIsEarly,
+        lastCsn,
         chunks: 0,
         shifted: [],
       };
     } else {
-      this.#plan(content.held, {
+      const due = {
         trail,
         trailOrder: order,
         settings,
+        settingsOf: this.#settingsOf,
         replay,
         place,
         csn,
         timeMs,
+        csnIsEarly,
+        lastCsn,
         header,
         name: () => skipNameOf(place),
-      });
+      };
+      const wanted = this.#afterCsn.wanted(content.held, due);
+      if (wanted.length === 0) return;
+      this.#plan(wanted, due);
     }
     if (replay?.surveyTo !== undefined) return;
     this.#last = header;

@@ -13,6 +13,9 @@ import type { Trails } from '../../../pipeline/read/trails.ts';
 import { SpillReader } from '../../../state/spills.ts';
 import type { Engine } from '../../engine.ts';
 
+/** The topic of the join that empties the lanes which are left once `transactions` is no longer set. It never waits. */
+const UNSET = '';
+
 /** What a join needs of the other stages. */
 export interface JoinHost {
   /** The trails that may have a segment to read now, each with one of its keys. */
@@ -42,7 +45,7 @@ export class Joins {
     const sources = config.tables.flatMap(({ source, partitions = [] }) => [source, partitions].flat());
     this.#mapped = shortHash([...new Set(sources)].sort(), 8);
     const topics = new Set(config.trails.flatMap(({ debezium }) => debezium.transactions ?? []));
-    if (trails.cursors.some((cursor) => cursor.lanes.length > 0 && this.#topicOf(cursor) === '')) topics.add('');
+    if (trails.cursors.some((cursor) => cursor.lanes.length > 0 && this.#topicOf(cursor) === UNSET)) topics.add(UNSET);
     for (const topic of topics) this.#restore(topic, saved);
   }
 
@@ -59,7 +62,7 @@ export class Joins {
 
   /** Drops what an earlier replay of these trails has left. */
   startReplay(cursors: readonly Cursor[]): void {
-    for (const cursor of cursors) this.#second.delete(this.#topicOf(cursor) ?? '');
+    for (const cursor of cursors) this.#second.delete(this.#topicOf(cursor) ?? UNSET);
   }
 
   save(): SavedJoin[] {
@@ -69,23 +72,33 @@ export class Joins {
   #restore(topic: string, all: readonly SavedJoin[]): void {
     const cursors = this.#cursorsOf(topic);
     const trails = new Set(cursors.map(({ trail }) => trail));
+    const readMs = cursors.reduce((latest, { timeMs = 0 }) => Math.max(latest, timeMs), 0);
     for (const isReplay of [false, true]) {
       const saved = all.filter((one) => one.isReplay === isReplay);
       // A transaction stays with its trail if the settings now put that in another join.
       const open = saved.flatMap((one) => one.open).filter(({ home }) => trails.has(home));
       const own = saved.find((one) => one.topic === topic);
       if (isReplay && !own && open.length === 0) continue;
-      const state = own?.mapped === this.#mapped ? own : this.#fresh(topic, isReplay, cursors, own);
+      const state = own ? this.#remapped(own, readMs) : this.#fresh(topic, isReplay, readMs);
       (isReplay ? this.#second : this.#first).set(topic, this.#joinOf({ ...state, open }));
     }
   }
 
-  /** Rows and ENDs that were read when a table was not yet awaited will not come again. */
-  #fresh(topic: string, isReplay: boolean, cursors: readonly Cursor[], earlier?: SavedJoin): SavedJoin {
-    const readMs = cursors.reduce((latest, { timeMs = 0 }) => Math.max(latest, timeMs), 0);
-    const planned = earlier?.recent.planned.map((one) => ({ ...one, isPartial: true })) ?? [];
-    const recent = { counted: [], ...earlier?.recent, planned };
-    return { topic, isReplay, mapped: this.#mapped, fromMs: readMs ? readMs + 1 : undefined, recent, open: [] };
+  /** Rows and ENDs that were read before the trails were joined will not come again. */
+  #fresh(topic: string, isReplay: boolean, readMs: number): SavedJoin {
+    const fromMs = readMs ? readMs + 1 : undefined;
+    const recent = { planned: [], counted: [], forgottenMs: fromMs };
+    return { topic, isReplay, mapped: this.#mapped, fromMs, passedOver: [], recent, open: [] };
+  }
+
+  /** Of a table that is newly mapped, some rows have been passed over, and some may come after their transactions. */
+  #remapped(saved: SavedJoin, readMs: number): SavedJoin {
+    const passedOver = saved.passedOver.map((one) =>
+      one.beforeMs === undefined && this.#isAwaited(one.collection) ? { ...one, beforeMs: readMs + 1 } : one,
+    );
+    if (saved.mapped === this.#mapped) return { ...saved, passedOver };
+    const planned = saved.recent.planned.map((one) => ({ ...one, isPartial: true }));
+    return { ...saved, mapped: this.#mapped, passedOver, recent: { ...saved.recent, planned } };
   }
 
   #joinOf(saved: SavedJoin): Join {
@@ -95,14 +108,14 @@ export class Joins {
   async #advance(topic: string, host: JoinHost): Promise<boolean> {
     const cursors = this.#cursorsOf(topic);
     const isReplay = cursors.some(({ unfinishedReplay }) => unfinishedReplay);
-    if (isReplay && !this.#second.has(topic)) this.#second.set(topic, this.#joinOf(this.#fresh(topic, true, [])));
+    if (isReplay && !this.#second.has(topic)) this.#second.set(topic, this.#joinOf(this.#fresh(topic, true, 0)));
     const join = (isReplay ? this.#second : this.#first).get(topic) as Join;
     // What is uploaded is looked at before any decision, so that an earlier event there is not passed.
     for (const { name, hint, cursor } of host.readable()) {
       const isMember = topicOf(this.#engine.config, name.settings, hint) === topic;
       if (isMember && !cursor.isAhead && (cursor.replay !== undefined) === isReplay) return false;
     }
-    const members = cursors.flatMap((cursor) => cursor.member(isReplay) ?? []);
+    const members = cursors.flatMap((cursor) => cursor.member(topic, isReplay) ?? []);
     await Promise.all(members.map(({ lane }) => this.#load(lane)));
     const context = this.#contextOf(topic, join, members, isReplay, host);
     const filled = members.filter(({ lane }) => !lane.isEmpty);
@@ -111,7 +124,7 @@ export class Joins {
       const heads = join.step(context);
       if (!heads) continue;
       if (isReplay) return this.#endReplay(topic, cursors) || hasMoved;
-      const waits = waitsOf(join, topic, heads, context);
+      const waits = waitsOf(topic, heads, members);
       const changed = members.filter((one) => JSON.stringify(one.lane.notes.wait) !== JSON.stringify(waits.get(one)));
       for (const member of changed) member.lane.notes.wait = waits.get(member);
       return hasMoved || changed.length > 0;
@@ -119,34 +132,40 @@ export class Joins {
   }
 
   #contextOf(topic: string, join: Join, members: Member[], isReplay: boolean, host: JoinHost): JoinContext {
-    const { config, telemetry } = this.#engine;
-    const own = config.trails.filter(({ debezium }) => debezium.transactions === topic);
-    const stated = own.map(({ debezium }) => parseTimeMs(debezium.transactionsFrom ?? ''));
-    const times = [join.fromMs, ...stated, ...members.map(({ lane }) => lane.notes.lostBeforeMs)];
-    // A replay reads only what has come already, so it has nothing to wait for but its own reading.
-    const isRead = this.#cursorsOf(topic).every(({ replay, isAhead }) => !replay || isAhead);
-    const neverWaits = topic === '' || (isReplay && isRead);
     const sinks = new Map<Member, Sink>();
     return {
       members,
-      fromMs: neverWaits ? Number.POSITIVE_INFINITY : isReplay ? 0 : Math.max(...times.map((timeMs) => timeMs ?? 0)),
+      fromMs: this.#fromMsOf(topic, join, isReplay),
       isAwaited: this.#isAwaited,
       sinkFor: (member) => {
-        if (!sinks.has(member)) sinks.set(member, this.#sinkOf(member, own[0], host));
+        if (!sinks.has(member)) sinks.set(member, this.#sinkOf(member, host));
         return sinks.get(member) as Sink;
       },
       notePartial: (xid) => {
-        if (isReplay || topic === '' || this.#hasWarned) return;
+        if (isReplay || topic === UNSET || this.#hasWarned) return;
         this.#hasWarned = true;
-        telemetry.warn(`the transaction ${xid} is planned as far as it has come, and is not known to be whole`);
+        this.#engine.telemetry.warn(
+          `the transaction ${xid} is planned as far as it has come, and is not known to be whole`,
+        );
       },
     };
   }
 
-  #sinkOf(member: Member, naming: TrailSettings | undefined, host: JoinHost): Sink {
+  /** The time before which a transaction is not waited for. */
+  #fromMsOf(topic: string, { fromMs = 0 }: Join, isReplay: boolean): number {
+    if (topic === UNSET) return Number.POSITIVE_INFINITY;
+    if (isReplay) {
+      // A replay reads only what has come already, so it has nothing to wait for but its own reading.
+      const isRead = this.#cursorsOf(topic).every(({ replay, isAhead }) => !replay || isAhead);
+      return isRead ? Number.POSITIVE_INFINITY : 0;
+    }
+    const own = this.#engine.config.trails.filter(({ debezium }) => debezium.transactions === topic);
+    return Math.max(fromMs, ...own.map(({ debezium }) => parseTimeMs(debezium.transactionsFrom ?? '') ?? 0));
+  }
+
+  #sinkOf(member: Member, host: JoinHost): Sink {
     const key = member.lane.notes.plannedTo?.segment ?? '';
-    const { settings } = this.#trails.nameOf(key) as TrailName;
-    return host.sinkFor(member, settings.debezium.transactions ? settings : (naming ?? settings), key);
+    return host.sinkFor(member, (this.#trails.nameOf(key) as TrailName).settings, key);
   }
 
   #endReplay(topic: string, cursors: readonly Cursor[]): boolean {
@@ -170,7 +189,7 @@ export class Joins {
     if (key !== undefined && !this.#topics.has(cursor)) {
       const settings = this.#trails.nameOf(key)?.settings;
       const topic = settings && topicOf(this.#engine.config, settings, key);
-      this.#topics.set(cursor, topic ?? (settings && cursor.lanes.length > 0 ? '' : undefined));
+      this.#topics.set(cursor, topic ?? (settings && cursor.lanes.length > 0 ? UNSET : undefined));
     }
     return this.#topics.get(cursor);
   }

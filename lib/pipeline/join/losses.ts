@@ -1,0 +1,62 @@
+// What will never come, and so is not waited for. This is looked at only when nothing can move in its turn.
+import { isRowChange } from '../formats/event.ts';
+import type { ChangeEvent } from '../read/halves.ts';
+import { comparePositions } from '../schema/history.ts';
+import { type Gathering, type Share, shareNamed } from './gathering.ts';
+import { awaitedBy, endOf, type Head, type Heads } from './heads.ts';
+import type { Lane } from './lane.ts';
+import type { Member } from './member.ts';
+import type { Recent } from './repeats.ts';
+
+/** A table whose rows were read and passed over while it was not mapped. */
+export interface PassedOver {
+  readonly collection: string;
+  /** Set once it is mapped: the rows of a transaction from before this time may be among them. */
+  readonly beforeMs?: number;
+}
+
+/** Writes off events of one table that a transaction waits for. False if none is known to be lost. */
+export function writeOff(heads: Heads, members: readonly Member[], passed: readonly PassedOver[]): boolean {
+  const holed = members.filter(({ lane, isOfEnds }) => lane.notes.holes && !isOfEnds);
+  for (const gathering of heads.open.all) {
+    const end = endOf(gathering, heads);
+    const gone = passed.filter(({ beforeMs = 0 }) => end && timeOf(end, heads) < beforeMs);
+    for (const share of holed.length + gone.length > 0 ? awaitedBy(gathering, heads) : []) {
+      const lane = holed.find((member) => mayCarry(member.lane, share, gathering))?.lane;
+      if (gone.some(({ collection }) => shareNamed(gathering, collection) === share)) share.taken = share.count;
+      else if (lane?.spendHole()) share.taken++;
+      else continue;
+      gathering.hasLoss = true;
+      return true;
+    }
+  }
+  return false;
+}
+
+/** The END or the row of the earliest transaction whose rest may never come. */
+export function firstLost(heads: Heads, members: readonly Member[], fromMs: number, recent: Recent): Head | undefined {
+  const { ends, rows, open } = heads;
+  const isOld = (head: Head): boolean => timeOf(head, heads) < fromMs;
+  const hasNoEnd = ({ xid = '', change }: ChangeEvent): boolean =>
+    recent.has(xid) || (isRowChange(change) && change.isSnapshot === true);
+  const orphans = rows.filter(({ event, member }) => !open.get(event.xid) && !open.ownerOf(member.trail));
+  const lost = [...ends.filter(isOld), ...orphans.filter((head) => isOld(head) || hasNoEnd(head.event))];
+  if (lost.length > 0) return earliest(lost, heads);
+  const hasLostEnd = orphans.length > 0 && members.some(({ lane, isOfEnds }) => isOfEnds && lane.spendHole());
+  return hasLostEnd ? earliest(orphans, heads) : undefined;
+}
+
+function earliest(some: readonly Head[], heads: Heads): Head | undefined {
+  const rankOf = ({ event }: Head): Gathering['rank'] =>
+    event.type === 'commit' ? heads.open.get(event.xid)?.rank : event.counted?.rank;
+  return some.toSorted((a, b) => comparePositions(rankOf(a), rankOf(b)) || timeOf(a, heads) - timeOf(b, heads))[0];
+}
+
+function timeOf({ event, member }: Head, { open }: Heads): number {
+  return event.mark?.timeMs ?? open.get(event.xid)?.mark?.timeMs ?? member.lane.notes.timeMs ?? 0;
+}
+
+/** A lane that has shown no row may be that of any table. */
+function mayCarry({ collection }: Lane, share: Share, gathering: Gathering): boolean {
+  return collection === undefined || shareNamed(gathering, collection) === share;
+}
