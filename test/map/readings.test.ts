@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { traitsOf } from '../../lib/pipeline/formats/registry.ts';
 import { convert } from '../../lib/pipeline/schema/types.ts';
+import { debezium } from '../kit/records.ts';
+import { siteWith } from '../kit/site.ts';
 
 test.each([
   ['timestamp(ms)', 'csv', '20240131120000'],
@@ -36,4 +38,36 @@ test.each([
   ['binary', 'csv', 'deadbeef', { B: '3q2+7w==' }],
 ])('%s from %s has one reading of %j', (type, format, value, converted) => {
   expect(convert(value, type, traitsOf(format), 'c')).toEqual(converted);
+});
+
+const priced = (id, price) => debezium('c', null, { id, price });
+
+test.each([
+  ['BOI=', 12.5, -26588.24],
+  ['12.50', 12.5, 1234],
+])('after the decimal %s, one that is digits and base64 is read in the same way', async (first, ...prices) => {
+  const site = siteWith({ types: { price: 'decimal(2)' } });
+  site.segment(1, priced(1, first));
+  await site.apply();
+  site.segment(2, priced(2, '1234'));
+
+  await site.apply();
+
+  await site.expectRows(
+    't',
+    prices.map((price, index) => ({ id: index + 1, price })),
+  );
+});
+
+test('if the first decimal could be either, the operator says that it is base64', async () => {
+  const site = siteWith({ types: { price: 'decimal(2)' } }, { onError: 'discard' });
+  site.segment(1, priced(1, '1234'), priced(2, '1234'));
+  expect(await site.apply(1)).toMatch(/price may be digits, or base64/);
+
+  await site.run(0, 'alter', 's.t', '--accept');
+
+  await site.expectRows(
+    't',
+    [1, 2].map((id) => ({ id, price: -26588.24 })),
+  );
 });

@@ -3,6 +3,8 @@ export interface Encoding {
   readonly binary: 'base64' | 'hex' | 'latin1';
   /** True if a decimal is the base64 of its unscaled digits. */
   readonly hasBase64Decimals: boolean;
+  /** For a decimal that could be base64 or digits, how the others of its column are written. */
+  readonly decimals?: 'base64' | 'digits';
   /** True if every value is text. A count of days may then be a spreadsheet's, which starts in 1900. */
   readonly isAllText: boolean;
 }

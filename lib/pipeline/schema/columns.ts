@@ -8,11 +8,15 @@ import { DEFAULT_KEY, TRAIL_ATTRIBUTE } from '../../config/targets.ts';
 import { traitsOf } from '../formats/registry.ts';
 import { bind, type Names, namesOf, openColumns } from './history.ts';
 import { NameList } from './name-list.ts';
-import type { TableState } from './table-state.ts';
+import { spellingOfDecimal } from './readings.ts';
+import { type TableState, typeOfColumn } from './table-state.ts';
 import { checkStorable, convert } from './types.ts';
 
 /** Binds one entry's names to one table's columns, and says which attribute each is. Nothing else matches those names. */
 export class Columns {
+  /** The columns to which `types` gives a scale. */
+  readonly decimals: readonly string[];
+  readonly #state: TableState;
   readonly #known: NameList;
   readonly #names: Names;
   readonly #entry: TableSettings;
@@ -30,6 +34,8 @@ export class Columns {
     this.#names = namesOf(state);
     this.#entry = entry;
     this.#types = Object.entries(entry.types ?? {}).map(([name, type]) => [this.find(name), type]);
+    this.decimals = this.#types.flatMap(([column, type]) => (type.startsWith('decimal') ? [column] : []));
+    this.#state = state;
     this.#renames = new Map(Object.entries(entry.rename ?? {}).map(([name, to]) => [this.find(name), to]));
     const listed = entry.columns ?? entry.drop ?? [];
     // A column stays listed even once its name has passed to another, so that what was kept out never leaks in.
@@ -129,8 +135,14 @@ export class Columns {
   typed(image: Row | undefined, format: FormatName): Row | undefined {
     if (!image || this.#types.length === 0) return image;
     const typed = { ...image };
+    const traits = traitsOf(format);
     for (const [column, type] of this.#types) {
-      if (Object.hasOwn(image, column)) typed[column] = convert(image[column] as Value, type, traitsOf(format), column);
+      if (!Object.hasOwn(image, column)) continue;
+      const value = image[column] as Value;
+      const isDoubtful =
+        traits.hasBase64Decimals && this.decimals.includes(column) && spellingOfDecimal(value) === 'either';
+      const encoding = isDoubtful ? { ...traits, decimals: typeOfColumn(this.#state, column)?.decimals } : traits;
+      typed[column] = convert(value, type, encoding, column);
     }
     return typed;
   }

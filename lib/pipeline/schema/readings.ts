@@ -54,7 +54,9 @@ export function otherReadingOf(value: Value, kind: string, digits: number, encod
     case 'date':
       return RUN_TOGETHER_DAY.test(plainText(value).trim()) ? RUN_TOGETHER : undefined;
     case 'decimal':
-      return encoding.hasBase64Decimals && isDigitsAndBase64(value) ? DIGITS_OR_BASE64 : undefined;
+      return encoding.hasBase64Decimals && !encoding.decimals && spellingOfDecimal(value) === 'either'
+        ? DIGITS_OR_BASE64
+        : undefined;
     case 'binary':
       return typeof value === 'string' && isHexAndBase64(value, encoding) ? HEX_OR_BASE64 : undefined;
     default:
@@ -77,8 +79,11 @@ function ofCount(text: string, isNumber: boolean, digits: number): Reading | und
   return undefined;
 }
 
-function isDigitsAndBase64(value: Value): boolean {
-  return typeof value === 'string' && value.length % 4 === 0 && /^\d+$/.test(value);
+/** Undefined for a value that is not a decimal in text. */
+export function spellingOfDecimal(value: Value | undefined): Encoding['decimals'] | 'either' {
+  if (typeof value !== 'string' || value === '') return undefined;
+  if (value.length % 4 === 0 && /^[A-Za-z\d+/]+={0,2}$/.test(value)) return /^\d+$/.test(value) ? 'either' : 'base64';
+  return /^-?[\d.]+$/.test(value) ? 'digits' : undefined;
 }
 
 /** A format's own encoding is believed, unless the value is spelt as only the other one's writers would spell it. */

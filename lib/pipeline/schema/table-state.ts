@@ -6,6 +6,7 @@ import { columnOf } from '../../base/values/value.ts';
 import { findName, sameName } from '../../config/names.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
 import type { TableSchema } from '../formats/event.ts';
+import type { Encoding } from '../formats/traits.ts';
 import type { Seen } from './forms.ts';
 import type { Revision, Spot } from './history.ts';
 import { NameList, withNames } from './name-list.ts';
@@ -68,6 +69,8 @@ export interface ColumnType {
   /** As its first value that was not NULL showed it. */
   readonly kind?: 'number' | 'text' | 'other';
   readonly held?: readonly Held[];
+  /** As its latest decimal showed it, of those that have only one reading. */
+  readonly decimals?: Encoding['decimals'];
 }
 
 /** A form in which a target has been given a column's values. */

@@ -97,8 +97,8 @@ function toDecimal(value: Value, scale: number, encoding: Encoding): Value | und
     const text = plainText(digits ?? null);
     return typeof own === 'number' && looksLikeBase64(text) ? unscaleNumber(text, own) : undefined;
   }
-  const isEncoded =
-    typeof value === 'string' && looksLikeBase64(value) && (encoding.hasBase64Decimals || value.endsWith('='));
+  const isExpected = encoding.hasBase64Decimals && encoding.decimals !== 'digits';
+  const isEncoded = typeof value === 'string' && looksLikeBase64(value) && (isExpected || value.endsWith('='));
   return isEncoded ? unscaleNumber(value, scale) : toNumber(value);
 }
 

@@ -73,6 +73,7 @@ export const savedTable = z.object({
       sqlType: text.optional(),
       kind: z.enum(['number', 'text', 'other']).optional(),
       held: held.optional(),
+      decimals: z.enum(['base64', 'digits']).optional(),
     }),
   ),
   history: z.array(revision),

@@ -12,6 +12,7 @@ import type { Sighting } from '../../schema/sighting.ts';
 import { checkWidth, type Shape, type TableState, withPrimaryKey } from '../../schema/table-state.ts';
 import { standingOfRow } from '../../schema/trail-order.ts';
 import { mayBeBehind, missedBy, type Shown, translate } from '../../schema/translate.ts';
+import { noteDecimals } from '../decimals.ts';
 import { checkOneType } from '../one-type.ts';
 import { mayBeFiller } from '../row-change.ts';
 import type { Table } from '../table.ts';
@@ -60,6 +61,7 @@ export function admit(table: Table, arriving: Arriving, reviser: Reviser): Admit
   // A snapshot that gives no position is older than any DDL which is still to come.
   if (!isExport && (sighting.position || !change.isSnapshot)) table.reaches.note(sighting, partition);
   const spelt = before === change.before && after === change.after ? change : { ...change, before, after };
+  if (traits.hasBase64Decimals) noteDecimals(table, spelt, sighting, reviser.answers);
   checkOneType(table, spelt, sideOf(traits));
   return { change: spelt, missed };
 }
