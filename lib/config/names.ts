@@ -34,14 +34,15 @@ export function fitOf(tables: readonly TableSettings[], table: string): number {
 }
 
 /**
- * The name under which `tables` knows a table of this database. It has three parts only where a `source` of three parts
- * fits it, and none of two fits it better.
+ * The name under which `tables` knows a table of this database. It has the database's part only where a `source` with
+ * such a part fits it, and none without fits it better.
  */
 export function sourceName(tables: readonly TableSettings[], table: string, database: string | undefined): string {
   if (database === undefined) return table;
   const full = `${database}.${table}`;
   const [entry] = entriesFor(tables, full);
-  return entry && namesDatabase(entry.source) && fitOf(tables, full) >= fitOf(tables, table) ? full : table;
+  const isLonger = entry && entry.source.split('.').length > table.split('.').length;
+  return isLonger && fitOf(tables, full) >= fitOf(tables, table) ? full : table;
 }
 
 /** The entries of three parts that would take this `schema.table` in, if it were of the right database. */

@@ -157,6 +157,50 @@ describe("Debezium's flattened rows", () => {
     expect(await siteOf([{ id: 1, __op: 'c' }, 'null'], {}, TABLE).apply(1)).toContain('delete.handling.mode');
   });
 
+  const topic = (name, offset = 0) => `trail/${name}+0+000000000${offset}.json`;
+
+  test('so does one that is the first record of its segment', async () => {
+    const site = siteOf([{ id: 1, __op: 'c' }], {}, TABLE);
+    await site.apply();
+    site.segment(2, 'null');
+
+    expect(await site.apply(1)).toContain('delete.handling.mode');
+  });
+
+  test("a sink's tombstone with no columns in its key is no row", () =>
+    expectApplied(
+      [],
+      [{ value: flat('c', { id: 1 }) }, { value: flat('d', { id: 1 }) }, { key: '1', value: null }],
+      {},
+      TABLE,
+    ));
+
+  test('with no added fields, the name of a topic shows that a row has later states', async () => {
+    const site = siteWith({ where: { on: 1 } }, { trails: [TABLE] });
+    const rows = [1, 2].map((id) => ({ id, on: 1, v: unsized(15, 1) }));
+    site.write(topic('p.s.t'), jsonLines(rows, { id: 1, on: 1, v: '__debezium_unavailable_value' }, { id: 2, on: 0 }));
+
+    await site.apply();
+
+    await site.expectRows('t', [{ id: 1, on: 1, v: 1.5 }]);
+  });
+
+  test('`ignore` needs the operation', async () => {
+    expect(await siteOf([{ id: 1, __deleted: false }], { ignore: ['update'] }, TABLE).apply(1)).toContain('`op`');
+  });
+
+  test.each([
+    ['`db` alone', (db) => flat('c', { id: 1 }, { __db: db }), TABLE],
+    ["a schema's title", (db) => withSchema(flat('c', { id: 1 }), [], `p.${db}.s.t.Value`), {}],
+    ['their topics', () => flat('c', { id: 1 }, { __table: 't' }), {}],
+    ["Vitess's keyspace", (keyspace) => debezium('c', null, { id: 1 }, { db: '', schema: null, keyspace }), {}],
+  ])('two tables do not merge where only %s can tell them apart', async (_, recordOf, trail) => {
+    const site = siteWith({ source: '*' }, { trails: [trail] });
+    for (const db of ['east', 'west']) site.write(topic(`p.${db}.t`), jsonLines(recordOf(db)));
+
+    expect(await site.apply(1)).toMatch(/schemaChange.*east.*west/);
+  });
+
   test("a name that may be a mapped table's is not skipped", async () => {
     const site = siteOf([flat('c', { id: 1 }, { __table: 'other' }), flat('c', { id: 1 }, { __table: 't' })]);
 
@@ -165,6 +209,7 @@ describe("Debezium's flattened rows", () => {
 
   test.each([
     [flat('c', { id: 1 }, { __table: 'other' }), TABLE, /one of other/],
+    [flat('c', { id: 1 }, { __db: 'west' }), { table: 'east.s.t' }, /one of west/],
     [flat('c', { id: 1 }), {}, /do not name their table/],
   ])('refuses a row whose table is in doubt (%#)', (record, trail, message) =>
     expect(changesOf(...json([record], trail))).rejects.toThrow(message),
@@ -192,6 +237,9 @@ describe("GoldenGate's rows", () => {
         ggRow('D', { id: 2 }),
       ],
     ));
+
+  test('keep a column that has the name of a metacolumn and not its form', () =>
+    expectApplied([{ id: 1, pos: 7, tokens: 500 }], [ggRow('I', { id: 1, pos: 7, tokens: 500 })]));
 
   test('stop at a key change that is written as an update', async () => {
     expect(await siteOf([ggRow('I', { id: 1 }), ggRow('U', { id: 2 })]).apply(1)).toContain('updateMissing');
@@ -233,6 +281,23 @@ describe('markers', () => {
     ]);
 
     expect(await site.apply(1)).toMatch(/:3: .*key alone/);
+    await site.expectRows('t', []);
+  });
+
+  test('TiCDC: a row that is its key alone shows no change of columns', () =>
+    expectApplied(
+      [{ id: 1, v: 'a' }],
+      [canal('INSERT', {}, { id: '1', v: 'a' }), canal('INSERT', {}, { id: '2' }, { _tidb: { onlyHandleKey: true } })],
+      { onError: 'discard', onSchemaChange: 'abend' },
+    ));
+
+  test('a filler is still doubted in the table to which a hook sends its row', async () => {
+    const records = [debezium('c', null, { id: 1, state: 'paid' }), debezium('d', { id: 1, state: '' }, null)];
+    const site = siteOf(records, { source: 's.u', where: { state: 'paid' } }, {}, { hooks: 'hooks.ts' });
+    site.write('hooks.ts', "export const change = (one) => ({ ...one, table: 's.u' });");
+
+    await site.apply();
+
     await site.expectRows('t', []);
   });
 

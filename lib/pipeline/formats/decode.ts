@@ -55,13 +55,13 @@ export function decoderFor(memo: Memo, settings: TrailSettings, config: Config):
   };
 }
 
-function jsonDecoder({ seekable, inArray, lastRow }: Memo, settings: TrailSettings): Decoder {
+function jsonDecoder({ seekable, inArray, lastRow, isTopic }: Memo, settings: TrailSettings): Decoder {
   const framer = new JsonFramer(inArray);
-  const messages = new MessageDecoder(settings, lastRow);
+  const messages = new MessageDecoder(settings, lastRow, isTopic);
   return {
     framer,
     format: 'native',
-    memo: () => ({ seekable, inArray: framer.inArray || undefined, lastRow: messages.lastRow }),
+    memo: () => ({ seekable, inArray: framer.inArray || undefined, lastRow: messages.lastRow, isTopic }),
     decode(whole) {
       return messages.decode(whole) ?? { format: this.format, events: [] };
     },

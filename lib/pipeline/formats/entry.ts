@@ -36,6 +36,8 @@ export interface Memo {
   readonly inArray?: boolean;
   /** After a row with no envelope, what its deleted flag said. That tells what a tombstone means. */
   readonly lastRow?: 'unflagged' | 'live' | 'deleted';
+  /** True if a Kafka sink has named the segment. */
+  readonly isTopic?: boolean;
   /** True if the bytes are plain UTF-8, so that `offset` is also a place in the object. */
   readonly seekable: boolean;
 }

@@ -39,6 +39,8 @@ export interface RowChange extends InDatabase {
   readonly keyOnly?: boolean;
   /** It is no conflict if the row is not there: this update may be an insert, or this delete may follow another. */
   readonly mayBeMissing?: boolean;
+  /** This insert may be a later state of a row that has come before. */
+  readonly mayReplace?: boolean;
   /** The row was too large for its producer, which left out all but the key. */
   readonly isKeyAlone?: boolean;
   /** The columns that hold the position of an ENUM or SET value whose label is not known. */

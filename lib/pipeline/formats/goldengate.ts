@@ -20,7 +20,7 @@ const OPS = new Map<string, 'insert' | 'update' | 'delete' | 'truncate'>(
   (['insert', 'update', 'delete', 'truncate'] as const).flatMap((op) => [[op, op] as const, [op.charAt(0), op]]),
 );
 const MISSING_SUFFIX = '_isMissing';
-const METACOLUMNS = ['table', 'op_type', 'op_ts', 'current_ts', 'pos', 'primary_keys', 'tokens'];
+const METACOLUMNS = ['table', 'op_type', 'op_ts', 'current_ts', 'primary_keys'];
 
 type Fields = TrailSettings['goldengate'];
 
@@ -62,11 +62,17 @@ function withImage(record: JsonObject, fields: Fields): JsonObject {
     const isLeading = columns.length === 0;
     const isNamed = roots.includes(name) && (isLeading || isObject(value) || (marksTransactions && name !== 'origin'));
     const isNoImage = (name === 'before' || name === 'after') && value === null;
-    (METACOLUMNS.includes(name) || isNamed || isNoImage ? own : columns).push([name, value]);
+    (isMetacolumn(name, value) || isNamed || isNoImage ? own : columns).push([name, value]);
   }
   if (columns.length === 0) return record;
   const isDelete = OPS.get(asText(record.op_type).toLowerCase()) === 'delete';
   return { ...Object.fromEntries(own), [isDelete ? 'before' : 'after']: Object.fromEntries(columns) };
+}
+
+/** A column may be called `pos` or `tokens` too, and then its value has another form. */
+function isMetacolumn(name: string, value: unknown): boolean {
+  if (name === 'pos') return typeof value === 'string' && /^[\d-]+$/.test(value);
+  return name === 'tokens' ? isObject(value) : METACOLUMNS.includes(name);
 }
 
 function changeOf(record: JsonObject): Change {

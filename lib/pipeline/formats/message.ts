@@ -10,7 +10,7 @@ import type { Memo } from './entry.ts';
 import { type Message, unwrap } from './envelope.ts';
 import { isRowChange, type RowChange, type TrailEvent } from './event.ts';
 import { asText, malformed } from './format.ts';
-import { checkExportRow, formatOf, isChange, isExport } from './registry.ts';
+import { bareRows, checkExportRow, formatOf, isChange, isExport } from './registry.ts';
 import { notRead } from './unread.ts';
 
 /** Debezium's topic router adds this to the key. */
@@ -28,9 +28,11 @@ export interface Decoded {
 
 export class MessageDecoder {
   readonly #settings: TrailSettings;
+  readonly #isTopic: boolean;
   #lastRow: Memo['lastRow'];
 
-  constructor(settings: TrailSettings, lastRow?: Memo['lastRow']) {
+  constructor(settings: TrailSettings, lastRow?: Memo['lastRow'], isTopic = false) {
+    this.#isTopic = isTopic;
     this.#settings = settings;
     this.#lastRow = lastRow;
   }
@@ -42,17 +44,19 @@ export class MessageDecoder {
   /** Undefined for a record that holds nothing. */
   decode(whole: unknown): Decoded | undefined {
     const settings = this.#settings;
-    const { record, schema, key, isCertain } = messageOf(whole, settings);
+    const isFlagged = this.#lastRow === 'live' || this.#lastRow === 'deleted';
+    const { record, schema, key, isCertain } = messageOf(whole, settings, isFlagged);
     if (record === null) return this.#tombstone(key);
     if (typeof record === 'string' && record !== whole) throw notRead(MESSAGE_AS_TEXT);
     if (!isObject(record)) throw malformed('the record is not a JSON object');
     // Under `table` a heartbeat could be a row of one column, so it needs a topic's other signs around it.
-    const isTopic = isCertain || this.#lastRow === 'live' || this.#lastRow === 'deleted';
+    const isTopic = isCertain || isFlagged || this.#isTopic;
     if (isTopic && isExport(settings) && isHeartbeat(record) && key?.columns.ts_ms === undefined) return undefined;
     const found = formatOf(record, settings);
     if (found.traits.isExport && settings.format === 'auto') checkExportRow(record);
     // A topic's later message replaces an earlier one, which no row of an export does.
-    const format = found.traits.isExport && isCertain ? flattened : found;
+    const bare = this.#isTopic && settings.format === 'auto' ? bareRows : found;
+    const format = found.traits.isExport ? (isCertain ? flattened : bare) : found;
     const isBare = format === flattened || format.traits.isExport;
     this.#lastRow = isBare ? flagOf(record) : undefined;
     const events = format.decode(record, settings, schema);
@@ -88,10 +92,10 @@ function flagOf({ __op: op, __deleted: deleted }: JsonObject): Memo['lastRow'] {
 }
 
 /** An export may have columns named `value` or `payload`, so there a wrapper must prove itself. */
-function messageOf(whole: unknown, settings: TrailSettings): Message {
+function messageOf(whole: unknown, settings: TrailSettings, isFlagged: boolean): Message {
   const message = unwrap(whole);
   const { record, isCertain } = message;
-  if (record === whole || !isExport(settings)) return message;
+  if (record === whole || !isExport(settings) || (isFlagged && record === null)) return message;
   // A table such as an outbox holds whole changes in `payload`, beside columns of its own.
   const isBare = isObject(whole) && (whole.payload === undefined || Object.keys(whole).join() === 'schema,payload');
   const isWrapper = isObject(record) ? isCertain || (isBare && isChange(record)) : isCertain && record === null;

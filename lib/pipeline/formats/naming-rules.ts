@@ -27,6 +27,8 @@ export interface Naming {
   hasTableFolders?(name: string): boolean;
   /** The start that the names of one trail share, where a folder holds several. */
   stem?(name: string): string | undefined;
+  /** The Kafka topic whose messages the file holds. */
+  topic?(name: string): string | undefined;
   /** The name with its parts in the order in which they count. */
   sortedAs?(name: string): string | undefined;
   /** True for a file that lies beside the segments, and is none. */

@@ -32,12 +32,13 @@ export const dmsNaming = {
   },
 } satisfies Naming;
 
-const CONFLUENT = /^(.+\+\d+\+)\d+(?:\.\w+)*$/;
-const AIVEN = /^([A-Za-z].*[A-Za-z]-\d{1,3}-)\d+(?:\.gz|\.jsonl(?:\.gz)?)?$/;
+const CONFLUENT = /^((.+)\+\d+\+)\d+(?:\.\w+)*$/;
+const AIVEN = /^(([A-Za-z].*[A-Za-z])-\d{1,3}-)\d+(?:\.gz|\.jsonl(?:\.gz)?)?$/;
 
 const kafkaNaming: Naming = {
   isOrdered: (name) => CONFLUENT.test(name),
   stem: (name) => (CONFLUENT.exec(name) ?? AIVEN.exec(name))?.[1],
+  topic: (name) => (CONFLUENT.exec(name) ?? AIVEN.exec(name))?.[2],
 };
 
 const FIREHOSE = /^(?<stream>.+)-(?<version>\d+)-(?<time>\d{4}(?:-\d\d){5})-(?<rest>[\da-f]{8}-[\da-f-]{27}.*)$/;

@@ -3,6 +3,7 @@ import { type JsonObject, toRow } from '../../base/values/json.ts';
 import type { FormatName } from '../../config/formats.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import { canal } from './canal.ts';
+import { bareRowsOf } from './debezium/bare.ts';
 import { flattened } from './debezium/flattened.ts';
 import { debezium } from './debezium/format.ts';
 import { dmsJson } from './dms-json.ts';
@@ -34,6 +35,8 @@ const jsonl: JsonFormat = {
   recognises: () => false,
   decode: (record, { table = '' }) => [{ type: 'change', change: { op: 'insert', table, after: toRow(record) } }],
 };
+
+export const bareRows: JsonFormat = bareRowsOf(jsonl);
 
 const TRAITS = new Map<FormatName, Traits>([
   ...[...JSON_FORMATS, jsonl].map(({ name, traits }) => [name, traits] as const),

@@ -15,7 +15,9 @@ export function runChangeHook(hook: NonNullable<Hooks['change']>, change: RowCha
     if (!isChange || typeof result.table !== 'string') throw wrongResult('neither a change nor null');
     if (result.op !== 'delete' && !result.after) throw wrongResult(`an ${result.op} with no after image`);
     return {
-      ...(result.table === table ? change : {}),
+      ...change,
+      // What a record says of its table does not hold for another, and what it says of its values still does.
+      ...(result.table !== table && { primaryKey: undefined, database: undefined, mayLackSchema: undefined }),
       op: result.op,
       table: result.table,
       before: result.before && checkedRow(result.before),

@@ -20,6 +20,13 @@ interface Place extends FolderTable {
   readonly folder: string;
 }
 
+/** What a segment's key says of its rows. */
+interface File {
+  readonly segment: string;
+  readonly place: Place | undefined;
+  readonly topic: string | undefined;
+}
+
 const ACCEPT = 'If they are one table, run `trailrunner alter TABLE --accept`.';
 
 /** Gives each change the name that the configuration has for its table, and keeps two tables from becoming one. */
@@ -27,7 +34,7 @@ export class Identities {
   readonly #tables: Tables;
   readonly #root: string;
   readonly #hasHook: boolean;
-  #latest: { readonly segment: string; readonly place: Place | undefined } | undefined;
+  #latest: File | undefined;
 
   constructor(tables: Tables, root: string, hasHook: boolean) {
     this.#tables = tables;
@@ -61,6 +68,7 @@ export class Identities {
       database,
       folder: above?.folder,
       spelling: isSpelt ? change.table : undefined,
+      topic: isRow && change.mayLackSchema ? this.#fileOf(sighting).topic : undefined,
     };
     if (database === undefined && !above && !isSpelt) return;
     if (!table.state.identities?.some((known) => covers(known, identity)))
@@ -106,12 +114,12 @@ export class Identities {
 
   /** The reader named the table as it began the file, and the configuration may have changed since. */
   #placeOf({ table }: Change, sighting: Sighting): Place | undefined {
-    const place = this.#placeOfFile(sighting);
+    const { place } = this.#fileOf(sighting);
     return place && (table === place.table || table === place.fullName) ? place : undefined;
   }
 
-  #placeOfFile({ segment, commit }: Sighting): Place | undefined {
-    if (this.#latest?.segment === segment) return this.#latest.place;
+  #fileOf({ segment, commit }: Sighting): File {
+    if (this.#latest?.segment === segment) return this.#latest;
     const isByFolder = byName('hasTableFolders', baseName(segment)) && commit.settings.table === undefined;
     const path = this.#root + segment;
     const found = isByFolder ? folderTableOf(path, this.#tables.config.tables) : undefined;
@@ -122,22 +130,29 @@ export class Identities {
       // The folders above the keys are left out, since a local folder may be moved.
       folder: folderOf(path.split('/').slice(0, found.depth)).slice(this.#root.length),
     };
-    this.#latest = { segment, place };
-    return place;
+    this.#latest = { segment, place, topic: byName('topic', baseName(segment)) };
+    return this.#latest;
   }
 }
 
 function covers(known: Identity, seen: Identity): boolean {
   const isSpeltSo = seen.spelling === undefined || seen.spelling === known.spelling;
-  return known.feed === seen.feed && known.database === seen.database && known.folder === seen.folder && isSpeltSo;
+  const parts = ['feed', 'database', 'folder', 'topic'] as const;
+  return isSpeltSo && parts.every((part) => known[part] === seen[part]);
 }
 
 function differs(known: Identity, seen: Identity): boolean {
-  const parts = seen.folder === undefined ? (['database', 'spelling'] as const) : (['folder'] as const);
+  const parts = seen.folder === undefined ? (['database', 'spelling', 'topic'] as const) : (['folder'] as const);
   return parts.some((part) => known[part] !== undefined && seen[part] !== undefined && known[part] !== seen[part]);
 }
 
 function questionOf(name: string, known: Identity, seen: Identity): [message: string, remedy: string] {
+  if (known.topic !== undefined && seen.topic !== undefined && known.topic !== seen.topic) {
+    return [
+      `the rows of the topics ${known.topic} and ${seen.topic} both name their table as ${name}, with no schema`,
+      `Give each topic a trail with \`table\`, or add \`schema\` and \`db\` to the transform's \`add.fields\`. ${ACCEPT}`,
+    ];
+  }
   if (
     seen.folder === undefined &&
     (seen.database === undefined || known.database === undefined || known.database === seen.database)

@@ -18,7 +18,7 @@ import { destinationOf, runChangeHook } from './hook.ts';
 import { Identities } from './identities.ts';
 import { checkLoadInTime } from './late-load.ts';
 import type { Mapping } from './mapping.ts';
-import { checkMarkers, checkShortName } from './markers.ts';
+import { checkMarkers, checkShortName, isIgnored } from './markers.ts';
 import { admit, admitColumns } from './revise/admit.ts';
 import { applyDdl, learnDdl, recallDdl } from './revise/ddl.ts';
 import { Answers, REMEDIES } from './revise/questions.ts';
@@ -168,7 +168,7 @@ export class Mapper {
     const { change, missed } = admitted;
     const start = run.effects.length;
     for (const mapping of table.mappings) {
-      if (mapping.entry.ignore?.includes(change.op)) continue;
+      if (isIgnored(mapping, change)) continue;
       try {
         checkMarkers(mapping, logged);
         const mapped = mapRowChange(mapping, change, sighting, { partition, isReplay: sighting.isReplay, missed });

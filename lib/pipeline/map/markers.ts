@@ -28,6 +28,15 @@ export function checkMarkers(mapping: Mapping, { isKeyAlone, unlabelled }: RowCh
   }
 }
 
+/** True if the entry leaves this change out. Throws if that turns on an operation which the record does not give. */
+export function isIgnored({ entry: { ignore = [] }, state }: Mapping, { op, mayBeMissing }: RowChange): boolean {
+  if (op === 'update' && mayBeMissing && ignore.includes('insert') !== ignore.includes('update')) {
+    const message = `the row of ${state.source} may be an insert or an update, and \`ignore\` needs to know which`;
+    throw new TrailError('unreadableSegment', message, { remedy: "Add `op` to the transform's `add.fields`." });
+  }
+  return ignore.includes(op);
+}
+
 /** For a row whose table is not mapped under the name that it gives, which may be cut short. */
 export function checkShortName({ tables }: Config, { table }: RowChange): void {
   const lastOf = (name: string): string => name.slice(name.lastIndexOf('.') + 1);

@@ -65,7 +65,7 @@ export function mapRowChange(
     before: change.op === 'insert' ? undefined : withKeyColumns(mapping, logged, typedAfter),
     after: change.op === 'delete' ? undefined : mayMeetNewer ? { ...logged, ...typedAfter } : typedAfter,
   };
-  const filtered = filter ? filter.apply(typed) : typed;
+  const filtered = filter ? (filter.apply(typed) ?? leavingOf(mapping, change, typed)) : typed;
   if (!filtered) return undefined;
   const { op, before, after } = filtered;
   const [oldRow, newRow] = [columns.project(before), columns.project(after)];
@@ -165,6 +165,17 @@ function marksOf(
 
 function isWhole({ columns }: Mapping, before: Row, after: Row): boolean {
   return columns.isWhole({ ...before, ...after });
+}
+
+/** A later state that `where` leaves out takes the earlier one away, if the row's key alone finds that. */
+function leavingOf(
+  { sortedKey, itemKeyColumns }: Mapping,
+  { mayReplace }: RowChange,
+  { after }: Filtered,
+): Filtered | undefined {
+  if (!mayReplace || sortedKey.length === 0 || itemKeyColumns.some((column) => !sortedKey.includes(column)))
+    return undefined;
+  return { op: 'delete', before: pick(after, (column) => sortedKey.includes(column)), ifMissing: 'ignore' };
 }
 
 function excuseOf({ mayBeMissing }: RowChange, op: RowChange['op']): IfMissing | undefined {

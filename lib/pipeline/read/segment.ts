@@ -6,8 +6,9 @@ import type { ObjectInfo, ReadableObjects } from '../../base/ports.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import { type Decoded, type Decoder, decoderFor, sniff } from '../formats/decode.ts';
-import type { Entry, Position } from '../formats/entry.ts';
+import type { Entry, Memo, Position } from '../formats/entry.ts';
 import { type Frame, NEWLINE, tooLong } from '../formats/frame.ts';
+import { baseName, byName } from '../formats/naming.ts';
 import { openText, skipBytes } from './bytes.ts';
 
 export interface Segment {
@@ -17,6 +18,8 @@ export interface Segment {
   readonly config: Config;
   /** The folders above its key. */
   readonly root?: string;
+  /** As it was at the end of the segment before, since a tombstone may be the first record of this one. */
+  readonly lastRow?: Memo['lastRow'];
 }
 
 export const START: Position = { offset: 0, line: 1, records: 0, digest: 0 };
@@ -108,9 +111,14 @@ class Cutter {
     this.#waitingBytes += chunk.length;
     if (this.#waitingBytes < this.#wantedBytes && !isLast) return;
     const bytes = Buffer.concat(this.#waiting);
-    const { root = '', info, settings, config } = this.#segment;
+    const { root = '', info, settings, config, lastRow } = this.#segment;
     this.#decoder ??= decoderFor(
-      { ...sniff(root + info.key, bytes.subarray(0, HEAD_BYTES), settings, config), seekable },
+      {
+        ...sniff(root + info.key, bytes.subarray(0, HEAD_BYTES), settings, config),
+        seekable,
+        lastRow,
+        isTopic: byName('topic', baseName(info.key)) ? true : undefined,
+      },
       settings,
       config,
     );

@@ -60,6 +60,8 @@ export interface Identity {
   /** For a file whose folders name its table, those above the schema's. */
   readonly folder?: string;
   readonly spelling?: string;
+  /** For rows that name their table only in part, the Kafka topic that held them. */
+  readonly topic?: string;
 }
 
 export interface ColumnType {

@@ -18,6 +18,7 @@ const change = z.discriminatedUnion('op', [
     isSnapshot: flag,
     keyOnly: flag,
     mayBeMissing: flag,
+    mayReplace: flag,
     isKeyAlone: flag,
     unlabelled: texts.optional(),
     defaulted: texts.optional(),

@@ -23,6 +23,7 @@ export const position = z.object({
       csv: csvLayout.optional(),
       inArray: flag,
       lastRow: z.enum(['unflagged', 'live', 'deleted']).optional(),
+      isTopic: flag,
       seekable: z.boolean(),
     })
     .optional(),

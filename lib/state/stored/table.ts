@@ -89,7 +89,15 @@ export const savedTable = z.object({
   ),
   senders: texts,
   identities: z
-    .array(z.object({ feed: text, database: text.optional(), folder: text.optional(), spelling: text.optional() }))
+    .array(
+      z.object({
+        feed: text,
+        database: text.optional(),
+        folder: text.optional(),
+        spelling: text.optional(),
+        topic: text.optional(),
+      }),
+    )
     .optional(),
   changedIn: text.optional(),
   isRenamedByHook: flag,

@@ -4,8 +4,10 @@ import { isAbsent } from '../format.ts';
 import { firstName } from '../sql-events.ts';
 
 /** The database that a table's name leaves out. MySQL has no schemas, so there it is the name's first part. */
-export function databaseOf({ db, schema }: JsonObject): string | undefined {
-  return isAbsent(schema) ? undefined : firstName(db);
+export function databaseOf({ db, schema, keyspace }: JsonObject): string | undefined {
+  if (!isAbsent(schema)) return firstName(db);
+  // Vitess may leave `db` empty.
+  return firstName(db) === undefined ? firstName(keyspace) : undefined;
 }
 
 /** The events of a schema record, with the database of the tables that they name. */

@@ -1,11 +1,10 @@
 // What ExtractNewRecordState leaves: one row, with the fields that were asked for beside its columns.
 import { type JsonObject, toRow, toValue } from '../../../base/values/json.ts';
 import { type Row, setColumn } from '../../../base/values/value.ts';
-import { sameName } from '../../../config/names.ts';
 import type { RowChange } from '../event.ts';
-import { asText, formerlyOf, isAbsent, type JsonFormat, malformed, qualified, refusal } from '../format.ts';
-import { firstName } from '../sql-events.ts';
+import { asText, formerlyOf, isAbsent, type JsonFormat, malformed } from '../format.ts';
 import { databaseOf } from './database.ts';
+import { flatNameOf } from './flat-name.ts';
 import { debezium, mayHaveFillers } from './format.ts';
 import { decodeImage } from './images.ts';
 import { changeEventOf } from './place.ts';
@@ -45,7 +44,7 @@ export const flattened: JsonFormat = {
     const unlogged = unavailable.length > 0 ? unavailable : undefined;
     const stored = { ...former, ...added };
     const formerly = op === 'd' ? formerlyOf(stored, undefined) : formerlyOf(undefined, stored);
-    const common = { ...tableOf(source, schema, settings.table), database: databaseOf(source), formerly };
+    const common = { ...flatNameOf(source, schema, settings.table), formerly };
     const isNew = (op === 'c' || op === 'r') && !unlogged;
     const change: RowChange =
       op === 'd'
@@ -59,7 +58,7 @@ export const flattened: JsonFormat = {
             mayBeMissing: op === undefined || undefined,
           };
     // The row may name its table only in part, and that name pairs a key change and finds the row's count in an END.
-    const named = { ...source, db: change.database, schema: undefined, table: change.table };
+    const named = { ...source, db: databaseOf(source), schema: undefined, table: change.table };
     return [changeEventOf(change, { op, ts_ms: own.ts_ms, transaction: transactionOf(own) }, named)];
   },
 };
@@ -93,35 +92,4 @@ function opOf({ op, deleted }: JsonObject): 'c' | 'r' | 'u' | 'd' | undefined {
   if (op !== 'c' && op !== 'r' && op !== 'u' && op !== 'd') throw malformed('"__op" is none of c, r, u and d');
   if (flag !== undefined && (flag === 'true') !== (op === 'd')) throw malformed('"__op" and "__deleted" disagree');
   return op;
-}
-
-function tableOf(source: JsonObject, schema: unknown, stated?: string): Pick<RowChange, 'table' | 'mayLackSchema'> {
-  const [name, owner] = [firstName(source.table), firstName(source.schema)];
-  if (stated !== undefined) {
-    const own = name && stated.includes('.') ? qualified(owner, name) : name;
-    if (own === undefined || sameName(`.${stated}`.slice(-own.length - 1), `.${own}`)) return { table: stated };
-    throw refusal(
-      `the row is one of ${own}, and the trail's \`table\` is ${stated}`,
-      'Give each topic a trail of its own, or leave `table` out so that each row names its table.',
-    );
-  }
-  const titled = titleOf(schema);
-  if (name !== undefined && owner !== undefined) return { table: qualified(owner, name) };
-  if (titled && sameName(titled.name, name ?? titled.name))
-    return { table: qualified(titled.owner, name ?? titled.name) };
-  if (name === undefined) {
-    throw refusal(
-      'it holds rows that Debezium has flattened, and they do not name their table',
-      "Set the trail's `table`, or add `table` and `schema` (in MySQL, `db`) to the transform's `add.fields`.",
-    );
-  }
-  const isMysql = source.file !== undefined || source.connector === 'mysql' || source.connector === 'mariadb';
-  return { table: qualified(source.db, name), mayLackSchema: !(isMysql && source.db) || undefined };
-}
-
-/** A row's schema is named `PREFIX.SCHEMA.TABLE.Value`. */
-function titleOf(schema: unknown): { readonly owner: string; readonly name: string } | undefined {
-  const title = (schema as JsonObject | null | undefined)?.name;
-  const [owner, name, last] = typeof title === 'string' ? title.split('.').slice(1).slice(-3) : [];
-  return owner && name && last === 'Value' ? { owner, name } : undefined;
 }

@@ -105,7 +105,7 @@ function isInOrder(table: Table, sighting: Sighting, partition: string | undefin
 function compareColumns(table: Table, arriving: Arriving, reviser: Reviser): readonly Revision[] {
   const { logged, sighting, sender } = arriving;
   const { state } = table;
-  const { showsEveryColumn } = traitsOf(sighting.format);
+  const showsEveryColumn = traitsOf(sighting.format).showsEveryColumn && !logged.isKeyAlone;
   const isBehind = mayBeBehind(state, sighting);
   if (!showsEveryColumn && state.shapes.length === 0 && !isBehind) return NONE;
   const name = nameOfFeed(sighting, sender);

@@ -97,7 +97,12 @@ export class Reader {
   open(name: TrailName, segment: ObjectInfo): void {
     const cursor = this.#trails.cursorOf(name);
     const visit = cursor.visit(segment, topicOf(this.#engine.config, name.settings, segment.key));
-    const batches = readSegment(segmentOf(this.#engine, segment, name.settings), visit.from.position, visit.from.etag);
+    const lastRow = visit.before?.position.memo?.lastRow;
+    const batches = readSegment(
+      { ...segmentOf(this.#engine, segment, name.settings), lastRow },
+      visit.from.position,
+      visit.from.etag,
+    );
     this.#heldElsewhere -= cursor.heldBytes;
     this.#open = { name, cursor, visit, batches, entries: [], next: 0 };
   }
