@@ -81,6 +81,29 @@ test.each([
   expect((await init({ 't.csv': body })).text).toContain(`# key: ${key}  # TO DO`);
 });
 
+test.each([
+  ['s/t/LOAD00000001.csv', 's/t/LOAD00000002.csv', 'id,v\n1,a\n', 'id,v\n1,b\n'],
+  ['s/t/SEGMENT1_LOAD00000001.csv', 's/t/SEGMENT2_LOAD00000001.csv', 'id,v\n1,a\n', 'id,v\n1,b\n'],
+  ['9.json', '10.json', ...['a', 'b'].map((v) => jsonLines(debezium('c', null, { id: 1, v })))],
+])('a key is disproved by a row of %s and one of %s', async (first, second, early, late) => {
+  expect((await init({ [first]: early, [second]: late })).text).toContain('# key: [id, v]');
+});
+
+test('a load may hold a later state of a row than its insert among the changes', async () => {
+  const files = { 's/t/LOAD00000001.csv': 'id,v\n1,b\n', 's/t/20240301-080600123.csv': 'Op,id,v\nI,1,a\n' };
+  expect((await init(files)).text).toContain('# key: [id]');
+});
+
+test("it takes no partition for a table, and no two databases' tables for one", async () => {
+  const { config } = await init({
+    's/u/p1/LOAD00000001.csv': 'id\n1\n',
+    's/u/20240301-080600123.csv': 'Op,id\nD,1\n',
+    'log/a.json': jsonLines(['east', 'west'].map((db) => debezium('c', null, { id: 1 }, { db }))),
+  });
+
+  expect(config.tables.map(({ source }) => source)).toEqual(['east.s.t', 'west.s.t', 's.u']);
+});
+
 test('a row that is sent again, or deleted and made again, disproves no key', async () => {
   const [first, second] = ['a', 'b'].map((v) => debezium('c', null, { v, id: 1 }));
   const { text } = await init({ 'a.json': jsonLines(first, first, debezium('d', { id: 1 }, null), second) });

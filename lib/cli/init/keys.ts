@@ -1,6 +1,9 @@
 import { columnOf, type Row, spellRow, spellValue } from '../../base/values/value.ts';
 import type { RowChange } from '../../pipeline/formats/event.ts';
 
+/** A load may have thousands of parts, and each is sampled. */
+const MOST_ROWS = 100_000;
+
 interface Candidate {
   readonly columns: readonly string[];
   /** The rows that are there, by this key. */
@@ -47,7 +50,7 @@ function survives({ columns, rows }: Candidate, { op, before, after }: RowChange
   const key = keyIn(after, columns);
   if (key === undefined) return false;
   const [held, row] = [rows.get(key), mayRepeat ? spellRow(after ?? {}) : ''];
-  rows.set(key, row);
+  if (held !== undefined || rows.size < MOST_ROWS) rows.set(key, row);
   return held === undefined || (mayRepeat && held === row);
 }
 

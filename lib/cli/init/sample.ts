@@ -1,11 +1,14 @@
 import { describeFault, isAbend } from '../../base/errors.ts';
 import type { ReadableObjects } from '../../base/ports.ts';
 import { parseConfig } from '../../config/parse.ts';
+import type { Config } from '../../config/schema.ts';
 import { trailSettings } from '../../config/trail-settings.ts';
+import { folderTableOf } from '../../pipeline/formats/dms-folders.ts';
 import type { Entry } from '../../pipeline/formats/entry.ts';
-import { isRowChange } from '../../pipeline/formats/event.ts';
+import { type InDatabase, isRowChange } from '../../pipeline/formats/event.ts';
+import { byName } from '../../pipeline/formats/naming.ts';
 import { traitsOf } from '../../pipeline/formats/registry.ts';
-import { trailOf } from '../../pipeline/read/order.ts';
+import { baseName, compareText, isLoad, rankOf, trailOf } from '../../pipeline/read/order.ts';
 import { readSegment, type Segment } from '../../pipeline/read/segment.ts';
 import { asExport, type ExportFile, gatherExports, type PlainExport } from './exports.ts';
 import { SampledTable } from './table.ts';
@@ -24,19 +27,34 @@ export class Sample {
   hasLogs = false;
   segments = 0;
 
+  /** The databases that have shown each `schema.table`. */
+  readonly #databases = new Map<string, Set<string>>();
+  /** The names that need their database. */
+  readonly #shared: ReadonlySet<string>;
+
+  #latest: { readonly segment: Segment; readonly isWhole: boolean } | undefined;
+
+  private constructor(shared: ReadonlySet<string>) {
+    this.#shared = shared;
+  }
+
+  /** A name that two databases have is known only once all is read, and then the sample is taken again. */
   static async of(objects: ReadableObjects, root: string): Promise<Sample> {
-    const sample = new Sample();
     const trails = await trailsIn(objects, root);
+    const first = await Sample.#from(trails, root, new Set());
+    const shared = [...first.#databases].flatMap(([name, { size }]) => (size > 1 ? [name] : []));
+    return shared.length === 0 ? first : Sample.#from(trails, root, new Set(shared));
+  }
+
+  static async #from(trails: readonly Segment[][], root: string, shared: ReadonlySet<string>): Promise<Sample> {
+    const sample = new Sample(shared);
     const files: ExportFile[] = [];
     for (const segments of trails) {
       const found = await exportsAmong(segments);
       files.push(...found.values());
       const logs = segments.filter((segment) => !found.has(segment));
       sample.hasLogs ||= logs.length > 0;
-      for (const segment of endsOf(logs)) {
-        sample.#forgetRows();
-        await sample.#readEitherWay(segment);
-      }
+      await sample.#readEnds(logs);
     }
     const all = new Map(trails.flat().map((segment) => [segment.info.key, segment]));
     const logged = new Map([...sample.tables].map(([name, { columns }]) => [name, [...columns.keys()]]));
@@ -51,8 +69,29 @@ export class Sample {
     return sample;
   }
 
+  async #readEnds(logs: readonly Segment[]): Promise<void> {
+    for (const segment of endsOf(logs)) {
+      if (!this.#continues(segment, logs[logs.indexOf(segment) - 1])) this.#forgetRows();
+      await this.#readEitherWay(segment);
+    }
+  }
+
+  /** True if no row that has been read can have been deleted before this segment, or be sent again in another state. */
+  #continues(segment: Segment, before: Segment | undefined): boolean {
+    const latest = this.#latest;
+    if (!latest) return false;
+    const [own, other] = [segment, latest.segment].map(loadedTableOf);
+    return own === other && (own !== undefined || (latest.isWhole && latest.segment === before));
+  }
+
   #forgetRows(): void {
     for (const { keys } of this.tables.values()) keys.forgetRows();
+  }
+
+  #nameOf({ table, database }: InDatabase & { readonly table: string }): string {
+    if (database === undefined) return table;
+    this.#databases.set(table, (this.#databases.get(table) ?? new Set<string>()).add(database));
+    return this.#shared.has(table) ? `${database}.${table}` : table;
   }
 
   #tableOf(name: string): SampledTable {
@@ -74,14 +113,16 @@ export class Sample {
   /** Returns what stopped it, if anything did. */
   async #read(segment: Segment): Promise<{ text: string; hasRows: boolean } | undefined> {
     let hasRows = false;
+    this.#latest = { segment, isWhole: false };
     try {
       for await (const entries of readSegment(segment)) {
         for (const entry of entries) {
           this.#take(entry, segment.info.key);
           hasRows ||= entry.events.length > 0;
         }
-        if ((entries.at(-1)?.end.records ?? 0) >= RECORDS_A_SEGMENT) break;
+        if ((entries.at(-1)?.end.records ?? 0) >= RECORDS_A_SEGMENT) return undefined;
       }
+      this.#latest = { segment, isWhole: true };
       return undefined;
     } catch (error) {
       if (!isAbend(error)) throw error;
@@ -96,7 +137,7 @@ export class Sample {
       if (event.type !== 'table' && event.type !== 'change') continue;
       // SQL text names every table of the database, and those with no rows here need no entry.
       if (event.type === 'change' && event.change.op === 'ddl' && event.change.isText) continue;
-      const table = this.#tableOf(event.type === 'table' ? event.table : event.change.table);
+      const table = this.#tableOf(this.#nameOf(event.type === 'table' ? event : event.change));
       table.formats.add(format);
       if (event.type === 'table')
         table.key = [event.schema.primaryKey, ...event.schema.uniqueKeys].find(({ length }) => length > 0) ?? [];
@@ -108,15 +149,32 @@ export class Sample {
 }
 
 async function trailsIn(objects: ReadableObjects, root: string): Promise<Segment[][]> {
-  const config = parseConfig({});
+  const { objects: infos } = await objects.list('');
+  const config = configFor(infos.map(({ key }) => root + key));
   const trails = new Map<string, Segment[]>();
-  for (const info of (await objects.list('')).objects) {
+  for (const info of infos) {
     const name = trailOf(config, info.key, (id) => trails.has(id));
     if (!name) continue;
     const segment = { objects, info, settings: name.settings, config, root };
     if (!trails.get(name.id)?.push(segment)) trails.set(name.id, [segment]);
   }
-  return [...trails.values()];
+  const rank = ({ info }: Segment): string => rankOf(info.key, 'name');
+  return [...trails.values()].map((segments) => segments.sort((a, b) => compareText(rank(a), rank(b))));
+}
+
+/** Names each table that has changes from DMS, so that the folder of a partition is not taken for a table's. */
+function configFor(paths: readonly string[]): Config {
+  const changes = paths.filter((path) => byName('hasTableFolders', baseName(path)) && !isLoad(path));
+  const named = new Set(changes.flatMap((path) => folderTableOf(path, [])?.table ?? []));
+  const config = parseConfig({});
+  return {
+    ...config,
+    tables: config.tables.flatMap((any) => [...[...named].map((source) => ({ ...any, source })), any]),
+  };
+}
+
+function loadedTableOf({ info: { key }, root = '', config }: Segment): string | undefined {
+  return isLoad(key) ? folderTableOf(root + key, config.tables)?.table : undefined;
 }
 
 function endsOf(segments: readonly Segment[]): Set<Segment> {
