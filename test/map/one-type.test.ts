@@ -100,6 +100,9 @@ test.each([
   ['v: binary', 'id,v\na,\\x00ff\n', [row('AP8=')], {}],
   ['v: date', 'id,v\na,2024-01-31\n', [row(19753)], {}],
   ['v: decimal(SCALE)', 'id,v\na,12.50\n', [debezium('c', null, { id: 'b', v: 'BOI=' })], {}],
+  ['v: decimal(SCALE)', 'id,v\na,1000.50\n', [debezium('c', null, { id: 'b', v: 'AYbS' })], {}],
+  ['id: decimal(SCALE)', 'id\n100050\n', [debezium('u', null, { id: 'AYbS' })], {}],
+  ['v: decimal(SCALE)', [{ id: 'a', v: 1000.5 }], [debezium('c', null, { id: 'b', v: 'AYbS' })], {}],
   ['v: boolean', 'id,v\na,t\n', [row(true)], { where: { v: true }, drop: ['v'] }],
   ['w: number', 'id,v\na,5\n', [ddl('s.t', 'renameColumn', 'v', { to: 'w' }), insert('s.t', { id: 'b', w: 5 })], {}],
   ['id: number', [{ id: '5' }], [insert('s.t', { id: 5 })], {}],
@@ -116,6 +119,8 @@ test.each([
   ['a column that the snapshot has only as NULL', 'id,v\na,\n', [row(5)], {}],
   ['a number that only `where` reads', 'id,v\na,5\n', [row(5)], { drop: ['v'], where: { v: 5 } }],
   ['text of any look', 'id,v\na,5\nc,x\n', [row('AP8='), row('2024-01-31'), row('{')], {}],
+  ['a code beside whole numbers', 'id,v\na,5\n', [row('AB12')], {}],
+  ['a word beside fractions', 'id,v\na,1.5\n', [row('beta')], {}],
   ['a JSON column', [{ id: 'a', v: { a: 1 } }], [row('x'), row(5), row(true), row([1])], {}],
   ['a JSON column of scalars', [{ id: 'a', v: 'x' }], [row(5), row('5'), row({})], {}],
 ])('it goes on with %s', async (_, snapshot, changes, more) => {

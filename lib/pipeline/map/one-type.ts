@@ -2,7 +2,7 @@
 import { TrailError } from '../../base/errors.ts';
 import type { Row, Value } from '../../base/values/value.ts';
 import type { RowChange } from '../formats/event.ts';
-import { type Form, formOf, formUnder, isText, type Side, typeWanted } from '../schema/forms.ts';
+import { type Form, formOf, formUnder, isText, type Side, SOME_DECIMAL, typeWanted } from '../schema/forms.ts';
 import { type ColumnType, type Held, typeOfColumn, withTypes } from '../schema/table-state.ts';
 import type { Mapping } from './mapping.ts';
 import type { Table } from './table.ts';
@@ -36,7 +36,8 @@ export function checkOneType(table: Table, change: RowChange, side: Side): void 
   if (wanted.size > 0) {
     const types = [...wanted].map(([column, type]) => `${column}: ${type}`).join(', ');
     const message = `the snapshot and the changes of ${source} disagree on the type of ${[...wanted.keys()].join(', ')}`;
-    const remedy = `Give the table \`types: { ${types} }\`, then store its rows again with ${replay}.`;
+    const orText = [...wanted.values()].includes(SOME_DECIMAL) ? ' For a column of text, give string.' : '';
+    const remedy = `Give the table \`types: { ${types} }\`, then store its rows again with ${replay}.${orText}`;
     throw new TrailError('mixedTypes', message, { remedy });
   }
   for (const { mapping, column, own } of arrivals) markChecked(mapping, side, column, own);

@@ -6,7 +6,19 @@ import type { Traits } from '../formats/traits.ts';
 const TYPED_FORMS = ['number', 'boolean', 'binary', 'json'] as const;
 const TIME_FORMS = ['spacedTime', 'isoTime', 'utcTime'] as const;
 /** Text is told apart by what it could stand for. */
-const TEXT_FORMS = ['text', 'digits', 'clock', 'flag', 'day', 'hex', 'base64', 'jsonText', ...TIME_FORMS] as const;
+const TEXT_FORMS = [
+  'text',
+  'digits',
+  'fraction',
+  'clock',
+  'flag',
+  'day',
+  'hex',
+  'base64',
+  'unpadded',
+  'jsonText',
+  ...TIME_FORMS,
+] as const;
 export const FORMS = [...TYPED_FORMS, ...TEXT_FORMS] as const;
 export type Form = (typeof FORMS)[number];
 
@@ -35,7 +47,7 @@ const FORMS_OF_TYPES: Readonly<Record<string, Form>> = {
 
 /** The text that a source with types may write for a value which another gives in that form. */
 const LOOKALIKES: Readonly<Partial<Record<Form, readonly Form[]>>> = {
-  number: ['digits', 'clock', 'flag', 'day', 'base64', ...TIME_FORMS],
+  number: ['digits', 'fraction', 'clock', 'flag', 'day', 'base64', 'unpadded', ...TIME_FORMS],
   boolean: ['digits', 'flag', 'base64'],
   binary: TEXT_FORMS,
   json: ['jsonText'],
@@ -58,14 +70,20 @@ function formOfText(text: string): Form {
   const first = text.charAt(0);
   if (text.endsWith('=') && text.length % 4 === 0 && /^[A-Za-z\d+/]+==?$/.test(text)) return 'base64';
   if ((first >= '0' && first <= '9') || first === '-') {
-    if (/^-?\d+(?:\.\d+)?$/.test(text)) return 'digits';
+    if (/^-?\d+(?:\.\d+)?$/.test(text)) return text.includes('.') ? 'fraction' : 'digits';
     if (/^\d{4}-\d\d-\d\d$/.test(text)) return 'day';
-    if (!/^\d{4}-\d\d-\d\d[ T]\d\d:/.test(text)) return /^\d\d:\d\d:\d\d/.test(text) ? 'clock' : 'text';
+    if (!/^\d{4}-\d\d-\d\d[ T]\d\d:/.test(text)) return /^\d\d:\d\d:\d\d/.test(text) ? 'clock' : formOfWord(text);
     return text[10] === ' ' ? 'spacedTime' : text.endsWith('Z') ? 'utcTime' : 'isoTime';
   }
   if (first === '{' || first === '[') return 'jsonText';
   if (first === '\\') return /^\\x[\da-f]*$/i.test(text) ? 'hex' : 'text';
-  return text.length <= 5 && /^(?:t|f|true|false)$/i.test(text) ? 'flag' : 'text';
+  return text.length <= 5 && /^(?:t|f|true|false)$/i.test(text) ? 'flag' : formOfWord(text);
+}
+
+/** The base64 of a decimal of 3, 6, 9 or 12 bytes has no padding. What reads as a plain word is taken for one. */
+function formOfWord(text: string): Form {
+  if (text.length % 4 > 0 || text.length > 16) return 'text';
+  return /^[A-Za-z\d+/]+$/.test(text) && !/^[A-Z]?[a-z]+$/.test(text) ? 'unpadded' : 'text';
 }
 
 /** The form that `types` gives every value. */
@@ -104,21 +122,31 @@ function ofTypes(own: readonly Form[], others: readonly Form[], isUntyped: boole
   if (form !== 'number') return form;
   if (own.some(isTime)) return SOME_TIMESTAMP;
   if (own.includes('day')) return 'date';
-  if (own.includes('base64')) return SOME_DECIMAL;
-  return own.includes('flag') ? 'boolean' : own.includes('digits') ? 'number' : 'string';
+  if (own.includes('base64') || (!isUntyped && own.includes('unpadded'))) return SOME_DECIMAL;
+  return own.includes('flag') ? 'boolean' : own.some(isDigits) ? 'number' : 'string';
 }
 
 /** Both sides give text. Two spellings of a time are still that time, except that as keys they are two rows. */
 function ofSpellings(own: readonly Form[], others: readonly Form[], isKey: boolean): string | undefined {
-  const isEncoded = others.includes('base64') && others.every((form) => form === 'base64' || form === 'text');
+  const isEncoded = others.includes('base64') && others.every((form) => isBase64(form) || form === 'text');
   if (isOnly(own, 'hex') && (isEncoded || (isKey && !others.includes('hex')))) return 'binary';
-  if (isOnly(own, 'digits') && isEncoded) return SOME_DECIMAL;
+  // Beside whole numbers, text with no padding is more likely a code, so there only a key is doubted.
+  const mayBeEncoded = others.every(isBase64) && (isKey || own.includes('fraction'));
+  if (own.every(isDigits) && (isEncoded || mayBeEncoded)) return SOME_DECIMAL;
   const areTimes = isKey && own.every(isTime) && others.every(isTime);
   return areTimes && !own.some((form) => others.includes(form)) ? 'timestamp(us)' : undefined;
 }
 
 function isOnly(forms: readonly Form[], only: Form): boolean {
   return forms.every((form) => form === only);
+}
+
+function isDigits(form: Form): boolean {
+  return form === 'digits' || form === 'fraction';
+}
+
+function isBase64(form: Form): boolean {
+  return form === 'base64' || form === 'unpadded';
 }
 
 function isTime(form: Form): boolean {
