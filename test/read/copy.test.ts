@@ -147,7 +147,14 @@ describe('with no format stated', () => {
 });
 
 describe('a marker in CSV', () => {
-  test.each(['id,__deleted\n1,true\n', 'id,__op\n1,d\n', 'Op,id\nD,1\n', 'Op,id\nU,1\n'])('stops %j', async (body) => {
+  test.each([
+    'id,__deleted\n1,true\n',
+    'id,__op\n1,d\n',
+    'Op,id\nD,1\n',
+    'Op,id\nU,1\n',
+    'id,_FIVETRAN_DELETED\n1,TRUE\n',
+    'id,_change_type\n1,delete\n',
+  ])('stops %j', async (body) => {
     await expect(rowsOf(body, config({ format: 'csv' }))).rejects.toThrow(/marks this row/);
   });
 

@@ -1,6 +1,7 @@
 import { TrailError } from '../../base/errors.ts';
 import { findName, sameName } from '../../config/names.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
+import { DELETED_VALUES } from './unread.ts';
 
 /** A column in which a capture tool says what happened to the row. */
 export interface Marker {
@@ -23,7 +24,10 @@ const DMS_OP: Marker = {
 export function markerOf(name: string, index: number, isExport: boolean, entry: TableSettings): Marker | undefined {
   if (findName(Object.keys({ ...entry.types, ...entry.where }), name) !== undefined) return undefined;
   const isOp = isExport && (index === 0 ? sameName(name, 'Op') : name === 'Op');
-  return isOp ? DMS_OP : FLATTENED.get(name.toLowerCase());
+  if (isOp) return DMS_OP;
+  // DMS copies another tool's table as it is, with the rows that are marked.
+  const refuses = isExport ? DELETED_VALUES.get(name.toLowerCase()) : undefined;
+  return refuses ? { refuses, remedy: 'Export only the rows that are live.' } : FLATTENED.get(name.toLowerCase());
 }
 
 export function markedRow(column: string, { remedy }: Marker): TrailError {

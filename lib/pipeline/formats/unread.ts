@@ -21,11 +21,25 @@ const AVRO_AS_JSON = {
 const LOOKALIKES: readonly Unread[] = [
   {
     name: "Debezium's envelope for MongoDB",
-    remedy: 'Have the connector write each whole document as a row, with ExtractNewDocumentState and `__deleted`.',
     is: ({ source, op }) =>
       op !== undefined && isObject(source) && (source.connector === 'mongodb' || source.collection !== undefined),
   },
   { ...AVRO_AS_JSON, is: isWrappedChange },
+  {
+    name: "Debezium's envelope for YugabyteDB, Cassandra or ScyllaDB, where each value is wrapped in a cell",
+    is: ({ source, before, after }) =>
+      isObject(source) &&
+      (source.connector === 'cassandra' || source.connector === 'scylla' || startsWithCell(after ?? before)),
+  },
+  {
+    name: "Debezium's envelope with no `source`, as Flink writes it",
+    remedy: 'Give what the connector itself writes, where `source` names the table.',
+    is: (record) =>
+      record.source === undefined &&
+      typeof record.op === 'string' &&
+      /^[crud]$/.test(record.op) &&
+      Object.keys(record).sort().join() === 'after,before,op',
+  },
   {
     name: "TiCDC's simple protocol",
     remedy: 'Give the changefeed `protocol=canal-json`.',
@@ -67,8 +81,24 @@ const STRANGERS: readonly Unread[] = [
   },
 ];
 
-/** The columns by which other tools mark a row that the source has deleted. */
-const DELETED_FLAGS = ['_fivetran_deleted', '_ab_cdc_deleted_at', '_sdc_deleted_at', '_peerdb_is_deleted'];
+const IS_SET = /^(?!\s*(?:false|f|0|null|)\s*$)/i;
+
+/** The columns by which other tools mark a row that the source no longer has, and the values that do so. */
+export const DELETED_VALUES: ReadonlyMap<string, RegExp> = new Map([
+  ['_fivetran_deleted', IS_SET],
+  ['_ab_cdc_deleted_at', IS_SET],
+  ['_sdc_deleted_at', IS_SET],
+  ['_peerdb_is_deleted', IS_SET],
+  ['_hoodie_is_deleted', IS_SET],
+  ['_change_type', /^(?:delete|update_preimage)$/i],
+  ['metadata$action', /^delete$/i],
+  ['__$operation', /^[13]$/],
+]);
+
+export const DELETED_FLAGS: readonly string[] = [...DELETED_VALUES.keys()];
+
+/** A warehouse may write the names in capitals. */
+const DELETED_SPELLINGS = DELETED_FLAGS.flatMap((name) => [name, name.toUpperCase()]);
 
 export function refuseLookalike(record: JsonObject): void {
   for (const shape of LOOKALIKES) if (shape.is(record)) throw notRead(shape);
@@ -83,7 +113,12 @@ export function refuseStranger(record: JsonObject): void {
 export function refuseDoubtfulRow(record: JsonObject): void {
   const hint = "If these are a table's own columns, set the trail's `format: jsonl`.";
   if (hasWrappedValue(record)) throw notRead({ ...AVRO_AS_JSON, remedy: `${AVRO_AS_JSON.remedy} ${hint}` });
-  const flag = DELETED_FLAGS.find((name) => !isAbsent(record[name]) && !/^(?:false|0|)$/i.test(asText(record[name])));
+  if (record.Op === 'U' || record.Op === 'D') {
+    throw notRead({ name: "DMS's changes turned into JSON rows", remedy: `Give DMS's own files. ${hint}` });
+  }
+  const flag = DELETED_SPELLINGS.find(
+    (name) => !isAbsent(record[name]) && DELETED_VALUES.get(name.toLowerCase())?.test(asText(record[name])),
+  );
   if (flag) throw refusal(`${flag} marks the row as deleted`, `Export only the rows that are live. ${hint}`);
 }
 
@@ -93,6 +128,15 @@ export function notRead({ name, remedy = ANOTHER_TOOL }: Omit<Unread, 'is'>): Tr
 
 function hasField(json: unknown, name: string): boolean {
   return isObject(json) && json[name] !== undefined;
+}
+
+/** YugabyteDB writes every value as `{value, set}`, or as NULL if it is unchanged. */
+function startsWithCell(image: unknown): boolean {
+  for (const name in isObject(image) ? image : {}) {
+    const cell = (image as JsonObject)[name];
+    if (cell !== null) return isObject(cell) && typeof cell.set === 'boolean' && cell.value !== undefined;
+  }
+  return false;
 }
 
 function isWrappedChange(record: JsonObject): boolean {

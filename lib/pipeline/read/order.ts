@@ -69,7 +69,7 @@ export function trailOf(
   }
   if (!settings) return undefined;
   const { prefix } = settings;
-  if (!isSegment(key.slice(prefix.lastIndexOf('/') + 1)) && !isNamedAfter(settings.table, key)) return undefined;
+  if (!isSegment(key.slice(prefix.lastIndexOf('/') + 1)) && !isOfNamedTable(config, settings, key)) return undefined;
   const plain = plainTrailOf(key, settings, isSequence);
   const id = byName('trail', key);
   if (id === undefined || isInherited(plain.id)) return plain;
@@ -79,9 +79,26 @@ export function trailOf(
   return { id: id.startsWith(prefix) ? id : `${prefix}*${id.slice(id.indexOf('*') + 1)}`, settings, order: 'name' };
 }
 
-/** A table may be called `manifest`, and its export is then no side file. */
-function isNamedAfter(table: string | undefined, key: string): boolean {
-  return table !== undefined && sameName(baseName(key).replace(/\.json$/, ''), table.slice(table.lastIndexOf('.') + 1));
+/**
+ * A table may be called `manifest` or `_orders`. Where the configuration names it, only the rest of a key can make a
+ * side file of it, as a folder of copies does.
+ */
+function isOfNamedTable({ tables }: Config, { prefix, table }: TrailSettings, key: string): boolean {
+  const parts = key.split('/');
+  const stem = baseName(key).replace(/(?:\.(?:jsonl?|[ct]sv|parquet|avro))?(?:\.gz)?$/, '');
+  const isNamed = (start: number): boolean =>
+    start >= 0 &&
+    start + 2 < parts.length &&
+    tables.some(({ source }) => endsInName(source, parts.slice(start, start + 2).join('.')));
+  const unnamed = parts.map((part, index) => {
+    const isOwn = index === parts.length - 1 ? endsInName(table ?? '', stem) : isNamed(index - 1) || isNamed(index);
+    return isOwn && part !== '' ? 'table' : part;
+  });
+  return isSegment(unnamed.slice(prefix.split('/').length - 1).join('/'));
+}
+
+function endsInName(name: string, end: string): boolean {
+  return sameName(`.${name}`.slice(-end.length - 1), `.${end}`);
 }
 
 function plainTrailOf(key: string, settings: TrailSettings, isSequence: (id: string) => boolean): TrailName {
