@@ -33,6 +33,7 @@ test.each([
   ['timestamp(ms)', 'debezium', 253402300799000, '9999-12-31T23:59:59.000Z'],
   ['date', 'native', 20240131, '2024-01-31'],
   ['date', 'debezium', 19753, '2024-01-31'],
+  ['date', 'debezium', 120530, '2300-01-01'],
   ['date', 'debezium', 2932896, '9999-12-31'],
   ['decimal(2)', 'debezium', '123', 123],
   ['binary', 'csv', 'deadbeef', { B: '3q2+7w==' }],

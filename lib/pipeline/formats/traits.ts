@@ -5,6 +5,8 @@ export interface Encoding {
   readonly hasBase64Decimals: boolean;
   /** For a decimal that could be base64 or digits, how the others of its column are written. */
   readonly decimals?: 'base64' | 'digits';
+  /** True if the producer writes every date as a count of days, so that a number is no date with its digits run together. */
+  readonly countsDays?: boolean;
   /** True if every value is text. A count of days may then be a spreadsheet's, which starts in 1900. */
   readonly isAllText: boolean;
 }

@@ -52,6 +52,7 @@ export function otherReadingOf(value: Value, kind: string, digits: number, encod
     case 'timestamp':
       return ofCount(plainText(value).trim(), isNumeric(value), digits);
     case 'date':
+      if (encoding.countsDays && isNumeric(value)) return undefined;
       return RUN_TOGETHER_DAY.test(plainText(value).trim()) ? RUN_TOGETHER : undefined;
     case 'decimal':
       return encoding.hasBase64Decimals && !encoding.decimals && spellingOfDecimal(value) === 'either'

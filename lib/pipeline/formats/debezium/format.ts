@@ -28,7 +28,14 @@ const DIALECTS = new Map<unknown, SqlContext['dialect']>([
 ]);
 export const debezium: JsonFormat = {
   name: 'debezium',
-  traits: { ...PLAIN, hasBase64Decimals: true, showsEveryColumn: true, hasFillers: true, hasTransactionTopic: true },
+  traits: {
+    ...PLAIN,
+    hasBase64Decimals: true,
+    countsDays: true,
+    showsEveryColumn: true,
+    hasFillers: true,
+    hasTransactionTopic: true,
+  },
   isKeyedByRow: true,
   recognises: (record) =>
     (typeof record.op === 'string' && record.op.length === 1) ||
