@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { compareCsns } from '../../lib/pipeline/formats/csn.ts';
 import { insert, mysql, sql, wal } from '../kit/records.ts';
-import { siteWith } from '../kit/site.ts';
+import { Site, siteWith } from '../kit/site.ts';
 
 test.each([
   ['9', '10'],
@@ -80,6 +80,26 @@ test.each([[{ key: 'none' }], [{ conflicts: { insertExists: 'ignore' } }]])(
     expect(await site.apply(1)).toContain('follow this truncate');
   },
 );
+
+test.each([
+  ['truncate', [{ id: 1 }, { id: 2 }, { id: 3 }]],
+  ['ddl', [{ id: 2 }, { id: 3 }]],
+])('rows that a truncate and a drop have overtaken go only to an entry that ignores %s', async (ignored, kept) => {
+  const entry = { source: 's.t', key: ['id'] };
+  const site = new Site();
+  site.configure({
+    tables: [
+      { ...entry, target: 'emptied' },
+      { ...entry, target: 'kept', ignore: [ignored] },
+    ],
+  });
+  site.segmentIn('schema', 1, sql('TRUNCATE TABLE t', 20), sql('DROP TABLE t', 40));
+  await site.apply();
+  site.segmentIn('rows', 1, mysql('c', { id: 1 }, 10), mysql('c', { id: 2 }, 30), mysql('c', { id: 3 }, 50));
+  await site.apply();
+  await site.expectRows('emptied', [{ id: 3 }]);
+  await site.expectRows('kept', kept);
+});
 
 test('a late truncate abends at a row that repair has written', async () => {
   const site = siteWith();
