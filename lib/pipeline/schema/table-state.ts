@@ -6,6 +6,7 @@ import { columnOf } from '../../base/values/value.ts';
 import { findName, sameName } from '../../config/names.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
 import type { TableSchema } from '../formats/event.ts';
+import type { Encoding } from '../formats/traits.ts';
 import type { Seen } from './forms.ts';
 import type { Revision, Spot } from './history.ts';
 import { NameList, withNames } from './name-list.ts';
@@ -61,6 +62,8 @@ export interface Identity {
   /** For a file whose folders name its table, those above the schema's. */
   readonly folder?: string;
   readonly spelling?: string;
+  /** For rows that name their table only in part, the Kafka topic that held them. */
+  readonly topic?: string;
 }
 
 export interface ColumnType {
@@ -70,6 +73,8 @@ export interface ColumnType {
   /** As its first value that was not NULL showed it. */
   readonly kind?: 'number' | 'text' | 'other';
   readonly held?: readonly Held[];
+  /** As its latest decimal showed it, of those that have only one reading. */
+  readonly decimals?: Encoding['decimals'];
 }
 
 /** A form in which a target has been given a column's values. */

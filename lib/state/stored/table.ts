@@ -73,6 +73,7 @@ export const savedTable = z.object({
       sqlType: text.optional(),
       kind: z.enum(['number', 'text', 'other']).optional(),
       held: held.optional(),
+      decimals: z.enum(['base64', 'digits']).optional(),
     }),
   ),
   history: z.array(revision),
@@ -91,7 +92,15 @@ export const savedTable = z.object({
   ),
   senders: texts,
   identities: z
-    .array(z.object({ feed: text, database: text.optional(), folder: text.optional(), spelling: text.optional() }))
+    .array(
+      z.object({
+        feed: text,
+        database: text.optional(),
+        folder: text.optional(),
+        spelling: text.optional(),
+        topic: text.optional(),
+      }),
+    )
     .optional(),
   changedIn: text.optional(),
   isRenamedByHook: flag,
