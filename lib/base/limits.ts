@@ -35,6 +35,17 @@ export const SEGMENT = {
   inflatedBytes: 2 * 1024 * 1024 * 1024,
 } as const;
 
+/** Limits of our own, on the parts of a Parquet or Avro file that must be in memory whole. */
+export const CONTAINER = {
+  /** A Parquet footer or an Avro header. */
+  metadataBytes: 64 * 1024 * 1024,
+  /** A Parquet page or an Avro block, packed or unpacked. */
+  blockBytes: 256 * 1024 * 1024,
+  pageValues: 8_000_000,
+  /** The dictionary and one page of each Parquet column, once they are decoded. */
+  heldBytes: 1024 * 1024 * 1024,
+} as const;
+
 /** Limits of our own, on what is known of one source table. */
 export const TABLE = {
   /** More than MySQL, Oracle or PostgreSQL allows. */

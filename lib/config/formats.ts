@@ -11,4 +11,7 @@ export const FORMAT_NAMES = [
   'jsonl',
 ] as const;
 
-export type FormatName = (typeof FORMAT_NAMES)[number];
+/** DMS's rows, and a plain export's, in Parquet or Avro. Those are known by their content, so no setting names these. */
+export const TYPED_FORMAT_NAMES = ['typed-dms', 'typed-export'] as const;
+
+export type FormatName = (typeof FORMAT_NAMES | typeof TYPED_FORMAT_NAMES)[number];

@@ -2,6 +2,7 @@ import { TrailError } from '../base/errors.ts';
 import type { Items } from '../base/ports.ts';
 import { isNumeric } from '../base/values/number.ts';
 import { columnOf, type Value } from '../base/values/value.ts';
+import { sameName } from '../config/names.ts';
 import { PRESETS } from '../config/rules.ts';
 import type { Config } from '../config/schema.ts';
 import type { TableSettings } from '../config/table-settings.ts';
@@ -12,7 +13,7 @@ import type { ItemRules } from '../pipeline/fold/rulebook.ts';
 import { isItemOf } from '../pipeline/fold/scan-fold.ts';
 import { netWrites } from '../pipeline/fold/writes.ts';
 import type { Entry } from '../pipeline/formats/entry.ts';
-import type { RowChange } from '../pipeline/formats/event.ts';
+import type { RowChange, TrailEvent } from '../pipeline/formats/event.ts';
 import { traitsOf } from '../pipeline/formats/registry.ts';
 import type { RowEffect } from '../pipeline/map/effect.ts';
 import { runChangeHook } from '../pipeline/map/hook.ts';
@@ -33,7 +34,7 @@ export type Export = Pick<Segment, 'objects' | 'info'> & { readonly encoding?: s
 export interface Expected {
   readonly mappings: readonly Mapping[];
   readonly rows: number;
-  /** The source columns to compare. A CSV file shows its own; in JSON Lines one that is left out is NULL. */
+  /** The source columns to compare. CSV, Parquet and Avro show their own; in JSON Lines one that is left out is NULL. */
   readonly columns: ReadonlySet<string>;
   /** Set if it has a new column and lacks a dropped one, which may be the same column under another name. */
   readonly doubt?: string;
@@ -56,7 +57,8 @@ export async function loadExpected(engine: Engine, known: Table, file: Export, s
     table ??= new Tables(isCsv ? await withTargetTypes(engine, known) : engine.config, [known.save()]).find(source);
     const effects = effectsOf(engine, table, entries, file.info.key, named);
     for (const column of named) shown.add(column);
-    if (!isCsv) for (const column of table.state.columns) shown.add(column);
+    if (!entries.some(({ format }) => traitsOf(format).showsEveryColumn))
+      for (const column of table.state.columns) shown.add(column);
     await store(engine, effects, scratch, file.info.key);
     rows += entries.filter(({ events }) => events.length > 0).length;
   }
@@ -92,7 +94,7 @@ function effectsOf(
   return entries.flatMap(({ events: [event], line, format }) => {
     try {
       if (event?.type === 'unreadable') throw event.error;
-      const read = event?.type === 'change' ? (event.change as RowChange) : undefined;
+      const read = event && insertOf(event, table.state.source);
       const change = read && hooks.change ? runChangeHook(hooks.change, read) : read;
       if (change?.op !== 'insert' || change.table !== read?.table) return [];
       const after = table.respell(change.after);
@@ -105,6 +107,16 @@ function effectsOf(
     } catch (error) {
       throw error instanceof TrailError ? error.at({ segment, line }) : error;
     }
+  });
+}
+
+/** A file of changes does not say what the table holds, and its inserts alone would make `repair` bring rows back. */
+function insertOf(event: TrailEvent, source: string): RowChange {
+  if (event.type === 'change' && event.change.op === 'insert' && sameName(event.change.table, source)) {
+    return event.change;
+  }
+  throw new TrailError('usage', `the file holds more than rows of ${source}, so it is no export of that table`, {
+    remedy: "Give a file with each of the table's rows once, and no changes.",
   });
 }
 

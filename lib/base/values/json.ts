@@ -6,6 +6,15 @@ import type { Row, Value } from './value.ts';
 
 export type JsonObject = { readonly [name: string]: unknown };
 
+/** Bytes among parsed JSON. Only Parquet and Avro give them. */
+export class Binary {
+  readonly base64: string;
+
+  constructor(base64: string) {
+    this.base64 = base64;
+  }
+}
+
 /** Errs towards yes, since looking for long numbers is slower, and never wrong. */
 const MAY_ROUND = /[:,[\s]-?\d(?:[\d.]{15}|[\d.]*[eE][+-]?\d{3})/;
 
@@ -20,7 +29,8 @@ export function parseJson(text: string): unknown {
 }
 
 export function isObject(json: unknown): json is JsonObject {
-  return typeof json === 'object' && json !== null && !Array.isArray(json) && !(json instanceof LongNumber);
+  if (typeof json !== 'object' || json === null) return false;
+  return !Array.isArray(json) && !(json instanceof LongNumber) && !(json instanceof Binary);
 }
 
 /** Takes over a parsed object as a row. The object must not be used again. */
@@ -39,6 +49,7 @@ export function toValue(json: unknown, level = 3): Value {
   if (typeof json === 'number') return json + 0;
   if (typeof json !== 'object') return json as string | boolean;
   if (json instanceof LongNumber) return exactValue(json.text);
+  if (json instanceof Binary) return { B: json.base64 };
   if (level > SEGMENT.recordLevels) throw tooDeep();
   if (!Array.isArray(json)) return { M: toRow(json as JsonObject, level) };
   for (let index = 0; index < json.length; index++) json[index] = toValue(json[index], level + 1);

@@ -48,7 +48,7 @@ export function layoutOf(path: string, head: Buffer, settings: TrailSettings, co
   return { ...layout, kind: hasOp ? 'changes' : 'rows', format: 'dms' };
 }
 
-function tableOfFolders(path: string): string {
+export function tableOfFolders(path: string): string {
   const folders = undatedFolders(path).slice(-2);
   if (folders.length === 2) return folders.join('.');
   throw new TrailError('unreadableSegment', 'it is not JSON, and as CSV its path does not say which table it holds', {

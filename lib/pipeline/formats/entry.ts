@@ -3,9 +3,9 @@ import type { TrailEvent } from './event.ts';
 
 /** A place between two records of a segment. It is plain JSON data, and is stored with each plan. */
 export interface Position {
-  /** Bytes before it, once the segment is inflated and in UTF-8. */
+  /** Bytes before it, once the segment is inflated and in UTF-8. In a container, only its reader knows what it counts. */
   readonly offset: number;
-  /** The line that `offset` is on, from 1. */
+  /** The line that `offset` is on, from 1. In a container, each record is one line. */
   readonly line: number;
   readonly records: number;
   /** A checksum of the records before it, whatever their compression, encoding and the space between them. */
@@ -26,8 +26,15 @@ export interface CsvLayout {
   readonly headerRecords: number;
 }
 
+/** The files that hold their own schema. */
+export type ContainerName = 'Parquet' | 'Avro';
+
 export interface Memo {
-  /** Absent for JSON. */
+  /** Absent for text. */
+  readonly container?: ContainerName;
+  /** How many records of the Avro block at `offset` are before this place. */
+  readonly inBlock?: number;
+  /** Absent for JSON and for a container. */
   readonly csv?: CsvLayout;
   readonly inArray?: boolean;
   /** True if the bytes are plain UTF-8, so that `offset` is also a place in the object. */

@@ -25,6 +25,8 @@ const jsonl: JsonFormat = {
 
 const TRAITS = new Map<FormatName, Traits>([
   ...[...JSON_FORMATS, jsonl].map(({ name, traits }) => [name, traits] as const),
+  ['typed-dms', { ...CSV_TRAITS, isAllText: false }],
+  ['typed-export', { ...PLAIN, showsEveryColumn: true, isExport: true }],
   ['dms', CSV_TRAITS],
   ['csv', { ...CSV_TRAITS, isExport: true }],
 ]);

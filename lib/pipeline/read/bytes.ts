@@ -1,69 +1,73 @@
-import { pipeline, Readable } from 'node:stream';
-import { createGunzip } from 'node:zlib';
 import { TrailError } from '../../base/errors.ts';
 import { SEGMENT } from '../../base/limits.ts';
+import type { ContainerName } from '../formats/entry.ts';
+import { inflate } from './gzip.ts';
 
 type Chunks = AsyncIterable<Buffer>;
 
-const MAGIC_BYTES = 16;
-const INFLATED_CHUNK_BYTES = 256 * 1024;
+export interface Opened {
+  /** UTF-8 text, or else a container as it is stored. */
+  readonly chunks: Chunks;
+  readonly container?: ContainerName;
+  /** True if they are the bytes stored. */
+  readonly seekable: boolean;
+}
 
-/** Formats that are not read, by their first bytes as Latin-1. */
-const REFUSED: readonly (readonly [start: string, name: string])[] = [
-  ['PAR1\x15', 'Parquet'],
-  ['Obj\x01', 'Avro'],
-  ['ORC\n', 'ORC'],
-  ['PK\x03\x04', 'a zip archive or a workbook'],
-  ['\x28\xb5\x2f\xfd', 'compressed with Zstandard'],
-  ['BZh91AY', 'compressed with bzip2'],
-  ['\xfd7zXZ', 'compressed with xz'],
-  ['\xff\x06\x00\x00sNaPpY', 'compressed with Snappy'],
-  ['\x82SNAPPY', 'compressed with Snappy'],
-  ['\xfebin', 'a MySQL binary log'],
-  ['F\x00', 'a GoldenGate binary trail'],
-  ['\xff\xfe\x00\x00', 'UTF-32'],
-  ['\x00\x00\xfe\xff', 'UTF-32'],
-];
+const START_BYTES = 1024;
+const FIRST_NUL_BYTES = 16;
+const [TAB, RETURN, SPACE] = [9, 13, 32];
 
-/** A segment's bytes as UTF-8, whatever its compression and encoding. `seekable` if they are the bytes stored. */
-export async function openText(stored: Chunks, encoding?: string): Promise<{ chunks: Chunks; seekable: boolean }> {
+/** A segment's bytes, whatever their compression and encoding. */
+export async function openBytes(stored: Chunks, encoding?: string): Promise<Opened> {
   const outer = await peek(stored);
-  const isGzip = outer.start.startsWith('\x1f\x8b');
-  const { start, chunks } = isGzip ? await peek(inflate(outer.chunks)) : outer;
-  const label = encodingOf(start, encoding);
-  const refusal = label?.startsWith('utf-16') && !start.startsWith('\xff\xfe\x00\x00') ? undefined : refusalOf(start);
-  if (refusal) {
+  const container = containerOf(outer.start);
+  if (container) return { chunks: outer.chunks, container, seekable: true };
+  const inner = startsWith(outer.start, '\x1f\x8b') ? await peek(inflate(outer.chunks)) : outer;
+  const label = encodingOf(inner.start, encoding);
+  const { start, chunks } = label ? await peek(transcode(inner.chunks, label)) : inner;
+  if (isBinary(start)) {
     await chunks.return(undefined);
-    throw new TrailError('unreadableSegment', `it is ${refusal}, which is not read`, {
-      remedy: 'Have the capture tool write JSON or CSV, plain or gzip; docs/sources.md gives the settings.',
+    throw new TrailError('unreadableSegment', 'it is a binary file, and neither Parquet, Avro nor text in gzip', {
+      remedy:
+        'Have the capture tool write one of those, or plain JSON or CSV; docs/sources.md gives the settings. ' +
+        "For UTF-16 with no byte order mark, set the trail's `encoding`.",
     });
   }
-  if (label) return { chunks: bounded(transcode(chunks, label)), seekable: false };
-  return isGzip ? { chunks: bounded(chunks), seekable: false } : { chunks, seekable: true };
+  return chunks === outer.chunks ? { chunks, seekable: true } : { chunks: bounded(chunks), seekable: false };
 }
 
-function encodingOf(start: string, stated: string | undefined): string | undefined {
-  if (start.startsWith('\xff\xfe')) return 'utf-16le';
-  if (start.startsWith('\xfe\xff')) return 'utf-16be';
+function startsWith(bytes: Buffer, latin1: string): boolean {
+  return bytes.toString('latin1', 0, latin1.length) === latin1;
+}
+
+/** A CSV header may start with PAR1 too, but no control character follows it there. */
+function containerOf(start: Buffer): ContainerName | undefined {
+  if (startsWith(start, 'Obj\x01')) return 'Avro';
+  return startsWith(start, 'PAR1') && isControl(start[4] ?? 0) ? 'Parquet' : undefined;
+}
+
+function encodingOf(start: Buffer, stated: string | undefined): string | undefined {
+  if (startsWith(start, '\xff\xfe')) return 'utf-16le';
+  if (startsWith(start, '\xfe\xff')) return 'utf-16be';
   const label = stated && new TextDecoder(stated).encoding;
-  return label === 'utf-8' || start.startsWith('\xef\xbb\xbf') ? undefined : label;
+  return label === 'utf-8' || startsWith(start, '\xef\xbb\xbf') ? undefined : label;
 }
 
-function refusalOf(start: string): string | undefined {
-  if (start.length >= 8 && /^(?:[^\0]\0)+$|^(?:\0[^\0])+$/.test(start.slice(0, 8))) {
-    return 'UTF-16 with no byte order mark';
-  }
-  const known = REFUSED.find(([magic]) => start.startsWith(magic))?.[1];
-  if (known) return known;
-  if (start.startsWith('PAR1\0')) return 'Parquet';
-  return start.includes('\0') ? 'a binary file, such as a binary trail' : undefined;
+/** Text may hold a control character, or be in another encoding by mistake, but it does not do both. */
+function isBinary(start: Buffer): boolean {
+  const isMalformed = start.toString().slice(0, -1).includes('\uFFFD');
+  return start.subarray(0, FIRST_NUL_BYTES).includes(0) || (isMalformed && start.some(isControl));
 }
 
-async function peek(source: Chunks): Promise<{ start: string; chunks: AsyncGenerator<Buffer> }> {
+function isControl(byte: number): boolean {
+  return byte < TAB || (byte > RETURN && byte < SPACE);
+}
+
+async function peek(source: Chunks): Promise<{ start: Buffer; chunks: AsyncGenerator<Buffer> }> {
   const iterator = source[Symbol.asyncIterator]();
   let first: Buffer = Buffer.alloc(0);
   let done = false;
-  while (!done && first.length < MAGIC_BYTES) {
+  while (!done && first.length < START_BYTES) {
     const next = await iterator.next();
     if (next.done) done = true;
     else first = first.length === 0 ? next.value : Buffer.concat([first, next.value]);
@@ -80,19 +84,7 @@ async function peek(source: Chunks): Promise<{ start: string; chunks: AsyncGener
   }
   const chunks = resume();
   await chunks.next();
-  return { start: first.toString('latin1', 0, MAGIC_BYTES), chunks };
-}
-
-async function* inflate(chunks: Chunks): AsyncGenerator<Buffer> {
-  const gunzip = createGunzip({ chunkSize: INFLATED_CHUNK_BYTES });
-  try {
-    // An error of either stream comes out of the iteration.
-    yield* pipeline(Readable.from(chunks, { objectMode: false }), gunzip, () => {});
-  } catch (error) {
-    const code = (error as NodeJS.ErrnoException).code ?? '';
-    if (!code.startsWith('Z_')) throw error;
-    throw new TrailError('unreadableSegment', `its gzip data is ${code === 'Z_BUF_ERROR' ? 'cut off' : 'damaged'}`);
-  }
+  return { start: first.subarray(0, START_BYTES), chunks };
 }
 
 async function* transcode(chunks: Chunks, label: string): AsyncGenerator<Buffer> {

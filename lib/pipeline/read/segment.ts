@@ -1,14 +1,15 @@
 import { crc32 } from 'node:zlib';
 import { isAbend, TrailError } from '../../base/errors.ts';
-import { sha256Of } from '../../base/hash.ts';
 import { SEGMENT } from '../../base/limits.ts';
 import type { ObjectInfo, ReadableObjects } from '../../base/ports.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import { type Decoded, type Decoder, decoderFor, sniff } from '../formats/decode.ts';
-import type { Entry, Position } from '../formats/entry.ts';
+import type { ContainerName, Entry, Position } from '../formats/entry.ts';
 import { type Frame, NEWLINE, tooLong } from '../formats/frame.ts';
-import { openText, skipBytes } from './bytes.ts';
+import { type Opened, openBytes, skipBytes } from './bytes.ts';
+import { textToRecord } from './discarded-text.ts';
+import { joined, RangedFile, replaced, WINDOW_BYTES } from './stored-file.ts';
 
 export interface Segment {
   readonly objects: ReadableObjects;
@@ -22,7 +23,6 @@ export interface Segment {
 export const START: Position = { offset: 0, line: 1, records: 0, digest: 0 };
 
 const HEAD_BYTES = 64 * 1024;
-const DISCARDED_TEXT_BYTES = 64 * 1024;
 
 /**
  * The segment's records after `from`, in batches, in flat memory. A fault of the whole segment is thrown once the
@@ -55,30 +55,45 @@ export function rewritten(key: string): TrailError {
 }
 
 async function* readFrom(segment: Segment, from: Position): AsyncGenerator<Entry[]> {
+  const { objects, info } = segment;
+  if (from.memo?.container) return yield* readTyped(segment, from.memo.container, new RangedFile(objects, info), from);
   const cutter = new Cutter(segment, from);
   try {
-    const { chunks, seekable } = await open(segment, from);
+    const opened = await open(segment, from);
+    const { chunks, container, seekable } = opened;
+    if (container) return yield* readTyped(segment, container, await fileOf(segment, opened), from);
     for await (const chunk of chunks) yield* cutter.take(chunk, seekable, false);
     yield* cutter.take(Buffer.alloc(0), seekable, true);
   } catch (error) {
-    if (isAbend(error)) error.at({ segment: segment.info.key, line: cutter.nextLine() });
+    if (isAbend(error)) error.at({ segment: info.key, line: cutter.nextLine() });
     throw error;
   }
 }
 
-async function open({ objects, info, settings }: Segment, { offset, memo }: Position): ReturnType<typeof openText> {
+async function open({ objects, info, settings }: Segment, { offset, memo }: Position): Promise<Opened> {
   const start = memo?.seekable ? offset : 0;
   const stored = await objects.read(info.key, { start, etag: info.etag });
-  if (!stored) throw new TrailError('unavailable', `${info.key} was replaced or deleted as it was being read`);
+  if (!stored) throw replaced(info.key);
   if (start > 0) return { chunks: stored, seekable: true };
-  const { chunks, seekable } = await openText(stored, settings.encoding);
-  return { chunks: offset > 0 ? skipBytes(chunks, offset) : chunks, seekable };
+  const opened = await openBytes(stored, settings.encoding);
+  return offset > 0 ? { ...opened, chunks: skipBytes(opened.chunks, offset) } : opened;
 }
 
-function textToRecord(record: Buffer): string {
-  const text = record.toString('utf8', 0, DISCARDED_TEXT_BYTES);
-  if (record.length <= DISCARDED_TEXT_BYTES) return text;
-  return `${text} [cut: ${record.length} bytes in all, sha256 ${sha256Of(record)}]`;
+/** A small file is taken whole from the request that is already open. */
+async function fileOf({ objects, info }: Segment, { chunks }: Opened): Promise<RangedFile> {
+  if (info.bytes <= WINDOW_BYTES) return new RangedFile(objects, info, await joined(chunks));
+  await chunks[Symbol.asyncIterator]().return?.();
+  return new RangedFile(objects, info);
+}
+
+async function* readTyped(
+  { info: { key }, root = '', settings, config }: Segment,
+  container: ContainerName,
+  file: RangedFile,
+  from: Position,
+): AsyncGenerator<Entry[]> {
+  const { readTypedSegment } = await import('./typed-segment.ts');
+  yield* readTypedSegment({ container, file, key, path: root + key, settings, config }, from);
 }
 
 /** Turns chunks of bytes into entries, and keeps the position. */

@@ -12,10 +12,18 @@ const csvLayout = z.object({
   headerRecords: count,
 });
 
+const memo = z.object({
+  container: z.enum(['Parquet', 'Avro']).optional(),
+  inBlock: count.optional(),
+  csv: csvLayout.optional(),
+  inArray: flag,
+  seekable: z.boolean(),
+});
+
 export const position = z.object({
   offset: count,
   line: count,
   records: count,
   digest: count,
-  memo: z.object({ csv: csvLayout.optional(), inArray: flag, seekable: z.boolean() }).optional(),
+  memo: memo.optional(),
 });

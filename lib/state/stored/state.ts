@@ -2,7 +2,7 @@
 
 import * as z from 'zod';
 import { BARRIER_CAUSES } from '../../base/metrics.ts';
-import { FORMAT_NAMES } from '../../config/formats.ts';
+import { FORMAT_NAMES, TYPED_FORMAT_NAMES } from '../../config/formats.ts';
 import { spillFromFormat1, stateFromFormat1 } from './format-1.ts';
 import { count, flag, header, numeric, reason, row, stepId, text, texts, timeMs } from './parts.ts';
 import { position } from './position.ts';
@@ -32,7 +32,8 @@ const change = z.discriminatedUnion('op', [
   z.object({ op: z.literal('sequence'), table: text, value: numeric, increment: numeric, cache: numeric }),
 ]);
 
-const origin = { segment: text, line: count, format: z.enum(FORMAT_NAMES), record: count.optional() };
+const format = z.enum([...FORMAT_NAMES, ...TYPED_FORMAT_NAMES]);
+const origin = { segment: text, line: count, format, record: count.optional() };
 const logged = z.object({ ...origin, change, position: sourcePosition.optional() });
 
 export const SPILL_FORM = { fromFormat1: spillFromFormat1, schema: z.object({ changes: z.array(logged) }) };

@@ -30,9 +30,10 @@ function isUnavailable(value: Value, placeholders: readonly string[]): boolean {
     return placeholders.includes(value) || (value.startsWith('{') && value === JSON.stringify({ [text]: text }));
   }
   if (typeof value !== 'object' || value === null) return false;
+  if ('B' in value) return placeholders.includes(value.B);
   if ('M' in value) return value.M[text] === text;
   if (!('L' in value)) return false;
-  if (value.L.length === 1) return value.L[0] === UNAVAILABLE_UUID || placeholders.includes(value.L[0] as string);
+  if (value.L.length === 1) return value.L[0] === UNAVAILABLE_UUID || isUnavailable(value.L[0] ?? null, placeholders);
   return value.L.length === text.length && value.L.every((code, index) => code === text.charCodeAt(index));
 }
 

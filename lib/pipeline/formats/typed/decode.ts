@@ -1,0 +1,77 @@
+import { TrailError } from '../../../base/errors.ts';
+import { isObject } from '../../../base/values/json.ts';
+import type { FormatName } from '../../../config/formats.ts';
+import type { Config } from '../../../config/schema.ts';
+import type { TrailSettings } from '../../../config/trail-settings.ts';
+import type { Decoded } from '../decode.ts';
+import { unwrap } from '../envelope.ts';
+import { isRowChange, type TrailEvent } from '../event.ts';
+import { malformed } from '../format.ts';
+import { formatOf } from '../registry.ts';
+import type { DataType } from './data-type.ts';
+import { rowsLayoutOf } from './layout.ts';
+import { RowsDecoder } from './rows.ts';
+
+/** How the records of one Parquet or Avro file are understood. */
+export interface TypedDecoder {
+  /** The format of a record that cannot be read, or that holds nothing. */
+  readonly format: FormatName;
+  /** Set if every record is a row of this table. */
+  readonly table?: string;
+  /** It takes over the record, which must not be used again. */
+  decode(record: unknown): Decoded;
+}
+
+export function typedDecoderFor(path: string, type: DataType, settings: TrailSettings, config: Config): TypedDecoder {
+  if (type.kind !== 'struct' && type.kind !== 'union') {
+    throw new TrailError('unreadableSegment', 'its records have no fields', {
+      remedy: 'Have the sink read the messages with a converter that gives them a schema, or write them as JSON.',
+    });
+  }
+  const layout = rowsLayoutOf(path, type, settings, config);
+  if (!layout) return recordsDecoder(type, settings);
+  if (type.kind === 'union') throw new TrailError('unreadableSegment', 'its rows are of several types');
+  const { format, table } = layout;
+  const rows = new RowsDecoder(layout, settings.dms);
+  return { format, table, decode: (record) => ({ format, events: isObject(record) ? [rows.decode(record)] : [] }) };
+}
+
+/** Each record is read as the same record in JSON would be. */
+function recordsDecoder(type: DataType, settings: TrailSettings): TypedDecoder {
+  // These records are known to be no plain export, which `table` would make of any record that it was asked about.
+  const unnamed = { ...settings, table: undefined };
+  const flagsMissing = hasMissingFlags(type);
+  return {
+    format: 'native',
+    decode(whole) {
+      const { record } = unwrap(whole);
+      if (record === null) return { format: this.format, events: [] };
+      if (!isObject(record)) throw malformed('the message has no fields');
+      const named = formatOf(record, settings);
+      const format = named.traits.isExport ? formatOf(record, unnamed) : named;
+      const events = format.decode(record, settings, undefined);
+      if (format.name === 'goldengate' && !flagsMissing) events.forEach(checkNoNull);
+      return { format: format.name, events };
+    },
+  };
+}
+
+function hasMissingFlags(type: DataType, level = 1): boolean {
+  if (type.kind === 'union') return type.branches.some((branch) => hasMissingFlags(branch, level));
+  if (type.kind !== 'struct' || level > 3) return false;
+  return type.fields.some(({ name, type }) => name.endsWith('_isMissing') || hasMissingFlags(type, level + 1));
+}
+
+/** GoldenGate leaves a column that it did not log out of its JSON, but a typed record must have it, as NULL. */
+function checkNoNull(event: TrailEvent): void {
+  if (event.type !== 'change' || !isRowChange(event.change) || event.change.op !== 'update') return;
+  const [column] = Object.entries(event.change.after ?? {}).find(([, value]) => value === null) ?? [];
+  if (column === undefined) return;
+  throw new TrailError(
+    'unreadableSegment',
+    `an update has NULL in ${column}, which may also mean that it is unchanged`,
+    {
+      remedy: "Have GoldenGate say which, with the formatter's includeIsMissingFields=true, or write JSON.",
+    },
+  );
+}

@@ -1,0 +1,105 @@
+import { TrailError } from '../../../base/errors.ts';
+import { entriesFor, findName, sameName } from '../../../config/names.ts';
+import type { Config } from '../../../config/schema.ts';
+import type { TrailSettings } from '../../../config/trail-settings.ts';
+import { baseName } from '../../read/order.ts';
+import { tableOfFolders } from '../csv-layout.ts';
+import { dmsNaming } from '../naming.ts';
+import { traitsOf } from '../registry.ts';
+import type { DataType } from './data-type.ts';
+
+/** The file holds the rows of one table, from DMS or from a plain export. */
+export interface RowsLayout {
+  readonly format: 'typed-dms' | 'typed-export';
+  readonly table: string;
+  /** The column that holds I, U or D. With none, each row is an insert. */
+  readonly op?: string;
+  readonly columns: readonly string[];
+}
+
+/** Columns that show, when they are all there, that a file holds a capture tool's records and not a table's rows. */
+const MARKERS: readonly (readonly string[])[] = [
+  ['__op'],
+  ['__deleted'],
+  ['op_type'],
+  ['op', 'after'],
+  ['op', 'before'],
+  ['status', 'event_count', 'data_collections'],
+  ['source', 'ddl'],
+  ['database', 'table', 'type', 'data'],
+];
+
+/** The fields in which a Kafka sink may have put the whole message. */
+const WRAPPERS = ['value', 'payload'];
+
+/** Undefined if the file's records are those of a JSON format. It depends on the path, the schema and the settings alone. */
+export function rowsLayoutOf(
+  path: string,
+  type: DataType,
+  settings: TrailSettings,
+  config: Config,
+): RowsLayout | undefined {
+  const { format, table } = settings;
+  if (format !== 'auto' && traitsOf(format).isExport) {
+    throw new TrailError('unreadableSegment', `it is not text, and the trail's format is set to ${format}`, {
+      remedy: 'Leave `format` out: Parquet and Avro are known by their content.',
+    });
+  }
+  if (format !== 'auto' && format !== 'dms') return undefined;
+  const columns = columnsOf(type);
+  const [entry] = table === undefined ? [] : entriesFor(config.tables, table);
+  const own = Object.keys({ ...entry?.types, ...entry?.where });
+  const unclaimed = (names: readonly string[]): string[] => names.filter((name) => findName(own, name) === undefined);
+  const name = baseName(path);
+  const isLoad = dmsNaming.loadRank(name) !== undefined;
+  const isDms = format === 'dms' || isLoad || dmsNaming.isOrdered(name);
+  if (!isDms && [columns, ...wrappedColumnsOf(type)].some((names) => isMarked(unclaimed(names)))) return undefined;
+  const op = opColumnOf(columns, isLoad);
+  if (isDms || (op !== undefined && table === undefined)) {
+    return { format: 'typed-dms', table: table ?? tableOfDms(path), op, columns };
+  }
+  if (table === undefined) return undefined;
+  if (op !== undefined && unclaimed([op]).length > 0) throw markedExport(op);
+  return { format: 'typed-export', table, columns };
+}
+
+/** A row's first column may be its own `op`. DMS's is spelt so only after a rule that changes the case of names. */
+function opColumnOf(columns: readonly string[], isLoad: boolean): string | undefined {
+  return columns.find((column, index) => column === 'Op' || (index === 0 && !isLoad && sameName(column, 'Op')));
+}
+
+function isMarked(columns: readonly string[]): boolean {
+  return MARKERS.some((marker) => marker.every((name) => findName(columns, name) !== undefined));
+}
+
+function columnsOf(type: DataType): string[] {
+  if (type.kind === 'union') return [...new Set(type.branches.flatMap(columnsOf))];
+  return type.kind === 'struct' ? type.fields.map(({ name }) => name) : [];
+}
+
+function wrappedColumnsOf(type: DataType): string[][] {
+  const fields = type.kind === 'struct' ? type.fields : [];
+  return fields.filter(({ name }) => WRAPPERS.includes(name)).map((field) => columnsOf(field.type));
+}
+
+function tableOfDms(path: string): string {
+  if (dmsNaming.followsLoads(baseName(path))) {
+    throw new TrailError('unreadableSegment', 'it is named as a file of many tables, which DMS writes only as CSV');
+  }
+  try {
+    return tableOfFolders(path);
+  } catch (error) {
+    const { remedy } = error as TrailError;
+    throw new TrailError('unreadableSegment', "it holds DMS's rows, and its path does not say of which table", {
+      remedy,
+    });
+  }
+}
+
+function markedExport(op: string): TrailError {
+  return new TrailError('unreadableSegment', `it has the column ${op}, so it may hold changes and be no plain export`, {
+    remedy:
+      "If these are DMS's changes, set the trail's `format: dms`. " +
+      `If ${op} is a column of the table's own, give it a type in \`types\`.`,
+  });
+}

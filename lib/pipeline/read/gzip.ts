@@ -1,0 +1,46 @@
+import { createGunzip, type Gunzip } from 'node:zlib';
+import { TrailError } from '../../base/errors.ts';
+
+const INFLATED_CHUNK_BYTES = 256 * 1024;
+
+/** Every member, one after another. Zeros may follow the last, as they do on a tape or in a block of fixed size. */
+export async function* inflate(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  const gunzip = createGunzip({ chunkSize: INFLATED_CHUNK_BYTES });
+  const fed = feed(gunzip, chunks);
+  fed.catch((error: Error) => gunzip.destroy(error));
+  try {
+    yield* gunzip;
+    await fed;
+  } catch (error) {
+    const code = (error as NodeJS.ErrnoException).code ?? '';
+    if (!code.startsWith('Z_')) throw error;
+    throw new TrailError('unreadableSegment', `its gzip data is ${code === 'Z_BUF_ERROR' ? 'cut off' : 'damaged'}`);
+  } finally {
+    gunzip.destroy();
+    await fed.catch(() => {});
+  }
+}
+
+/** zlib ends in silence at a zero after a member, whatever follows it. So the bytes that it leaves are looked at here. */
+async function feed(gunzip: Gunzip, chunks: AsyncIterable<Buffer>): Promise<void> {
+  let wake = (): void => {};
+  gunzip.on('close', () => wake());
+  let given = 0;
+  for await (const chunk of chunks) {
+    if (gunzip.bytesWritten === given) {
+      await new Promise<void>((resolve) => {
+        wake = resolve;
+        gunzip.write(chunk, () => resolve());
+      });
+    }
+    if (gunzip.destroyed && !gunzip.readableEnded) return;
+    const unused = chunk.subarray(Math.max(0, gunzip.bytesWritten - given));
+    given += chunk.length;
+    if (unused.some((byte) => byte !== 0)) {
+      throw new TrailError('unreadableSegment', 'its gzip data ends, and other bytes follow', {
+        remedy: 'Replace the segment with one that has nothing between its gzip members, or after them.',
+      });
+    }
+  }
+  gunzip.end();
+}

@@ -1,0 +1,54 @@
+import { TrailError } from '../../base/errors.ts';
+import type { ObjectInfo, ReadableObjects } from '../../base/ports.ts';
+import type { StoredFile } from '../formats/typed/container.ts';
+
+/** The least that is held, so that small blocks and row groups share a request. */
+export const WINDOW_BYTES = 4 * 1024 * 1024;
+
+export function replaced(key: string): TrailError {
+  return new TrailError('unavailable', `${key} was replaced or deleted as it was being read`);
+}
+
+export async function joined(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
+  const all: Buffer[] = [];
+  for await (const chunk of chunks) all.push(chunk);
+  return Buffer.concat(all);
+}
+
+/** One version of an object, read by ranges. No request is left open between them. */
+export class RangedFile implements StoredFile {
+  readonly #objects: ReadableObjects;
+  readonly #info: ObjectInfo;
+  #heldStart = 0;
+  #held: Buffer;
+
+  /** `start` is as much of the object's start as is already in hand. */
+  constructor(objects: ReadableObjects, info: ObjectInfo, start: Buffer = Buffer.alloc(0)) {
+    this.#objects = objects;
+    this.#info = info;
+    this.#held = start;
+  }
+
+  get bytes(): number {
+    return this.#info.bytes;
+  }
+
+  async range(start: number, end: number): Promise<Buffer> {
+    if (this.#holds(start, end)) return this.#held.subarray(start - this.#heldStart, end - this.#heldStart);
+    const { key, etag } = this.#info;
+    const chunks = await this.#objects.read(key, { start, end, etag });
+    const bytes = chunks && (await joined(chunks));
+    if (bytes?.length !== end - start) throw replaced(key);
+    return bytes;
+  }
+
+  async hold(start: number, end: number): Promise<void> {
+    if (this.#holds(start, end)) return;
+    this.#held = await this.range(start, Math.min(this.bytes, Math.max(end, start + WINDOW_BYTES)));
+    this.#heldStart = start;
+  }
+
+  #holds(start: number, end: number): boolean {
+    return start >= this.#heldStart && end <= this.#heldStart + this.#held.length;
+  }
+}
