@@ -8,6 +8,7 @@ import { historyOf } from './oracle.ts';
 import { drawTrail } from './trail.ts';
 import { TRAITS, Traits } from './traits.ts';
 import { Verdict } from './verdict.ts';
+import { inContainers } from './writers/containers.ts';
 
 function drawScenario(seed: number, without: readonly string[]) {
   const random = new Random(seed);
@@ -15,7 +16,8 @@ function drawScenario(seed: number, without: readonly string[]) {
   const trail = drawTrail(random, traits);
   const configuration = drawConfiguration(random, traits, trail);
   const histories = configuration.tables.map((entry) => historyOf(trail.source, entry));
-  return { random, traits, ...trail, configuration, tuning: drawTuning(random, traits), histories };
+  const scenario = { random, traits, ...trail, configuration, tuning: drawTuning(random, traits), histories };
+  return { ...scenario, ...inContainers(seed, scenario) };
 }
 
 export async function runSeed(seed: number, without: readonly string[] = []) {

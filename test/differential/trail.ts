@@ -47,6 +47,7 @@ function cut(random: Random, lines, share: number) {
     return {
       key: header ? `${folder}20240101-${counter}.csv` : `aa${counter}.jsonl`,
       body: [...(header ? [header] : []), ...piece.lines.map(({ text }) => text), ''].join('\n'),
+      lines: piece.lines,
       lastTransaction: Math.max(...numbersIn(pieces.slice(0, index + 1))),
       startsInTransaction: later.some((number) => earlier.has(number)),
     };

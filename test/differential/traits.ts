@@ -37,12 +37,13 @@ const SHARES = {
 
 const ALL_SHARES: Record<string, number> = Object.assign({}, ...Object.values(SHARES));
 
-export const TRAITS = [...FORMATS, ...Object.keys(ALL_SHARES)];
+export const TRAITS = [...FORMATS, 'parquet', 'avro', ...Object.keys(ALL_SHARES)];
 
 export class Traits {
   readonly format: string;
   /** The traits that had an effect, which are fewer than those that were drawn. */
   readonly met = new Set<string>();
+  readonly without: readonly string[];
   readonly #drawn: Set<string>;
   readonly #random: Random;
 
@@ -53,6 +54,7 @@ export class Traits {
     this.format = random.shuffled(formats).find((name) => !without.includes(name));
     this.met.add(this.format);
     this.#drawn = new Set(Object.keys(ALL_SHARES).filter((name) => random.chance(ALL_SHARES[name])));
+    this.without = without;
     this.forbid(...without);
   }
 

@@ -10,8 +10,8 @@ describe('any segment', () => {
   test.each([
     ['PAR1\x15\x04', /Parquet/],
     ['Obj\x01\x04', /Avro/],
-    ['F\x00\x05\x8a0\x00\x01\xab', /GoldenGate binary/],
-    [Buffer.from('{"op":"insert"}', 'utf16le').toString('latin1'), /UTF-16 with no byte order mark/],
+    ['F\x00\x05\x8a0\x00\x01\xab', /a binary file/],
+    [Buffer.from('{"op":"insert"}', 'utf16le').toString('latin1'), /a binary file/],
     ['[\n{"op":"heartbeat","time":"2024-01-01"},\n', /array is never closed/],
     [
       gzipSync(jsonLines(insert('s.t', { id: 1 })))

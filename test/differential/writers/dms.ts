@@ -13,11 +13,14 @@ export function dms(_random, traits) {
       ...keys.map(({ id }) => (op === 'update' ? before[id] : null)),
     ];
     const time = isoTime(transaction).replace('T', ' ').replace('Z', '000');
+    const names = ['Op', 'at', ...columns.map(({ name }) => name), ...keys.map(({ name }) => `BI_${name}`)];
+    const fields = [op[0].toUpperCase(), time, ...values];
     return {
       transaction: transaction.number,
       folder: `${SCHEMA}/${table.name}/`,
-      header: ['Op', 'at', ...columns.map(({ name }) => name), ...keys.map(({ name }) => `BI_${name}`)].join(),
-      text: [op[0].toUpperCase(), time, ...values.map((value) => field(asText(undefined, value)))].join(),
+      header: names.join(),
+      text: fields.map((value) => field(asText(undefined, value))).join(),
+      row: Object.fromEntries(names.map((name, index) => [name, fields[index]])),
     };
   };
   return {

@@ -40,6 +40,8 @@ export function typedDecoderFor(path: string, type: DataType, settings: TrailSet
 function recordsDecoder(type: DataType, settings: TrailSettings): TypedDecoder {
   // These records are known to be no plain export, which `table` would make of any record that it was asked about.
   const unnamed = { ...settings, table: undefined };
+  // The values are typed already, so all that is left of a Kafka Connect schema is its name.
+  const schema = { type: 'struct', name: type.kind === 'struct' ? type.name : undefined, fields: [] };
   const flagsMissing = hasMissingFlags(type);
   return {
     format: 'native',
@@ -49,7 +51,7 @@ function recordsDecoder(type: DataType, settings: TrailSettings): TypedDecoder {
       if (!isObject(record)) throw malformed('the message has no fields');
       const named = formatOf(record, settings);
       const format = named.traits.isExport ? formatOf(record, unnamed) : named;
-      const events = format.decode(record, settings, undefined);
+      const events = format.decode(record, settings, schema);
       if (format.name === 'goldengate' && !flagsMissing) events.forEach(checkNoNull);
       return { format: format.name, events };
     },

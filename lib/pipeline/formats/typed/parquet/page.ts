@@ -83,7 +83,8 @@ function definedIn(definitions: Uint8Array, { definition }: Leaf): number {
 
 /** The library reads past a page into whatever shares its memory, so the page gets memory of its own. */
 function unpacked(bytes: Buffer, length: number, unpack: Unpack): DataReader {
-  const page = unpack(bytes, length);
+  // The dictionary of a column that is all NULL is empty, and not every codec can unpack nothing.
+  const page = length === 0 ? new Uint8Array() : unpack(bytes, length);
   check(page.length === length);
   return readerOf(page.buffer.byteLength === length ? page : new Uint8Array(page));
 }
