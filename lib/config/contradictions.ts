@@ -90,8 +90,14 @@ function* inTrail(config: Config, trail: TrailSettings): Generator<string> {
   if (config.trails.find(({ prefix }) => prefix === trail.prefix) !== trail) {
     yield `the prefix "${trail.prefix}" is listed twice`;
   }
-  if ((trail.format === 'csv' || trail.format === 'jsonl') && trail.table === undefined) {
+  if (['csv', 'pgcopy', 'jsonl'].includes(trail.format) && trail.table === undefined) {
     yield `format ${trail.format} needs table, the source table that was exported`;
+  }
+  const { transactions, transactionsFrom } = trail.debezium;
+  if (transactions === undefined && transactionsFrom !== undefined)
+    yield 'transactionsFrom needs debezium.transactions';
+  if (transactions !== undefined && !['auto', 'debezium'].includes(trail.format)) {
+    yield `debezium.transactions cannot go with format ${trail.format}`;
   }
   if (trail.after === undefined) return;
   if (awaitedBy(config, trail).length === 0) yield `after names ${trail.after}, under which no other trail is read`;

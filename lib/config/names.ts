@@ -26,6 +26,36 @@ export function entriesFor(tables: readonly TableSettings[], table: string): Tab
   return tables.filter(({ source }) => source === best);
 }
 
+/** How well `tables` knows a table: -1 if not at all, a wildcard's fixed characters, or infinity if it is named. */
+export function fitOf(tables: readonly TableSettings[], table: string): number {
+  const [entry] = entriesFor(tables, table);
+  if (!entry) return -1;
+  return isWildcard(entry.source) ? fixedLength(entry.source) : Infinity;
+}
+
+/**
+ * The name under which `tables` knows a table of this database. It has three parts only where a `source` of three parts
+ * fits it, and none of two fits it better.
+ */
+export function sourceName(tables: readonly TableSettings[], table: string, database: string | undefined): string {
+  if (database === undefined) return table;
+  const full = `${database}.${table}`;
+  const [entry] = entriesFor(tables, full);
+  return entry && namesDatabase(entry.source) && fitOf(tables, full) >= fitOf(tables, table) ? full : table;
+}
+
+/** The entries of three parts that would take this `schema.table` in, if it were of the right database. */
+export function entriesInAnyDatabase(tables: readonly TableSettings[], table: string): TableSettings[] {
+  return tables.filter(({ source }) => {
+    const rest = source.slice(source.indexOf('.') + 1);
+    return namesDatabase(source) && !namesDatabase(table) && (sameName(rest, table) || fitsWildcard(rest, table));
+  });
+}
+
+export function namesDatabase(name: string): boolean {
+  return name.split('.').length > 2;
+}
+
 /** The source whose `partitions` take this table in, unless an entry names the table itself. */
 export function rootOf(tables: readonly TableSettings[], table: string): string | undefined {
   const patterns = tables.flatMap(({ source, partitions = [] }) =>

@@ -2,7 +2,6 @@ import { TrailError } from '../base/errors.ts';
 import type { Items } from '../base/ports.ts';
 import { isNumeric } from '../base/values/number.ts';
 import { columnOf, type Value } from '../base/values/value.ts';
-import { sameName } from '../config/names.ts';
 import { PRESETS } from '../config/rules.ts';
 import type { Config } from '../config/schema.ts';
 import type { TableSettings } from '../config/table-settings.ts';
@@ -13,8 +12,9 @@ import type { ItemRules } from '../pipeline/fold/rulebook.ts';
 import { isItemOf } from '../pipeline/fold/scan-fold.ts';
 import { netWrites } from '../pipeline/fold/writes.ts';
 import type { Entry } from '../pipeline/formats/entry.ts';
-import type { RowChange, TrailEvent } from '../pipeline/formats/event.ts';
+import { isRowChange, type RowChange, type TrailEvent } from '../pipeline/formats/event.ts';
 import { traitsOf } from '../pipeline/formats/registry.ts';
+import type { Traits } from '../pipeline/formats/traits.ts';
 import type { RowEffect } from '../pipeline/map/effect.ts';
 import { runChangeHook } from '../pipeline/map/hook.ts';
 import type { Mapping } from '../pipeline/map/mapping.ts';
@@ -25,10 +25,22 @@ import { readSegment, type Segment } from '../pipeline/read/segment.ts';
 import type { Engine } from '../workers/engine.ts';
 import { scanAll } from './dump.ts';
 
-const STRICT: ItemRules = { ...PRESETS.strict, delta: [], latestOnDelete: false, needsLatest: false, onError: 'abend' };
+/** An export has each key once. Flattened rows may go on to change or delete one. */
+const STRICT: ItemRules = {
+  ...PRESETS.upsert,
+  insertExists: 'abend',
+  delta: [],
+  latestOnDelete: false,
+  needsLatest: false,
+  onError: 'abend',
+};
 const SAMPLED_ITEMS = 1000;
 
-export type Export = Pick<Segment, 'objects' | 'info'> & { readonly encoding?: string; readonly separator?: string };
+export type Export = Pick<Segment, 'objects' | 'info'> & {
+  readonly encoding?: string;
+  readonly separator?: string;
+  readonly format?: 'csv' | 'pgcopy';
+};
 
 /** The items that an export says a source table should have, kept in a scratch store so that memory stays flat. */
 export interface Expected {
@@ -42,8 +54,8 @@ export interface Expected {
 
 export async function loadExpected(engine: Engine, known: Table, file: Export, scratch: Items): Promise<Expected> {
   const { source } = known.state;
-  const { encoding, separator } = file;
-  const settings = trailSettings.parse({ table: source, encoding, separator });
+  const { encoding, separator, format } = file;
+  const settings = trailSettings.parse({ table: source, encoding, separator, format });
   const [named, shown] = [new Set<string>(), new Set<string>()];
   let table: Table | undefined;
   let rows = 0;
@@ -94,14 +106,14 @@ function effectsOf(
   return entries.flatMap(({ events: [event], line, format }) => {
     try {
       if (event?.type === 'unreadable') throw event.error;
-      const read = event && insertOf(event, table.state.source);
+      const read = event && rowOf(event, traitsOf(format), table.state.source);
       const change = read && hooks.change ? runChangeHook(hooks.change, read) : read;
-      if (change?.op !== 'insert' || change.table !== read?.table) return [];
-      const after = table.respell(change.after);
+      if (!change || change.op !== read?.op || change.table !== read.table) return [];
+      const [after, before] = [table.respell(change.after), table.respell(change.before)];
       for (const column in after) shown.add(column);
       return table.mappings.flatMap((mapping): [RowEffect, Mapping][] => {
         if (mapping.entry.ignore?.includes('insert')) return [];
-        const mapped = mapRowChange(mapping, { ...change, after }, { segment, line, format });
+        const mapped = mapRowChange(mapping, { ...change, before, after }, { segment, line, format });
         return mapped ? [[mapped.effect, mapping]] : [];
       });
     } catch (error) {
@@ -110,11 +122,10 @@ function effectsOf(
   });
 }
 
-/** A file of changes does not say what the table holds, and its inserts alone would make `repair` bring rows back. */
-function insertOf(event: TrailEvent, source: string): RowChange {
-  if (event.type === 'change' && event.change.op === 'insert' && sameName(event.change.table, source)) {
-    return event.change;
-  }
+/** One of DMS's files of changes does not say what the table holds, and `repair` would delete the rows that it lacks. */
+function rowOf(event: TrailEvent, { hasDmsSettings }: Traits, source: string): RowChange {
+  const change = event.type === 'change' && isRowChange(event.change) ? event.change : undefined;
+  if (change && (change.op === 'insert' || !hasDmsSettings)) return change;
   throw new TrailError('usage', `the file holds more than rows of ${source}, so it is no export of that table`, {
     remedy: "Give a file with each of the table's rows once, and no changes.",
   });

@@ -61,6 +61,11 @@ export class Deployment {
     return readStatus(this.#engine);
   }
 
+  /** Runs for a moment, so that the next run has to go on from what is stored. */
+  async runBriefly(turns: number) {
+    await runUntilQuiet(this.#engine, this.#queue, { isEnding: () => --turns < 0 });
+  }
+
   reposition(to: string, table?: string) {
     return reposition(this.#engine, to, table);
   }
@@ -82,13 +87,18 @@ export class Deployment {
   }
 
   /** Does `verify`, or `repair` if it `mends`, against an export in JSON Lines. Returns the differences. */
-  async verify(named: string, exported: string, mends = false) {
+  async verify(named: string, exported: string, mends = false, format?: 'pgcopy') {
     const [engine, objects, scratch] = [this.#engine, new MemoryObjects(), scratchStore()];
     objects.put('export.jsonl', exported);
     const snapshot = await readSnapshot(engine);
     const table = tableNamed(engine.config, snapshot, named);
     table.checkUnchanged();
-    const expected = await loadExpected(engine, table, { objects, info: await objects.head('export.jsonl') }, scratch);
+    const expected = await loadExpected(
+      engine,
+      table,
+      { objects, info: await objects.head('export.jsonl'), format },
+      scratch,
+    );
     const comparisons = comparisonsOf(engine, scratch, expected, snapshot);
     const differences = [];
     for (const comparison of comparisons) await comparison.survey();

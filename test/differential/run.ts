@@ -3,6 +3,7 @@ import { Random } from '../kit/simulator/random.ts';
 import { drawConfiguration, drawTuning } from './configuration.ts';
 import { Deployment } from './deployment.ts';
 import { Failure } from './failure.ts';
+import { withLayout } from './layouts.ts';
 import { Operator } from './operator.ts';
 import { historyOf } from './oracle.ts';
 import { drawTrail } from './trail.ts';
@@ -10,18 +11,19 @@ import { TRAITS, Traits } from './traits.ts';
 import { Verdict } from './verdict.ts';
 import { inContainers } from './writers/containers.ts';
 
-function drawScenario(seed: number, without: readonly string[]) {
+function drawScenario(seed: number, without: readonly string[], writer?: string) {
   const random = new Random(seed);
-  const traits = new Traits(random, without);
+  const traits = new Traits(random, without, writer);
   const trail = drawTrail(random, traits);
   const configuration = drawConfiguration(random, traits, trail);
   const histories = configuration.tables.map((entry) => historyOf(trail.source, entry));
-  const scenario = { random, traits, ...trail, configuration, tuning: drawTuning(random, traits), histories };
+  const segments = withLayout(seed, traits.format, trail.segments);
+  const scenario = { random, traits, ...trail, segments, configuration, tuning: drawTuning(random, traits), histories };
   return { ...scenario, ...inContainers(seed, scenario) };
 }
 
-export async function runSeed(seed: number, without: readonly string[] = []) {
-  const scenario = drawScenario(seed, without);
+export async function runSeed(seed: number, without: readonly string[] = [], writer?: string) {
+  const scenario = drawScenario(seed, without, writer);
   const [actions, events] = [[], new Set<string>()];
   const note = (action: string, event?: string) => {
     actions.push(action);
@@ -42,7 +44,7 @@ export async function runSeed(seed: number, without: readonly string[] = []) {
 }
 
 /** Counts the seeds in which each thing came about, and groups the failed ones by their message. */
-export async function runSeeds(first: number, count: number, without: readonly string[] = []) {
+export async function runSeeds(first: number, count: number, without: readonly string[] = [], writer?: string) {
   const traits = new Map(TRAITS.filter((name) => !without.includes(name)).map((name) => [name, 0]));
   const [events, outcomes] = [new Map<string, number>(), new Map<string, number>()];
   const failures = new Map<string, number[]>();
@@ -50,7 +52,7 @@ export async function runSeeds(first: number, count: number, without: readonly s
     for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
   };
   for (let seed = first; seed < first + count; seed++) {
-    const { scenario, events: met, outcome, failure } = await runSeed(seed, without);
+    const { scenario, events: met, outcome, failure } = await runSeed(seed, without, writer);
     add(traits, scenario.traits.met);
     add(events, met);
     add(outcomes, [outcome]);

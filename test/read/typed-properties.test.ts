@@ -23,12 +23,12 @@ const rows = fc.array(
   { minLength: 1, maxLength: 20, size: 'max' },
 );
 
-function valueOf(value) {
+function storedOf(value) {
   if (typeof value === 'bigint') return parseNumber(String(value));
   if (value === null || typeof value === 'string') return value;
   if (Buffer.isBuffer(value)) return { B: value.toString('base64') };
-  if (Array.isArray(value)) return { L: value.map(valueOf) };
-  return { M: Object.fromEntries(Object.entries(value).map(([name, member]) => [name, valueOf(member)])) };
+  if (Array.isArray(value)) return { L: value.map(storedOf) };
+  return { M: Object.fromEntries(Object.entries(value).map(([name, member]) => [name, storedOf(member)])) };
 }
 
 const orNull = (type) => ['null', type];
@@ -67,7 +67,7 @@ describe.each(Object.entries(WRITERS))('%s', (name, writers) => {
       const [file, cut] = [write(all), at % all.length];
       const entries = await read(file);
 
-      expect(rowsIn(entries)).toEqual(all.map((row) => valueOf(row).M));
+      expect(rowsIn(entries)).toEqual(all.map((row) => storedOf(row).M));
       expect(await read(file, stored(entries[cut]))).toEqual(entries.slice(cut + 1));
     });
     await fc.assert(property, RUNS);
@@ -78,7 +78,7 @@ describe.each(Object.entries(WRITERS))('%s', (name, writers) => {
       const end = stored((await read(write(first))).at(-1));
       const altered = first.with(0, { ...first[0], id: first[0].id ^ 1n });
 
-      expect(rowsIn(await read(rewrite([...first, ...more]), end, 'old'))).toEqual(more.map((row) => valueOf(row).M));
+      expect(rowsIn(await read(rewrite([...first, ...more]), end, 'old'))).toEqual(more.map((row) => storedOf(row).M));
       await expect(read(rewrite([...altered, ...more]), end, 'old')).rejects.toThrow(/changed after it was read/);
     });
     await fc.assert(property, { ...RUNS, numRuns: 15 });

@@ -153,7 +153,7 @@ describe("DMS's Parquet", () => {
   });
 
   test('must have a table', async () => {
-    await expect(eventsOf('LOAD00000001.parquet', changes)).rejects.toThrow(/does not say of which table/);
+    await expect(eventsOf('LOAD00000001.parquet', changes)).rejects.toThrow(/does not say which table/);
   });
 });
 

@@ -1,24 +1,18 @@
 import { TrailError } from '../../base/errors.ts';
-import { isObject } from '../../base/values/json.ts';
 import type { FormatName } from '../../config/formats.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import { CsvDecoder } from './csv.ts';
-import { CsvFramer, type Field } from './csv-framer.ts';
-import { layoutOf } from './csv-layout.ts';
+import type { Field } from './csv-framer.ts';
+import { framingOf, layoutOf } from './csv-layout.ts';
 import type { Memo } from './entry.ts';
-import { unwrap } from './envelope.ts';
-import type { TrailEvent } from './event.ts';
 import type { Framer } from './frame.ts';
 import { JsonFramer } from './json-framer.ts';
-import { formatOf, isExport } from './registry.ts';
+import { type Decoded, MessageDecoder } from './message.ts';
 
 const CSV_NAME = /\.[ct]sv(?:\.gz)?$/i;
 
-export interface Decoded {
-  readonly format: FormatName;
-  readonly events: readonly TrailEvent[];
-}
+export type { Decoded };
 
 /** How the records of one segment are found and understood. */
 export interface Decoder {
@@ -32,6 +26,7 @@ export interface Decoder {
 
 /** Tells JSON from CSV by a segment's first bytes. */
 export function sniff(path: string, head: Buffer, settings: TrailSettings, config: Config): Pick<Memo, 'csv'> {
+  if (settings.format === 'pgcopy') return { csv: layoutOf(path, head, settings, config) };
   const text = head.toString().replace(/^\uFEFF/, '');
   const isCsv = settings.format === 'dms' || settings.format === 'csv';
   // JSON may start with a stray line, and a quoted CSV field may hold a line of JSON.
@@ -40,6 +35,8 @@ export function sniff(path: string, head: Buffer, settings: TrailSettings, confi
   if (text.trim() === '' || (!isCsv && (looksLikeJson || settings.format !== 'auto'))) return {};
   if (!isCsv && /\.(?:nd)?jsonl?(?:\.gz)?$/i.test(path) && !text.includes(',')) return {};
   if (/^\s*\[?\s*\{\s*"/.test(text)) {
+    // DMS writes JSON too.
+    if (settings.format === 'dms' && text.includes('"metadata"')) return {};
     throw new TrailError('unreadableSegment', `it is JSON, and the trail's format is set to ${settings.format}`);
   }
   return { csv: layoutOf(path, head, settings, config) };
@@ -47,30 +44,26 @@ export function sniff(path: string, head: Buffer, settings: TrailSettings, confi
 
 export function decoderFor(memo: Memo, settings: TrailSettings, config: Config): Decoder {
   if (!memo.csv) return jsonDecoder(memo, settings);
-  const { format, separator } = memo.csv;
-  const rows = new CsvDecoder(memo.csv, settings, config);
+  const { layout, framer } = framingOf(memo.csv, settings);
+  const [{ format }, kept] = [layout, { ...memo, csv: layout }];
+  const rows = new CsvDecoder(layout, settings, config);
   return {
-    framer: new CsvFramer(separator),
+    framer,
     format,
-    memo: () => memo,
+    memo: () => kept,
     decode: (record, recordsBefore) => ({ format, events: rows.decode(record as Field[], recordsBefore) }),
   };
 }
 
-function jsonDecoder({ seekable, inArray }: Memo, settings: TrailSettings): Decoder {
+function jsonDecoder({ seekable, inArray, lastRow }: Memo, settings: TrailSettings): Decoder {
   const framer = new JsonFramer(inArray);
-  const [inside, outside] = [{ seekable, inArray: true }, { seekable }];
-  const isPlain = isExport(settings);
+  const messages = new MessageDecoder(settings, lastRow);
   return {
     framer,
     format: 'native',
-    memo: () => (framer.inArray ? inside : outside),
+    memo: () => ({ seekable, inArray: framer.inArray || undefined, lastRow: messages.lastRow }),
     decode(whole) {
-      const { record, schema } = isPlain ? { record: whole } : unwrap(whole);
-      if (record === null) return { format: this.format, events: [] };
-      if (!isObject(record)) throw new TrailError('unreadableRecord', 'the record is not a JSON object');
-      const format = formatOf(record, settings);
-      return { format: format.name, events: format.decode(record, settings, schema) };
+      return messages.decode(whole) ?? { format: this.format, events: [] };
     },
   };
 }

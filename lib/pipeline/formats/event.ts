@@ -7,15 +7,22 @@ export type { ColumnChange };
 
 /** What a source says of a commit. */
 export interface CommitMark {
-  /** Decimal digits, with no leading zero. */
+  /** Decimal digits with no leading zero, unless the source has another form. `csn.ts` compares them all. */
   readonly csn?: string;
+  /** True if it is only the place of a change, whose commit came at some later place. */
+  readonly csnIsEarly?: boolean;
   /** True if the CSN only ever rises in this format, so that a lower one is the producer's replay. */
   readonly csnRises?: boolean;
   readonly timeMs?: number;
   readonly origin?: string;
 }
 
-export interface RowChange {
+export interface InDatabase {
+  /** The table's database, where its name leaves that out. */
+  readonly database?: string;
+}
+
+export interface RowChange extends InDatabase {
   readonly op: 'insert' | 'update' | 'delete';
   /** `schema.table`, as the trail spells it. */
   readonly table: string;
@@ -30,11 +37,23 @@ export interface RowChange {
   readonly primaryKey?: readonly string[];
   /** For a delete whose `before` may hold fillers: only its key columns are certain to be values. */
   readonly keyOnly?: boolean;
+  /** It is no conflict if the row is not there: this update may be an insert, or this delete may follow another. */
+  readonly mayBeMissing?: boolean;
+  /** The row was too large for its producer, which left out all but the key. */
+  readonly isKeyAlone?: boolean;
+  /** The columns that hold the position of an ENUM or SET value whose label is not known. */
+  readonly unlabelled?: readonly string[];
+  /** The columns of a `keyOnly` delete that hold their default, which a producer may write as a filler. */
+  readonly defaulted?: readonly string[];
+  /** The record may have left the schema out of `table`, or given the database in its place. */
+  readonly mayLackSchema?: boolean;
+  /** The values that the first release read otherwise, as it read them. */
+  readonly formerly?: { readonly before?: Row; readonly after?: Row };
   /** Set for a write captured at another site: `table` is then a target, and the images are whole items. */
   readonly itemKey?: Row;
 }
 
-export interface DdlChange {
+export interface DdlChange extends InDatabase {
   readonly op: 'ddl';
   /** For a statement that may touch any table of a schema, it ends in `*`. */
   readonly table: string;
@@ -42,6 +61,8 @@ export interface DdlChange {
   readonly changes: readonly ColumnChange[];
   /** A few words for what else the statement does, if that is not understood. */
   readonly unknown?: string;
+  /** What is not understood is sure to leave items wrong, so it abends whatever `onSchemaChange` says. */
+  readonly mustAsk?: boolean;
   /** True if it came as SQL text, as the DDL of every table does, mapped or not. */
   readonly isText?: boolean;
 }
@@ -60,12 +81,13 @@ export interface SourcePosition {
 /** A change is plain JSON data, so that it can wait in a plan or a spill. */
 export type Change =
   | RowChange
-  | { readonly op: 'truncate'; readonly table: string; readonly isDrop?: boolean }
+  | ({ readonly op: 'truncate'; readonly table: string; readonly isDrop?: boolean } & InDatabase)
   | DdlChange
   /** Lists all the columns that the table now has. */
-  | { readonly op: 'columns'; readonly table: string; readonly columns: readonly string[] }
+  | ({ readonly op: 'columns'; readonly table: string; readonly columns: readonly string[] } & InDatabase)
   | {
       readonly op: 'sequence';
+      readonly database?: string;
       readonly table: string;
       readonly value: Numeric;
       readonly increment: Numeric;
@@ -94,6 +116,20 @@ export interface Half {
   readonly pair: string;
 }
 
+/** The name under which the end of a transaction counts all its events, if it lists no tables. */
+export const ANY_TABLE = '*';
+
+/** Where a row stands among those that the end of its transaction counts. */
+export interface Counted {
+  /** Its table, with every part of the name that the record gives. */
+  readonly collection: string;
+  /** From 1, in the transaction and among its events of that table. */
+  readonly order?: number;
+  readonly collectionOrder?: number;
+  /** It never falls from one commit to the next, as a position may. */
+  readonly rank?: SourcePosition;
+}
+
 /** What every format is decoded to. A format that marks transactions but gives no id uses the XID `''`. */
 export type TrailEvent =
   | {
@@ -108,16 +144,26 @@ export type TrailEvent =
       readonly mark?: CommitMark;
       readonly position?: SourcePosition;
       readonly half?: Half;
+      readonly counted?: Counted;
     }
   /** Opens the transaction, and drops what an earlier try at it left. */
   | { readonly type: 'begin'; readonly xid: string; readonly mark?: CommitMark }
-  | { readonly type: 'commit'; readonly xid: string; readonly mark: CommitMark }
+  | {
+      readonly type: 'commit';
+      readonly xid: string;
+      readonly mark: CommitMark;
+      /** How many events it has of each table. Such a record has no CSN of its own unless it states one. */
+      readonly counts?: readonly (readonly [collection: string, count: number])[];
+      /** It rises from one commit to the next. */
+      readonly rank?: SourcePosition;
+    }
   | { readonly type: 'rollback'; readonly xid: string }
-  | { readonly type: 'table'; readonly table: string; readonly schema: TableSchema }
+  | ({ readonly type: 'table'; readonly table: string; readonly schema: TableSchema } & InDatabase)
   | { readonly type: 'heartbeat'; readonly timeMs: number }
   /** SQL text that cannot alter a row. It is counted, and a table that it creates shows the types of its columns. */
   | {
       readonly type: 'skippedDdl';
+      readonly database?: string;
       readonly created?: {
         readonly table: string;
         readonly sqlTypes: readonly (readonly [column: string, sqlType: string])[];

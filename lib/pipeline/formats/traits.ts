@@ -13,14 +13,24 @@ export interface Traits extends Encoding {
   readonly mayRepeat: boolean;
   /** It holds rows as they once stood, and no history. */
   readonly isExport: boolean;
+  /** It is a capture tool's own snapshot, which another tool's log may follow with other types. */
+  readonly isLoad?: boolean;
+  /** Only the trail's `dms` settings say which of its columns and values are markers. */
+  readonly hasDmsSettings?: boolean;
   /** An insert names every column, NULL or not. */
   readonly showsEveryColumn: boolean;
+  /** A column that an update leaves out is NULL, and not unchanged. */
+  readonly omitsNulls: boolean;
   /** Where the source logs only keys, a delete has zeros and empty text in the other columns. */
   readonly hasFillers: boolean;
   /** A key can be doubled within a transaction whose before images hold only keys. PostgreSQL then logs whole rows. */
   readonly shiftsByKeyAlone: boolean;
+  /** The bounds of its transactions may come in a topic of their own. */
+  readonly hasTransactionTopic?: boolean;
   /** A change with no XID is a whole transaction, and not one whose bounds were left out. */
   readonly commitsAlone: boolean;
+  /** Its writer is anybody's program, which may spell one table's name in two letter cases. */
+  readonly isSpeltFreely?: boolean;
 }
 
 /** A format states only where it differs from these. */
@@ -31,6 +41,7 @@ export const PLAIN: Traits = {
   mayRepeat: true,
   isExport: false,
   showsEveryColumn: false,
+  omitsNulls: false,
   hasFillers: false,
   shiftsByKeyAlone: false,
   commitsAlone: false,

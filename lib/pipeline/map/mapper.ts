@@ -6,14 +6,19 @@ import { fitsWildcard, sameName } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
 import { type Change, type DdlChange, isRowChange, type RowChange } from '../formats/event.ts';
+import { traitsOf } from '../formats/registry.ts';
 import type { Logged, Origin } from '../read/transaction.ts';
 import type { Answer } from '../schema/answer.ts';
 import { type Commit, Sighting } from '../schema/sighting.ts';
 import { discardOf } from './discards.ts';
 import { isRowEffect, mayLeaveFragment } from './effect.ts';
 import { EntryChecks, leaveFirst } from './entry-checks.ts';
+import { checkFirstReading } from './first-reading.ts';
 import { destinationOf, runChangeHook } from './hook.ts';
+import { Identities } from './identities.ts';
+import { checkLoadInTime } from './late-load.ts';
 import type { Mapping } from './mapping.ts';
+import { checkMarkers, checkShortName } from './markers.ts';
 import { admit, admitColumns } from './revise/admit.ts';
 import { applyDdl, learnDdl, recallDdl } from './revise/ddl.ts';
 import { Answers, REMEDIES } from './revise/questions.ts';
@@ -31,6 +36,7 @@ export interface MapperContext {
   readonly hooks: Hooks;
   readonly telemetry: Pick<Telemetry, 'warn'>;
   readonly isCaptured?: boolean;
+  readonly segmentRoot?: string;
 }
 
 /** What the changes of one transaction come to. */
@@ -55,6 +61,7 @@ export class Mapper {
   readonly #context: MapperContext;
   readonly #tables: Tables;
   readonly #checks: EntryChecks;
+  readonly #identities: Identities;
   /** The entries to which a hook might have sent a change that has no mapping. */
   readonly #suspects: readonly TableSettings[];
 
@@ -62,6 +69,7 @@ export class Mapper {
     this.#context = context;
     this.#tables = tables;
     this.#checks = new EntryChecks(context);
+    this.#identities = new Identities(tables, context.segmentRoot ?? '', context.hooks.change !== undefined);
     this.#suspects = context.hooks.change ? context.config.tables : [];
   }
 
@@ -88,9 +96,10 @@ export class Mapper {
     const run = this.#begin(commit, []);
     const reason = { kind: 'skipped', message: 'an operator skipped its transaction' } as const;
     for (const logged of changes) {
-      const { change } = logged;
+      const change = this.#identities.named(logged.change, new Sighting(commit, logged));
       run.effects.push(discardOf(change, logged, reason, this.#mappingsOf(change.table), this.#suspects));
-      if (change.op === 'ddl') learnDdl(this.#tables.find(change.table), change, new Sighting(commit, logged));
+      if (change.op === 'ddl' && !this.#tables.isOfOtherDatabase(change.table, change.database))
+        learnDdl(this.#tables.find(change.table), change, new Sighting(commit, logged));
     }
     return run;
   }
@@ -125,8 +134,10 @@ export class Mapper {
     return run.effects;
   }
 
-  #mapOne(change: Change, sighting: Sighting, run: Run): void {
+  #mapOne(logged: Change, sighting: Sighting, run: Run): void {
+    const change = this.#identities.named(logged, sighting);
     try {
+      this.#identities.check(logged, sighting, run.reviser.answers);
       if (isRowChange(change)) {
         if (change.itemKey) this.#mapCaptured(change, change.itemKey, sighting, run);
         else this.#mapRow(change, sighting, run);
@@ -144,7 +155,11 @@ export class Mapper {
     const hook = this.#context.hooks.change;
     const hooked = hook ? runChangeHook(hook, logged) : logged;
     const table = hooked && this.#mapped(hooked.table, run);
+    if (hooked?.mayLackSchema && this.#tables.find(hooked.table).entries.length === 0)
+      checkShortName(this.#context.config, hooked);
     if (!hooked || !table) return;
+    checkLoadInTime(table, sighting);
+    checkFirstReading(table, { logged, change: hooked, format: sighting.format }, hook);
     const sender =
       hooked.table === logged.table || this.#tables.find(logged.table) === table ? undefined : logged.table;
     const partition = sender ?? (this.#tables.isPartition(hooked.table) ? hooked.table : undefined);
@@ -155,6 +170,7 @@ export class Mapper {
     for (const mapping of table.mappings) {
       if (mapping.entry.ignore?.includes(change.op)) continue;
       try {
+        checkMarkers(mapping, logged);
         const mapped = mapRowChange(mapping, change, sighting, { partition, isReplay: sighting.isReplay, missed });
         if (!mapped) continue;
         this.#checks.check(table, mapping, change, sighting);
@@ -186,8 +202,9 @@ export class Mapper {
   #mapDdl(ddl: DdlChange, sighting: Sighting, run: Run): void {
     const { reviser } = run;
     if (ddl.unknown !== undefined && ddl.table.endsWith('*')) {
+      const patterns = ddl.database === undefined ? [ddl.table] : [ddl.table, `${ddl.database}.${ddl.table}`];
       const fitting = this.#tables.all.filter(
-        ({ state }) => state.filled.length > 0 && fitsWildcard(ddl.table, state.source),
+        ({ state }) => state.filled.length > 0 && patterns.some((pattern) => fitsWildcard(pattern, state.source)),
       );
       for (const table of fitting) applyDdl(table, ddl, sighting, reviser);
       run.skippedDdl += Number(fitting.length === 0);
@@ -232,8 +249,11 @@ export class Mapper {
   #mapOther(change: Change & { op: 'sequence' | 'columns' }, sighting: Sighting, run: Run): void {
     if (change.op === 'columns') {
       const table = this.#tables.find(change.table);
-      if (table.entries.length > 0 && this.#isWanted(table, run))
-        admitColumns(table, change.columns, sighting, run.reviser);
+      if (table.entries.length === 0 || !this.#isWanted(table, run)) return;
+      admitColumns(table, change.columns, sighting, run.reviser);
+      // Where NULL is left out, a column that a setting names may not show in a row for a long time.
+      if (traitsOf(sighting.format).omitsNulls && table.state.columns.length === 0 && !this.#context.hooks.change)
+        table.respell(Object.fromEntries(change.columns.map((name) => [name, null])));
       return;
     }
     const table = this.#mapped(change.table, run);

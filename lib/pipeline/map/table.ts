@@ -18,6 +18,14 @@ import { Mapping } from './mapping.ts';
 
 export interface SavedTable extends TableState {
   readonly reaches: readonly Reach[];
+  readonly misreading?: Misreading;
+}
+
+/** What a change has shown to be wrong with the first release's reading of a table. */
+export interface Misreading {
+  readonly targets: readonly string[];
+  /** The fields that it took for columns. */
+  readonly markers: readonly string[];
 }
 
 /** A source table, and the entries of the configuration that map it. */
@@ -25,8 +33,12 @@ export class Table implements Mappers {
   readonly config: Config;
   readonly entries: readonly TableSettings[];
   readonly reaches: Reaches;
+  /** It is found by a transaction that abends, so it is kept apart from the state, which is then taken back. */
+  misreading: Misreading | undefined;
   /** True if it was read as a table of its own, and `partitions` has since made it part of another. */
   readonly #isAbsorbed: boolean;
+  /** The targets in which its rows may now belong under a name of more parts, or of fewer. */
+  readonly #renamedIn: readonly string[];
   #state: TableState;
   #known: NameList | undefined;
   /** Columns whose kind is known. */
@@ -35,14 +47,21 @@ export class Table implements Mappers {
   readonly #onChange: (table: Table) => void;
 
   constructor(
-    { reaches, ...state }: SavedTable,
-    { config, entries, isAbsorbed }: Mappers & { readonly isAbsorbed: boolean },
+    { reaches, misreading, ...state }: SavedTable,
+    {
+      config,
+      entries,
+      isAbsorbed,
+      renamedIn,
+    }: Mappers & { readonly isAbsorbed: boolean; readonly renamedIn: readonly string[] },
     onChange: (table: Table) => void,
   ) {
     this.config = config;
     this.entries = entries;
     this.#isAbsorbed = isAbsorbed;
+    this.#renamedIn = renamedIn;
     this.reaches = new Reaches(reaches);
+    this.misreading = misreading;
     this.#state = state;
     this.#onChange = onChange;
   }
@@ -109,10 +128,24 @@ export class Table implements Mappers {
     this.state = { ...this.#state, filled: [...this.#state.filled, mapping.filling] };
   }
 
-  /** The fillings that a replay would add to instead of overwriting: under another mapping, or with no key. */
+  /** The fillings that a replay would add to instead of overwriting: under another mapping or reading, or with no key. */
   fillingsToEmpty(): Filling[] {
     const replaced = this.#replacedFillings();
-    return this.#state.filled.filter((filling) => filling.isKeyless || replaced.includes(filling));
+    const stale = [...this.#renamedIn, ...(this.misreading?.targets ?? [])];
+    return this.#state.filled.filter((one) => one.isKeyless || replaced.includes(one) || stale.includes(one.target));
+  }
+
+  /** Notes that these targets are emptied of its rows, for a replay from the start. */
+  startAfresh(emptied: ReadonlySet<string>): void {
+    const state = this.#state;
+    const filled = state.filled.filter(({ target }) => !emptied.has(target));
+    const fresh = this.entries.flatMap(({ target }) => (filled.some((one) => one.target === target) ? [] : [target]));
+    const firstReading = state.firstReading && { refilled: [...new Set([...state.firstReading.refilled, ...fresh])] };
+    const markers = this.misreading?.markers ?? [];
+    const columns = markers.length > 0 ? state.columns.filter((name) => !markers.includes(name)) : state.columns;
+    this.state = { ...state, filled, firstReading, columns };
+    this.misreading = undefined;
+    if (emptied.size > 0 && filled.length === 0) this.reaches.clear();
   }
 
   checkUnchanged(): void {
@@ -123,7 +156,7 @@ export class Table implements Mappers {
   }
 
   save(): SavedTable {
-    return { ...this.#state, reaches: this.reaches.save() };
+    return { ...this.#state, reaches: this.reaches.save(), misreading: this.misreading };
   }
 
   /** The fillings that the configuration has replaced with another. An entry may be added, or one taken away. */

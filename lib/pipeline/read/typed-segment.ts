@@ -5,9 +5,9 @@ import { isAbend, TrailError } from '../../base/errors.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import type { Decoded } from '../formats/decode.ts';
-import type { ContainerName, Entry, Position } from '../formats/entry.ts';
+import type { ContainerName, Entry, Memo, Position } from '../formats/entry.ts';
 import { openAvro } from '../formats/typed/avro/file.ts';
-import type { Container, RawRecord, StoredFile } from '../formats/typed/container.ts';
+import type { Container, StoredFile } from '../formats/typed/container.ts';
 import { Converter } from '../formats/typed/converter.ts';
 import { type TypedDecoder, typedDecoderFor } from '../formats/typed/decode.ts';
 import { openParquet } from '../formats/typed/parquet/file.ts';
@@ -41,11 +41,13 @@ export async function* readTypedSegment(segment: TypedSegment, from: Position): 
     const container = await OPENERS[name](file);
     const [converter, decoder] = [
       new Converter(container.type),
-      typedDecoderFor(path, container.type, settings, config),
+      typedDecoderFor(path, container.type, settings, config, from.memo),
     ];
     for await (const run of container.records(from)) {
       for (const record of run) {
-        const entry = entryOf(record, position, name, decode(record.raw, converter, decoder));
+        const decoded = decode(record.raw, converter, decoder);
+        const memo = { seekable: true, container: name, inBlock: record.inBlock, lastRow: decoder.lastRow };
+        const entry = entryOf(decoded, position, record.offset, memo);
         position = entry.end;
         entries.push(entry);
         bytes += entry.bytes;
@@ -63,12 +65,11 @@ export async function* readTypedSegment(segment: TypedSegment, from: Position): 
 }
 
 function entryOf(
-  { offset, inBlock }: RawRecord,
-  { line, records, digest }: Position,
-  container: ContainerName,
   { format, events, text }: Decoded & { text: string },
+  { line, records, digest }: Position,
+  offset: number,
+  memo: Memo,
 ): Entry {
-  const memo = { seekable: true, container, inBlock };
   const end = { offset, line: line + 1, records: records + 1, digest: crc32(text, digest), memo };
   return { line, bytes: text.length, format, events, end };
 }

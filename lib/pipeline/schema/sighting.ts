@@ -1,6 +1,7 @@
 import type { FormatName } from '../../config/formats.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import type { SourcePosition } from '../formats/event.ts';
+import { byName } from '../formats/naming.ts';
 import type { Replay } from '../read/cursor.ts';
 import { orderAt, type TrailName } from '../read/order.ts';
 import type { Logged, Origin } from '../read/transaction.ts';
@@ -31,8 +32,9 @@ export class Sighting implements Spot {
     this.#logged = logged;
   }
 
+  /** Trails that are read in step with their table's DDL count as one with it. */
   get trail(): string {
-    return this.commit.trail;
+    return byName('tableTrail', this.segment) ?? this.#logged.lane?.trail ?? this.commit.trail;
   }
 
   get segment(): string {
@@ -63,8 +65,10 @@ export class Sighting implements Spot {
   /** Changes take effect by their commits, and within one as they were logged. */
   get order(): string {
     const { trailOrder, place } = this.commit;
-    this.#order ??= [place, this.#logged]
-      .map(({ segment, record = 0 }) => orderAt(segment, record, trailOrder))
+    const { lane } = this.#logged;
+    // A lane is in the order of the commits already, and its commits are in another trail.
+    this.#order ??= [lane ? this.#logged : place, this.#logged]
+      .map(({ segment, record = 0 }) => orderAt(segment, record, lane?.order ?? trailOrder))
       .join('');
     return this.#order;
   }

@@ -6,6 +6,7 @@ import { columnOf } from '../../base/values/value.ts';
 import { findName, sameName } from '../../config/names.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
 import type { TableSchema } from '../formats/event.ts';
+import type { Seen } from './forms.ts';
 import type { Revision, Spot } from './history.ts';
 import { NameList, withNames } from './name-list.ts';
 
@@ -30,7 +31,11 @@ export interface TableState {
   readonly watersheds: readonly Watershed[];
   /** The tables whose rows the `change` hook has sent to this one. */
   readonly senders: readonly string[];
-  /** True once that hook has taken one column from a row and given it another. */
+  /** The tables of the source whose rows have come under this name. Two of one feed are there by an operator's word. */
+  readonly identities?: readonly Identity[];
+  /** The first segment that gave it changes, of those that follow the loads of all tables. A replay finds it anew. */
+  readonly changedIn?: string;
+  /** True once the `change` hook has taken one column from a row and given it another. */
   readonly isRenamedByHook?: boolean;
   /** Attributes that items still have because their DDL was skipped. `verify` finds them. */
   readonly leftovers?: readonly Leftover[];
@@ -40,8 +45,20 @@ export interface TableState {
   readonly mayHoldFragments?: boolean;
   /** Whether the trail last showed a whole before image, in a format whose deletes may hold fillers. */
   readonly logsWholeRows?: boolean;
+  /** Set if the first release read some of its rows. `refilled` lists the targets that hold none of those now. */
+  readonly firstReading?: { readonly refilled: readonly string[] };
   /** The mappings under which rows have been planned. */
   readonly filled: readonly Filling[];
+}
+
+/** What tells a table from others that the configuration knows by the same name. */
+export interface Identity {
+  /** Only those of one feed can be compared. */
+  readonly feed: string;
+  readonly database?: string;
+  /** For a file whose folders name its table, those above the schema's. */
+  readonly folder?: string;
+  readonly spelling?: string;
 }
 
 export interface ColumnType {
@@ -50,6 +67,14 @@ export interface ColumnType {
   readonly sqlType?: string;
   /** As its first value that was not NULL showed it. */
   readonly kind?: 'number' | 'text' | 'other';
+  readonly held?: readonly Held[];
+}
+
+/** A form in which a target has been given a column's values. */
+export interface Held extends Seen {
+  readonly target: string;
+  /** What `types` said of the column then. */
+  readonly type?: string;
 }
 
 /** One change of each item's attributes. It passes over a row with the mark `unless`, which is up to date. */

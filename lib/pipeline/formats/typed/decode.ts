@@ -4,11 +4,11 @@ import type { FormatName } from '../../../config/formats.ts';
 import type { Config } from '../../../config/schema.ts';
 import type { TrailSettings } from '../../../config/trail-settings.ts';
 import type { Decoded } from '../decode.ts';
-import { unwrap } from '../envelope.ts';
+import type { Memo } from '../entry.ts';
 import { isRowChange, type TrailEvent } from '../event.ts';
-import { malformed } from '../format.ts';
-import { formatOf } from '../registry.ts';
+import { MessageDecoder } from '../message.ts';
 import type { DataType } from './data-type.ts';
+import { asMessageOf } from './kafka.ts';
 import { rowsLayoutOf } from './layout.ts';
 import { RowsDecoder } from './rows.ts';
 
@@ -18,18 +18,26 @@ export interface TypedDecoder {
   readonly format: FormatName;
   /** Set if every record is a row of this table. */
   readonly table?: string;
+  /** As of the last record that was decoded. */
+  readonly lastRow?: Memo['lastRow'];
   /** It takes over the record, which must not be used again. */
   decode(record: unknown): Decoded;
 }
 
-export function typedDecoderFor(path: string, type: DataType, settings: TrailSettings, config: Config): TypedDecoder {
+export function typedDecoderFor(
+  path: string,
+  type: DataType,
+  settings: TrailSettings,
+  config: Config,
+  memo?: Memo,
+): TypedDecoder {
   if (type.kind !== 'struct' && type.kind !== 'union') {
     throw new TrailError('unreadableSegment', 'its records have no fields', {
       remedy: 'Have the sink read the messages with a converter that gives them a schema, or write them as JSON.',
     });
   }
   const layout = rowsLayoutOf(path, type, settings, config);
-  if (!layout) return recordsDecoder(type, settings);
+  if (!layout) return recordsDecoder(type, settings, memo?.lastRow);
   if (type.kind === 'union') throw new TrailError('unreadableSegment', 'its rows are of several types');
   const { format, table } = layout;
   const rows = new RowsDecoder(layout, settings.dms);
@@ -37,23 +45,19 @@ export function typedDecoderFor(path: string, type: DataType, settings: TrailSet
 }
 
 /** Each record is read as the same record in JSON would be. */
-function recordsDecoder(type: DataType, settings: TrailSettings): TypedDecoder {
-  // These records are known to be no plain export, which `table` would make of any record that it was asked about.
-  const unnamed = { ...settings, table: undefined };
-  // The values are typed already, so all that is left of a Kafka Connect schema is its name.
-  const schema = { type: 'struct', name: type.kind === 'struct' ? type.name : undefined, fields: [] };
+function recordsDecoder(type: DataType, settings: TrailSettings, lastRow: Memo['lastRow']): TypedDecoder {
+  const messages = new MessageDecoder(settings, lastRow);
+  const asMessage = asMessageOf(type);
   const flagsMissing = hasMissingFlags(type);
   return {
     format: 'native',
-    decode(whole) {
-      const { record } = unwrap(whole);
-      if (record === null) return { format: this.format, events: [] };
-      if (!isObject(record)) throw malformed('the message has no fields');
-      const named = formatOf(record, settings);
-      const format = named.traits.isExport ? formatOf(record, unnamed) : named;
-      const events = format.decode(record, settings, schema);
-      if (format.name === 'goldengate' && !flagsMissing) events.forEach(checkNoNull);
-      return { format: format.name, events };
+    get lastRow() {
+      return messages.lastRow;
+    },
+    decode(record) {
+      const { format, events } = messages.decode(asMessage(record)) ?? { format: this.format, events: [] };
+      if (format === 'goldengate' && !flagsMissing) events.forEach(checkNoNull);
+      return { format: format === 'jsonl' ? 'typed-export' : format, events };
     },
   };
 }

@@ -2,22 +2,23 @@ import { TrailError } from '../../../base/errors.ts';
 import { entriesFor, findName, sameName } from '../../../config/names.ts';
 import type { Config } from '../../../config/schema.ts';
 import type { TrailSettings } from '../../../config/trail-settings.ts';
-import { baseName } from '../../read/order.ts';
-import { tableOfFolders } from '../csv-layout.ts';
-import { dmsNaming } from '../naming.ts';
+import { dmsTableOf } from '../dms-folders.ts';
+import { baseName, dmsNaming } from '../naming.ts';
 import { traitsOf } from '../registry.ts';
+import { DELETED_FLAGS } from '../unread.ts';
 import type { DataType } from './data-type.ts';
+import { holdsTopicRows } from './kafka.ts';
 
 /** The file holds the rows of one table, from DMS or from a plain export. */
 export interface RowsLayout {
-  readonly format: 'typed-dms' | 'typed-export';
+  readonly format: 'typed-load' | 'typed-dms' | 'typed-export';
   readonly table: string;
   /** The column that holds I, U or D. With none, each row is an insert. */
   readonly op?: string;
   readonly columns: readonly string[];
 }
 
-/** Columns that show, when they are all there, that a file holds a capture tool's records and not a table's rows. */
+/** With all the columns of one of these, a file may hold a capture tool's records, so each is looked at as JSON's are. */
 const MARKERS: readonly (readonly string[])[] = [
   ['__op'],
   ['__deleted'],
@@ -27,6 +28,9 @@ const MARKERS: readonly (readonly string[])[] = [
   ['status', 'event_count', 'data_collections'],
   ['source', 'ddl'],
   ['database', 'table', 'type', 'data'],
+  ['data', 'metadata'],
+  ['source_metadata', 'read_method'],
+  ...DELETED_FLAGS.map((flag) => [flag]),
 ];
 
 /** The fields in which a Kafka sink may have put the whole message. */
@@ -40,7 +44,7 @@ export function rowsLayoutOf(
   config: Config,
 ): RowsLayout | undefined {
   const { format, table } = settings;
-  if (format !== 'auto' && traitsOf(format).isExport) {
+  if (format !== 'auto' && traitsOf(format).isExport && traitsOf(format).isAllText) {
     throw new TrailError('unreadableSegment', `it is not text, and the trail's format is set to ${format}`, {
       remedy: 'Leave `format` out: Parquet and Avro are known by their content.',
     });
@@ -53,14 +57,15 @@ export function rowsLayoutOf(
   const name = baseName(path);
   const isLoad = dmsNaming.loadRank(name) !== undefined;
   const isDms = format === 'dms' || isLoad || dmsNaming.isOrdered(name);
-  if (!isDms && [columns, ...wrappedColumnsOf(type)].some((names) => isMarked(unclaimed(names)))) return undefined;
   const op = opColumnOf(columns, isLoad);
-  if (isDms || (op !== undefined && table === undefined)) {
-    return { format: 'typed-dms', table: table ?? tableOfDms(path), op, columns };
+  if (!isDms) {
+    if (table !== undefined && op !== undefined && unclaimed([op]).length > 0) throw markedExport(op);
+    const isMessage = [columns, ...wrappedColumnsOf(type)].some((names) => isMarked(unclaimed(names)));
+    if (isMessage || holdsTopicRows(type)) return undefined;
+    if (table !== undefined) return { format: 'typed-export', table, columns };
+    if (op === undefined) return undefined;
   }
-  if (table === undefined) return undefined;
-  if (op !== undefined && unclaimed([op]).length > 0) throw markedExport(op);
-  return { format: 'typed-export', table, columns };
+  return { format: isLoad ? 'typed-load' : 'typed-dms', table: table ?? tableOfDms(path, config), op, columns };
 }
 
 /** A row's first column may be its own `op`. DMS's is spelt so only after a rule that changes the case of names. */
@@ -82,18 +87,11 @@ function wrappedColumnsOf(type: DataType): string[][] {
   return fields.filter(({ name }) => WRAPPERS.includes(name)).map((field) => columnsOf(field.type));
 }
 
-function tableOfDms(path: string): string {
+function tableOfDms(path: string, { tables }: Config): string {
   if (dmsNaming.followsLoads(baseName(path))) {
     throw new TrailError('unreadableSegment', 'it is named as a file of many tables, which DMS writes only as CSV');
   }
-  try {
-    return tableOfFolders(path);
-  } catch (error) {
-    const { remedy } = error as TrailError;
-    throw new TrailError('unreadableSegment', "it holds DMS's rows, and its path does not say of which table", {
-      remedy,
-    });
-  }
+  return dmsTableOf(path, tables, "it holds DMS's rows, and");
 }
 
 function markedExport(op: string): TrailError {

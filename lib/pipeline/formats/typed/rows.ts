@@ -22,7 +22,7 @@ export class RowsDecoder {
     this.#layout = layout;
     this.#unloggedValue = unloggedValue;
     // With an empty TimestampColumnName, DMS still writes the time, under no name.
-    const time = timestampColumn ?? (format === 'typed-dms' ? '' : undefined);
+    const time = timestampColumn ?? (format === 'typed-export' ? undefined : '');
     this.#time = time === undefined ? undefined : findName(columns, time);
     for (const name of beforePrefix === '' ? [] : columns) {
       const isPrefixed = sameName(name.slice(0, beforePrefix.length), beforePrefix);

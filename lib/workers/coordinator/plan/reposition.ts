@@ -1,5 +1,6 @@
 import { replayMarksOf } from '../../../pipeline/map/descriptor.ts';
 import { Mapping } from '../../../pipeline/map/mapping.ts';
+import { forgetFormerTypes } from '../../../pipeline/map/one-type.ts';
 import type { Mapped } from '../../../pipeline/map/row-change.ts';
 import { catchUpsOf, scanOf } from '../../../pipeline/map/scans.ts';
 import type { Table } from '../../../pipeline/map/table.ts';
@@ -30,12 +31,14 @@ export async function readyForReplay(
     ...(isFromStart(request) ? empty(table, tables) : []),
     ...[...replaced].flatMap((target) => catchUpsOf(table, target, ORIGIN)),
   ]);
+  if (isFromStart(request) || request.isEnd) for (const table of named) forgetFormerTypes(table);
   for (const table of request.isEnd ? [] : named) {
     const { state, entries } = table;
     // A restored target and a late segment hold changes that have yet to be made, on rows that are older than the replay.
     const isOverNewer = !request.isLate && !entries.some(({ target }) => replaced.has(target));
     table.state = {
       ...state,
+      changedIn: isFromStart(request) ? undefined : state.changedIn,
       shapes: state.shapes.filter(({ isReplay }) => !isReplay),
       watersheds: state.watersheds.map((watershed) => ({ ...watershed, precedes: [] })),
       replayMark: isOverNewer && state.filled.length > 0 ? replayMark : undefined,
@@ -59,7 +62,7 @@ export function closeReplay(tables: Tables): Mapped[] {
 function empty(table: Table, { config }: Tables): Mapped[] {
   const targets = new Set(table.fillingsToEmpty().map(({ target }) => target));
   const { state } = table;
-  if (targets.size > 0) table.state = { ...state, filled: state.filled.filter(({ target }) => !targets.has(target)) };
+  table.startAfresh(targets);
   // Any entry that fills the target knows its keys. One that has left the configuration is the user's to drop.
   const entries = [...targets].flatMap((target) => config.tables.find((one) => one.target === target) ?? []);
   return Mapping.allOf(state, entries).map((mapping) => scanOf(mapping, { type: 'truncate', scope: 'source' }, ORIGIN));
