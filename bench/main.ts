@@ -6,6 +6,7 @@ import { CONCURRENCY } from '../lib/backends/aws/functions.ts';
 import { LATENCY_MS, PRICE } from '../test/kit/simulator/assumptions.ts';
 import { BASELINES, runBaseline } from './baselines.ts';
 import { chartOf, type Series } from './chart.ts';
+import { TYPED_FILES } from './containers.ts';
 import { bundles, coordinatorSeconds, localApply, parseSeconds, sqliteSeconds } from './measured.ts';
 import { changesPerSecondOn, idleMonthDollars, modelled, type Outcome, uploadToRowMs } from './model.ts';
 import { type Cell, table, writeSection } from './page.ts';
@@ -30,6 +31,16 @@ const SECTIONS: Record<string, () => Promise<string>> = {
       rows.push(...times.map(([mode, seconds]) => [workload, mode, (2 * USUAL) / seconds, bare / seconds]));
     }
     return table(['Workload', 'Mode', 'Changes a second', 'Of the speed of `JSON.parse` (goal 0.20)'], rows);
+  },
+
+  async containers() {
+    const { changes } = trailOf('uniform', 2 * USUAL);
+    const rows: Cell[][] = [];
+    for (const [name, write] of Object.entries(TYPED_FILES)) {
+      const { key, bytes } = write(changes);
+      rows.push([name, changes.length / (await coordinatorSeconds(bytes, 'coordinated', key))]);
+    }
+    return table(['File', 'Rows a second (goal 50,000)'], rows);
   },
 
   async local() {

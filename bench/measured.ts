@@ -42,10 +42,10 @@ export function parseSeconds(bytes: Buffer): Promise<number> {
   });
 }
 
-export function coordinatorSeconds(bytes: Buffer, mode: string): Promise<number> {
+export function coordinatorSeconds(bytes: Buffer, mode: string, key = segmentName(1)): Promise<number> {
   const config = parseConfig({ mode, tables: TABLES });
   const segments = new MemoryObjects();
-  segments.put(segmentName(1), bytes);
+  segments.put(key, bytes);
   const nothing = async (): Promise<void> => {};
   return fastest(async () => {
     const abend = (fault: object): never => {

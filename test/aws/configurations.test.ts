@@ -6,7 +6,8 @@ import { Deployed } from '../kit/moto/deployed.ts';
 import { useMoto } from '../kit/moto/moto.ts';
 import { auditCalls } from '../kit/moto/permissions.ts';
 import { insert, remove, transaction, update, upTo } from '../kit/records.ts';
-import { command, inOrder, Site, scratchFolder } from '../kit/site.ts';
+import { command, inOrder, Site, scratchFolder, siteWith } from '../kit/site.ts';
+import { BYTES, filesOfEveryCodec, INT, parquetFile } from '../kit/typed.ts';
 
 const calls = useMoto();
 
@@ -102,6 +103,22 @@ test('a Debezium trail becomes a read model, through the `change` and `row` hook
     },
     { PK: S('CUSTOMER#7'), SK: S('ORDER#0000000002'), total: N(15), history: S('placed') },
   ]);
+});
+
+test('the bundled functions read Parquet and Avro with every codec, and a large file by ranges', async () => {
+  const site = siteWith();
+  const files = Object.entries(filesOfEveryCodec());
+  for (const [key, bytes] of files) site.write(`trail/${key}`, bytes);
+  // The table is not mapped, so that moto need not store its rows.
+  const large = upTo(6, (id) => ({ id, v: Buffer.alloc(1 << 20, id) }));
+  const options = { codec: 'UNCOMPRESSED', rowGroupSize: 2 };
+  site.write('trail/s/large/LOAD00000001.parquet', parquetFile({ id: INT, v: BYTES }, large, options));
+
+  const stack = await applied('Typed', site.home);
+
+  expect(await itemsOf(stack, 't')).toHaveLength(files.length);
+  const { stdout } = await command(['status', '--json', '--stack', 'Typed', '--config', site.path('trailrunner.yaml')]);
+  expect(JSON.parse(stdout)).toMatchObject({ state: 'running', backlog: { segments: 0 } });
 });
 
 test("a DMS trail's loads and changes become one table", async () => {

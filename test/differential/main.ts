@@ -33,7 +33,7 @@ async function showOne() {
     [settings, ...tables].map((part) => JSON.stringify(part)),
   );
   print('Tuning', [JSON.stringify(scenario.tuning)]);
-  for (const { key, body } of scenario.segments) print(key, body.trimEnd().split('\n'));
+  for (const { key, body, text = body } of scenario.segments) print(key, text.trimEnd().split('\n'));
   print('Operator', actions);
   print(failure ? `Failed: ${failure.message}` : `Outcome: ${outcome}`, failure?.details ?? []);
   return failure === undefined;

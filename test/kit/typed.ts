@@ -89,3 +89,19 @@ export function parquetFile(columns: object, rows: object[], options = {}) {
     parquetWriteBuffer({ columnData, schema, compressors: COMPRESSORS, statistics: false, ...options }),
   );
 }
+
+/** One row of s.t for each codec, in files of DMS's load and of a Debezium topic. Each row names its codec. */
+export function filesOfEveryCodec(): Record<string, Buffer> {
+  const row = avroRecord('Value', { id: 'string' });
+  const source = avroRecord('Source', { schema: 'string', table: 'string' });
+  const envelope = avroRecord('Envelope', { after: row, source, op: 'string' });
+  const loads = ['SNAPPY', ...Object.keys(COMPRESSORS)].map((codec, index) => [
+    `s/t/LOAD0000000${index + 1}.parquet`,
+    parquetFile({ id: TEXT }, [{ id: `Parquet ${codec}` }], { codec }),
+  ]);
+  const topic = Object.keys(AVRO_CODECS).map((codec, index) => [
+    `topic/topic+0+000000000${index}.avro`,
+    avroFile(envelope, [{ after: { id: `Avro ${codec}` }, source: { schema: 's', table: 't' }, op: 'c' }], { codec }),
+  ]);
+  return Object.fromEntries([...loads, ...topic]);
+}

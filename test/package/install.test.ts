@@ -3,7 +3,8 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
-import { scratchFolder } from '../kit/site.ts';
+import { scratchFolder, siteWith } from '../kit/site.ts';
+import { filesOfEveryCodec } from '../kit/typed.ts';
 import { driftIn, packagesIn } from './tree.ts';
 
 const APP = `
@@ -24,7 +25,7 @@ test.each([
   ],
   ['a git URL', () => `git+file://${resolve('.')}`],
 ])(
-  'from %s, the command applies, the construct synthesizes, the hooks have types and no version can drift',
+  'from %s, the command applies every format, the construct synthesizes, the hooks have types and no version can drift',
   (_, sourceIn) => {
     const home = scratchFolder();
     cpSync('examples/debezium-read-model', home, { recursive: true, filter: (path) => !path.includes('.trailrunner') });
@@ -33,6 +34,10 @@ test.each([
     run(home, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', sourceIn(home));
 
     const applied = run(home, 'npx', '--no', 'trailrunner', 'apply', 'trail');
+    const site = siteWith();
+    const files = Object.entries(filesOfEveryCodec());
+    for (const [key, bytes] of files) site.write(`trail/${key}`, bytes);
+    const typed = run(home, 'npx', '--no', 'trailrunner', 'apply', site.path('trail'), ...site.options);
     const synthesized = run(home, process.execPath, 'app.cjs');
     run(
       home,
@@ -46,6 +51,7 @@ test.each([
     );
 
     expect(applied).toContain('Applied 5 changes');
+    expect(typed).toContain(`Applied ${files.length} changes`);
     expect(synthesized).toBe('function\n');
     expect(readFileSync(join(home, 'out/Theirs.template.json'), 'utf8')).toContain('nodejs24.x');
     const installed = packagesIn(home);

@@ -24,7 +24,8 @@ function asParquet(random: Random, segment) {
   const typeOf = (name) => PARQUET_TYPES[typeof (rows.find((row) => row[name] !== null)?.[name] ?? '')];
   const columns = Object.fromEntries(Object.keys(rows[0]).map((name) => [name, typeOf(name)]));
   const options = { rowGroupSize: random.pick([2, 100]), pageSize: random.pick([16, 1024]) };
-  return { ...segment, key: segment.key.replace('.csv', '.parquet'), body: parquetFile(columns, rows, options) };
+  const body = parquetFile(columns, rows, options);
+  return { ...segment, key: segment.key.replace('.csv', '.parquet'), body, text: segment.body };
 }
 
 /** One segment holds several tables and the ends of transactions, so its schema is a union of their records. */
@@ -39,7 +40,7 @@ function asAvro(random: Random, segment) {
   });
   const options = { codec: random.pick(Object.keys(AVRO_CODECS)), blockRecords: random.pick([1, 3, 100]) };
   const body = avroFile(['null', ...branches.values()], records, { ...options, wrapUnions: 'always' });
-  return { ...segment, key: segment.key.replace('.jsonl', '.avro'), body };
+  return { ...segment, key: segment.key.replace('.jsonl', '.avro'), body, text: segment.body };
 }
 
 function avroTypeOf(value, name: string) {

@@ -31,7 +31,8 @@ export function typedDecoderFor(
   config: Config,
   memo?: Memo,
 ): TypedDecoder {
-  if (type.kind !== 'struct' && type.kind !== 'union') {
+  // A sink may give a file of nothing but tombstones the type of NULL.
+  if (type.kind !== 'struct' && type.kind !== 'union' && type.kind !== 'null') {
     throw new TrailError('unreadableSegment', 'its records have no fields', {
       remedy: 'Have the sink read the messages with a converter that gives them a schema, or write them as JSON.',
     });
