@@ -16,6 +16,7 @@ type Text = string | Uint8Array;
 
 /** A double holds every whole number of up to 15 digits. */
 const FIRST_LONG_NUMBER = 1e15;
+const EXACT_POWERS = Array.from({ length: 23 }, (_, exponent) => Number(`1e${exponent}`));
 const FLOAT32_DIGITS = 9;
 const LEAST_NORMAL_FLOAT32 = 2 ** -126;
 
@@ -135,6 +136,10 @@ export class Converter {
 
   #decimal(raw: Whole | Uint8Array, scale: number): unknown {
     if (raw instanceof Uint8Array && raw.length === 0) this.#refuse('a decimal with no digits');
+    const whole = raw instanceof Uint8Array ? roughWholeOf(raw) : Number(raw);
+    const divisor = EXACT_POWERS[scale];
+    // Both are exact as doubles, so their quotient is the double that the decimal's text would give.
+    if (divisor !== undefined && Math.abs(whole) < FIRST_LONG_NUMBER) return whole / divisor;
     const number =
       raw instanceof Uint8Array
         ? unscaleNumber(asBuffer(raw).toString('base64'), scale)
@@ -170,6 +175,13 @@ function isVariableScaleDecimal({ name, fields }: Extract<DataType, { kind: 'str
 function fitsIn(json: unknown, levels: number): boolean {
   if (typeof json !== 'object' || json === null) return true;
   return levels > 0 && Object.values(json).every((member) => fitsIn(member, levels - 1));
+}
+
+/** Big-endian signed bytes. It is exact for any number that is not long. */
+function roughWholeOf(bytes: Uint8Array): number {
+  let whole = (bytes[0] as number) < 128 ? 0 : -1;
+  for (const byte of bytes) whole = whole * 256 + byte;
+  return whole;
 }
 
 function wholeNumber(raw: Whole): number | LongNumber {

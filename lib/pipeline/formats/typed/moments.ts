@@ -7,8 +7,18 @@ const DAY_SECONDS = 86_400;
 /** The calendar repeats itself every 400 years. */
 const [CYCLE_DAYS, CYCLE_YEARS] = [146_097, 400];
 
-/** A year outside 0000 to 9999 has a sign, as in ISO 8601. Some sources write infinity as such a year. */
+const TWO_DIGITS = Array.from({ length: 60 }, (_, number) => padded(number, 2));
+
+/** Rows that follow each other are often of one day. */
+let latest = { days: 0, text: '1970-01-01' };
+
 export function printDate(days: number): string {
+  if (latest.days !== days) latest = { days, text: spellDate(days) };
+  return latest.text;
+}
+
+/** A year outside 0000 to 9999 has a sign, as in ISO 8601. Some sources write infinity as such a year. */
+function spellDate(days: number): string {
   const cycles = Math.floor(days / CYCLE_DAYS);
   const date = new Date((days - cycles * CYCLE_DAYS) * DAY_SECONDS * 1000);
   const year = date.getUTCFullYear() + cycles * CYCLE_YEARS;
@@ -17,7 +27,13 @@ export function printDate(days: number): string {
 }
 
 export function printTimestamp(count: Whole, unit: Unit): string {
-  const day = BigInt(DAY_SECONDS * 10 ** unit);
+  const [rough, perDay] = [Number(count), DAY_SECONDS * 10 ** unit];
+  // A double is much faster, and it holds the count of any recent time but in nanoseconds.
+  if (rough >= 0 && Number.isSafeInteger(rough)) {
+    const rest = rough % perDay;
+    return `${printDate((rough - rest) / perDay)}T${printClock(rest, unit)}Z`;
+  }
+  const day = BigInt(perDay);
   const sinceMidnight = ((BigInt(count) % day) + day) % day;
   return `${printDate(Number((BigInt(count) - sinceMidnight) / day))}T${printClock(Number(sinceMidnight), unit)}Z`;
 }
@@ -31,7 +47,7 @@ function printClock(count: number, unit: Unit): string {
   const fraction = count % 10 ** unit;
   const seconds = (count - fraction) / 10 ** unit;
   const [hour, minute] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
-  return `${padded(hour, 2)}:${padded(minute, 2)}:${padded(seconds % 60, 2)}.${padded(fraction, unit)}`;
+  return `${TWO_DIGITS[hour]}:${TWO_DIGITS[minute]}:${TWO_DIGITS[seconds % 60]}.${padded(fraction, unit)}`;
 }
 
 function padded(number: number, digits: number): string {

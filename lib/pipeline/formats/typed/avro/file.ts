@@ -1,6 +1,6 @@
 // An object container file: a header with the schema, then blocks of records, each closed by the file's own marker.
 import { crc32 } from 'node:zlib';
-import { CONTAINER } from '../../../../base/limits.ts';
+import { CONTAINER, SEGMENT } from '../../../../base/limits.ts';
 import type { Position } from '../../entry.ts';
 import { blockTooLarge, deflate, snappy, zstandard } from '../codecs.ts';
 import type { Container, RawRecord, StoredFile } from '../container.ts';
@@ -21,6 +21,8 @@ const MARKER_BYTES = 16;
 /** Two longs: the number of records, and their size. */
 const BLOCK_HEADER_BYTES = 20;
 const FIRST_HEADER_BYTES = 64 * 1024;
+/** Records take many times their bytes in memory, so those of a larger block, or with more values, are decoded twice. */
+const KEPT_BLOCK_BYTES = 1024 * 1024;
 
 const CODECS = new Map<string, Unpack>([
   ['null', (bytes) => bytes],
@@ -46,8 +48,8 @@ export async function openAvro(file: StoredFile): Promise<Container> {
       let skipped = memo?.inBlock ?? 0;
       for (let start = Math.max(offset, header.end); start < file.bytes; skipped = 0) {
         const { count, packed, end } = await readBlock(file, start, header.marker);
-        const bytes = decoding('Avro', `the block at byte ${start}`, () => checked(unpack(packed), count, read));
-        yield recordsOf(bytes, read, { offset: start, count, skipped });
+        const raws = decoding('Avro', `the block at byte ${start}`, () => checked(unpack(packed), count, read));
+        yield recordsOf(raws, start, skipped);
         start = end;
       }
     },
@@ -109,22 +111,27 @@ function checkedSnappy(bytes: Buffer): Buffer {
 }
 
 /** Damage often shows only at a block's end, so the whole block is tried before any record of it is given. */
-function checked(bytes: Buffer, count: number, read: Read): Buffer {
+function checked(bytes: Buffer, count: number, read: Read): Iterable<unknown> {
   const input = inputOf(bytes);
+  const isKept = bytes.length <= KEPT_BLOCK_BYTES;
+  const kept: unknown[] = [];
   check(count <= bytes.length);
-  for (let index = 0; index < count; index++) readDatum(input, read);
+  let values = 0;
+  for (let index = 0; index < count; index++) {
+    const raw = readDatum(input, read);
+    values += SEGMENT.recordBytes - input.valuesLeft;
+    if (isKept && values <= KEPT_BLOCK_BYTES) kept.push(raw);
+  }
   check(input.tap.pos === bytes.length);
-  return bytes;
+  return kept.length === count ? kept : readAgain(bytes, count, read);
 }
 
-function* recordsOf(
-  bytes: Buffer,
-  read: Read,
-  { offset, count, skipped }: { offset: number; count: number; skipped: number },
-): Generator<RawRecord> {
+function* readAgain(bytes: Buffer, count: number, read: Read): Generator<unknown> {
   const input = inputOf(bytes);
-  for (let inBlock = 1; inBlock <= count; inBlock++) {
-    const raw = readDatum(input, read);
-    if (inBlock > skipped) yield { raw, offset, inBlock };
-  }
+  for (let index = 0; index < count; index++) yield readDatum(input, read);
+}
+
+function* recordsOf(raws: Iterable<unknown>, offset: number, skipped: number): Generator<RawRecord> {
+  let inBlock = 0;
+  for (const raw of raws) if (++inBlock > skipped) yield { raw, offset, inBlock };
 }
