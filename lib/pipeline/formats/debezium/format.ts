@@ -47,7 +47,8 @@ export const debezium: JsonFormat = {
     if (isHeartbeat(record) || record.op === 'm') return heartbeatEvents(placeOf(record, source).mark.timeMs);
     if (isNotification(record)) return [];
     const change = changeOf(record, schema, settings.debezium.unavailableValue);
-    return [changeEventOf({ ...change, database: databaseOf(source) }, record, source)];
+    // A copy that starts with a spread and gains a member gets a shape of its own in V8, which slows all who read it.
+    return [changeEventOf(Object.assign(change, { database: databaseOf(source) }), record, source)];
   },
 };
 
