@@ -1,7 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { TrailError } from '../../lib/base/errors.ts';
+import { toValue } from '../../lib/base/values/json.ts';
 import { parseNumber } from '../../lib/base/values/number.ts';
+import { Converter } from '../../lib/pipeline/formats/typed/converter.ts';
+import { printTimestamp } from '../../lib/pipeline/formats/typed/moments.ts';
 import { position } from '../../lib/state/stored/position.ts';
 import { entriesOf, segmentOf } from '../kit/segments.ts';
 import { AVRO_CODECS, avroFile, avroRecord, BYTES, INT64, list, parquetFile, struct, TEXT } from '../kit/typed.ts';
@@ -116,5 +119,33 @@ describe.each(Object.entries(WRITERS))('%s', (name, writers) => {
       }
     });
     await fc.assert(property, RUNS);
+  });
+});
+
+describe('on both sides of what a double holds', () => {
+  const nearBounds = fc.oneof(
+    long,
+    fc.bigInt({ min: -(10n ** 15n) - 9n, max: 10n ** 15n + 9n }),
+    fc.bigInt({ min: -(2n ** 53n) - 9n, max: 2n ** 53n + 9n }),
+  );
+  const MANY = { ...RUNS, numRuns: 2000 };
+
+  test('a decimal is the number that its text spells', () => {
+    const property = fc.property(nearBounds, fc.integer({ min: -3, max: 30 }), (whole, scale) => {
+      const converter = new Converter({ kind: 'decimal', scale });
+      const bytes = Buffer.from(BigInt.asUintN(128, whole).toString(16).padStart(32, '0'), 'hex');
+      for (const raw of [whole, bytes])
+        expect(toValue(converter.convert(raw))).toEqual(parseNumber(`${whole}e${-scale}`));
+    });
+    fc.assert(property, MANY);
+  });
+
+  test('a timestamp is the one that Date gives, with the digits that Date lacks', () => {
+    const timeMs = fc.integer({ min: -2e13, max: 2e13 });
+    const property = fc.property(timeMs, fc.integer({ min: 100, max: 999 }), (ms, micros) => {
+      const printed = printTimestamp(BigInt(ms) * 1000n + BigInt(micros), 6);
+      expect(printed).toBe(new Date(ms).toISOString().replace('Z', `${micros}Z`));
+    });
+    fc.assert(property, MANY);
   });
 });

@@ -269,6 +269,14 @@ describe('a file', () => {
     await expect(eventsOf('x', file, EXPORT)).rejects.toThrow(message);
   });
 
+  test('with a control character and a replacement character is still text', async () => {
+    expect(await changesOf('x', 'id,v\n1,\x01\uFFFD\n', EXPORT)).toMatchObject([{ after: { v: '\x01\uFFFD' } }]);
+  });
+
+  test('of nothing but tombstones holds nothing', async () => {
+    expect(await eventsOf('x', avroFile(['null'], [null]))).toEqual([]);
+  });
+
   test('whose CSV header starts like Parquet is still CSV', async () => {
     expect(await changesOf('x', 'PAR1,id\na,1\n', EXPORT)).toMatchObject([{ after: { PAR1: 'a', id: '1' } }]);
   });

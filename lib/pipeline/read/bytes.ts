@@ -55,7 +55,7 @@ function encodingOf(start: Buffer, stated: string | undefined): string | undefin
 
 /** Text may hold a control character, or be in another encoding by mistake, but it does not do both. */
 function isBinary(start: Buffer): boolean {
-  const isMalformed = start.toString().slice(0, -1).includes('\uFFFD');
+  const isMalformed = start.toString().slice(0, -1).includes('\uFFFD') && !start.includes('\uFFFD');
   return start.subarray(0, FIRST_NUL_BYTES).includes(0) || (isMalformed && start.some(isControl));
 }
 
