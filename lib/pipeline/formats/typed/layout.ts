@@ -25,6 +25,7 @@ const MARKERS: readonly (readonly string[])[] = [
   ['op_type'],
   ['op', 'after'],
   ['op', 'before'],
+  ['op', 'source', 'ts_ms'],
   ['status', 'event_count', 'data_collections'],
   ['source', 'ddl'],
   ['database', 'table', 'type', 'data'],
