@@ -85,7 +85,7 @@ function defineControl(define: Define): void {
     command.option('--timeout <seconds>', what, countArgument);
   const compared = (command: Command): Command =>
     command
-      .requiredOption('--source <file>', "the source table's export: CSV or JSON Lines, plain or gzip")
+      .requiredOption('--source <file>', "the source table's export: CSV, JSON Lines, Parquet or Avro")
       .addOption(new Option('--format <name>', "whether text is CSV or PostgreSQL's COPY").choices(['csv', 'pgcopy']))
       .option('--encoding <name>', 'its encoding, if that is not UTF-8')
       .option('--separator <character>', 'between its CSV fields, if that is not found');

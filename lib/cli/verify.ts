@@ -74,7 +74,10 @@ async function exportOf({ source, encoding, separator }: VerifyOptions): Promise
   const { root, view } = sourceOf(source);
   const objects = new FolderObjects(root);
   const info = await objects.head(view);
-  if (!info) throw new TrailError('usage', `${source} is not a file`, { remedy: 'Give one CSV or JSON Lines file.' });
+  if (!info)
+    throw new TrailError('usage', `${source} is not a file`, {
+      remedy: 'Give one file of CSV, JSON Lines, Parquet or Avro.',
+    });
   return { objects, info, encoding, separator };
 }
 

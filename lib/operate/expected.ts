@@ -12,8 +12,9 @@ import type { ItemRules } from '../pipeline/fold/rulebook.ts';
 import { isItemOf } from '../pipeline/fold/scan-fold.ts';
 import { netWrites } from '../pipeline/fold/writes.ts';
 import type { Entry } from '../pipeline/formats/entry.ts';
-import type { RowChange } from '../pipeline/formats/event.ts';
+import { isRowChange, type RowChange, type TrailEvent } from '../pipeline/formats/event.ts';
 import { traitsOf } from '../pipeline/formats/registry.ts';
+import type { Traits } from '../pipeline/formats/traits.ts';
 import type { RowEffect } from '../pipeline/map/effect.ts';
 import { runChangeHook } from '../pipeline/map/hook.ts';
 import type { Mapping } from '../pipeline/map/mapping.ts';
@@ -45,7 +46,7 @@ export type Export = Pick<Segment, 'objects' | 'info'> & {
 export interface Expected {
   readonly mappings: readonly Mapping[];
   readonly rows: number;
-  /** The source columns to compare. A CSV file shows its own; in JSON Lines one that is left out is NULL. */
+  /** The source columns to compare. CSV, Parquet and Avro show their own; in JSON Lines one that is left out is NULL. */
   readonly columns: ReadonlySet<string>;
   /** Set if it has a new column and lacks a dropped one, which may be the same column under another name. */
   readonly doubt?: string;
@@ -68,7 +69,8 @@ export async function loadExpected(engine: Engine, known: Table, file: Export, s
     table ??= new Tables(isCsv ? await withTargetTypes(engine, known) : engine.config, [known.save()]).find(source);
     const effects = effectsOf(engine, table, entries, file.info.key, named);
     for (const column of named) shown.add(column);
-    if (!isCsv) for (const column of table.state.columns) shown.add(column);
+    if (!entries.some(({ format }) => traitsOf(format).showsEveryColumn))
+      for (const column of table.state.columns) shown.add(column);
     await store(engine, effects, scratch, file.info.key);
     rows += entries.filter(({ events }) => events.length > 0).length;
   }
@@ -104,7 +106,7 @@ function effectsOf(
   return entries.flatMap(({ events: [event], line, format }) => {
     try {
       if (event?.type === 'unreadable') throw event.error;
-      const read = event?.type === 'change' ? (event.change as RowChange) : undefined;
+      const read = event && rowOf(event, traitsOf(format), table.state.source);
       const change = read && hooks.change ? runChangeHook(hooks.change, read) : read;
       if (!change || change.op !== read?.op || change.table !== read.table) return [];
       const [after, before] = [table.respell(change.after), table.respell(change.before)];
@@ -117,6 +119,15 @@ function effectsOf(
     } catch (error) {
       throw error instanceof TrailError ? error.at({ segment, line }) : error;
     }
+  });
+}
+
+/** One of DMS's files of changes does not say what the table holds, and `repair` would delete the rows that it lacks. */
+function rowOf(event: TrailEvent, { hasDmsSettings }: Traits, source: string): RowChange {
+  const change = event.type === 'change' && isRowChange(event.change) ? event.change : undefined;
+  if (change && (change.op === 'insert' || !hasDmsSettings)) return change;
+  throw new TrailError('usage', `the file holds more than rows of ${source}, so it is no export of that table`, {
+    remedy: "Give a file with each of the table's rows once, and no changes.",
   });
 }
 

@@ -9,6 +9,7 @@ import { historyOf } from './oracle.ts';
 import { drawTrail } from './trail.ts';
 import { TRAITS, Traits } from './traits.ts';
 import { Verdict } from './verdict.ts';
+import { inContainers } from './writers/containers.ts';
 
 function drawScenario(seed: number, without: readonly string[], writer?: string) {
   const random = new Random(seed);
@@ -17,7 +18,8 @@ function drawScenario(seed: number, without: readonly string[], writer?: string)
   const configuration = drawConfiguration(random, traits, trail);
   const histories = configuration.tables.map((entry) => historyOf(trail.source, entry));
   const segments = withLayout(seed, traits.format, trail.segments);
-  return { random, traits, ...trail, segments, configuration, tuning: drawTuning(random, traits), histories };
+  const scenario = { random, traits, ...trail, segments, configuration, tuning: drawTuning(random, traits), histories };
+  return { ...scenario, ...inContainers(seed, scenario) };
 }
 
 export async function runSeed(seed: number, without: readonly string[] = [], writer?: string) {

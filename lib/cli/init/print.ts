@@ -14,7 +14,7 @@ const MOST_COLUMNS_SHOWN = 40;
 export function starterOf(sample: Sample): string {
   const { tables, faults, segments } = sample;
   const formats = new Set([...tables.values()].flatMap((table) => [...table.formats]));
-  const hasDms = [...formats].some((format) => traitsOf(format).isAllText && !traitsOf(format).isExport);
+  const hasDms = [...formats].some((format) => traitsOf(format).hasDmsSettings);
   const targets = new Set<string>();
   const lines = [
     '# yaml-language-server: $schema=node_modules/trailrunner/docs/trailrunner.schema.json',

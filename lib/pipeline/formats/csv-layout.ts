@@ -33,7 +33,7 @@ export function layoutOf(path: string, head: Buffer, settings: TrailSettings, co
   const isDmsName = isLoad || dmsNaming.isOrdered(name);
   const isExport = isCopy || settings.format === 'csv' || (settings.format === 'auto' && settings.table && !isDmsName);
   if (!isExport && dmsNaming.followsLoads(name)) return { separator, kind: 'tables', format: 'dms', headerRecords: 0 };
-  const table = settings.table ?? tableOfFolders(path, config);
+  const table = settings.table ?? dmsTableOf(path, config.tables);
   const [entry] = entriesFor(config.tables, table);
   const stated = entry?.header;
   const header = headerOf(rows, stated ?? (Array.isArray(entry?.key) ? entry.key : []), stated !== undefined);
@@ -61,10 +61,6 @@ export function layoutOf(path: string, head: Buffer, settings: TrailSettings, co
   if (isCopy) return { ...layout, kind: 'rows', format: 'pgcopy', isAtStart: true };
   if (isExport) return { ...layout, kind: 'rows', format: 'csv' };
   return { ...layout, kind: hasOp ? 'changes' : 'rows', format: 'dms' };
-}
-
-function tableOfFolders(path: string, config: Config): string {
-  return dmsTableOf(path, config.tables);
 }
 
 /** The separator that cuts the most rows into the same number of fields. */

@@ -15,13 +15,17 @@ export interface FolderTable {
   readonly depth: number;
 }
 
-/** The name under which `tables` knows the table of a DMS file. */
-export function dmsTableOf(path: string, tables: readonly TableSettings[]): string {
+/** The name under which `tables` knows the table of a DMS file. `read` starts the error, with what the file is taken for. */
+export function dmsTableOf(
+  path: string,
+  tables: readonly TableSettings[],
+  read = 'it is not JSON, and as CSV',
+): string {
   const refusal = byName('refusal', path);
   if (refusal) throw new TrailError('unreadableSegment', refusal.message, refusal);
   const found = folderTableOf(path, tables);
   if (found) return sourceName(tables, found.table, found.database);
-  throw new TrailError('unreadableSegment', 'it is not JSON, and as CSV its path does not say which table it holds', {
+  throw new TrailError('unreadableSegment', `${read} its path does not say which table it holds`, {
     remedy: "Put it under SCHEMA/TABLE/, as DMS does, or set the trail's `table`.",
   });
 }

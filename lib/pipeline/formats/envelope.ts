@@ -34,5 +34,9 @@ function withoutSchema(json: unknown): Message {
 
 /** Aiven's S3 sink puts each message under `value`, beside whichever of its other parts are asked for. */
 function isSinkRecord(json: unknown): json is { readonly key?: unknown; readonly value: unknown } {
-  return isObject(json) && json.value !== undefined && Object.keys(json).every((name) => SINK_FIELDS.includes(name));
+  return isObject(json) && json.value !== undefined && Object.keys(json).every(isSinkField);
+}
+
+export function isSinkField(name: string): boolean {
+  return SINK_FIELDS.includes(name);
 }

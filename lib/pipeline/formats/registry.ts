@@ -38,9 +38,14 @@ const jsonl: JsonFormat = {
 
 export const bareRows: JsonFormat = bareRowsOf(jsonl);
 
+const DMS_TRAITS: Traits = { ...CSV_TRAITS, hasDmsSettings: true };
+
 const TRAITS = new Map<FormatName, Traits>([
   ...[...JSON_FORMATS, jsonl].map(({ name, traits }) => [name, traits] as const),
-  ['dms', CSV_TRAITS],
+  ['typed-load', { ...DMS_TRAITS, isAllText: false, isLoad: true }],
+  ['typed-dms', { ...DMS_TRAITS, isAllText: false }],
+  ['typed-export', { ...PLAIN, showsEveryColumn: true, isExport: true }],
+  ['dms', DMS_TRAITS],
   ['csv', { ...CSV_TRAITS, isExport: true }],
   ['pgcopy', { ...CSV_TRAITS, isExport: true }],
 ]);

@@ -17,6 +17,10 @@ export interface Traits extends Encoding {
   readonly mayRepeat: boolean;
   /** It holds rows as they once stood, and no history. */
   readonly isExport: boolean;
+  /** It is a capture tool's own snapshot, which another tool's log may follow with other types. */
+  readonly isLoad?: boolean;
+  /** Only the trail's `dms` settings say which of its columns and values are markers. */
+  readonly hasDmsSettings?: boolean;
   /** An insert names every column, NULL or not. */
   readonly showsEveryColumn: boolean;
   /** A column that an update leaves out is NULL, and not unchanged. */

@@ -1,15 +1,16 @@
 import { crc32 } from 'node:zlib';
 import { isAbend, TrailError } from '../../base/errors.ts';
-import { sha256Of } from '../../base/hash.ts';
 import { SEGMENT } from '../../base/limits.ts';
 import type { ObjectInfo, ReadableObjects } from '../../base/ports.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import { type Decoded, type Decoder, decoderFor, sniff } from '../formats/decode.ts';
-import type { Entry, Memo, Position } from '../formats/entry.ts';
+import type { ContainerName, Entry, Memo, Position } from '../formats/entry.ts';
 import { type Frame, NEWLINE, tooLong } from '../formats/frame.ts';
 import { baseName, byName } from '../formats/naming.ts';
-import { openText, skipBytes } from './bytes.ts';
+import { type Opened, openBytes, skipBytes } from './bytes.ts';
+import { textToRecord } from './discarded-text.ts';
+import { joined, RangedFile, replaced, WINDOW_BYTES } from './stored-file.ts';
 
 export interface Segment {
   readonly objects: ReadableObjects;
@@ -25,7 +26,6 @@ export interface Segment {
 export const START: Position = { offset: 0, line: 1, records: 0, digest: 0 };
 
 const HEAD_BYTES = 64 * 1024;
-const DISCARDED_TEXT_BYTES = 64 * 1024;
 
 /**
  * The segment's records after `from`, in batches, in flat memory. A fault of the whole segment is thrown once the
@@ -58,30 +58,52 @@ export function rewritten(key: string): TrailError {
 }
 
 async function* readFrom(segment: Segment, from: Position): AsyncGenerator<Entry[]> {
+  const { objects, info } = segment;
+  if (from.memo?.container) return yield* readTyped(segment, from.memo.container, new RangedFile(objects, info), from);
   const cutter = new Cutter(segment, from);
   try {
-    const { chunks, seekable } = await open(segment, from);
+    const opened = await open(segment, from);
+    const { chunks, container, seekable } = opened;
+    if (container) return yield* readTyped(segment, container, await fileOf(segment, opened), from);
     for await (const chunk of chunks) yield* cutter.take(chunk, seekable, false);
     yield* cutter.take(Buffer.alloc(0), seekable, true);
   } catch (error) {
-    if (isAbend(error)) error.at({ segment: segment.info.key, line: cutter.nextLine() });
+    if (isAbend(error)) error.at({ segment: info.key, line: cutter.nextLine() });
     throw error;
   }
 }
 
-async function open({ objects, info, settings }: Segment, { offset, memo }: Position): ReturnType<typeof openText> {
+async function open({ objects, info, settings }: Segment, { offset, memo }: Position): Promise<Opened> {
   const start = memo?.seekable ? offset : 0;
   const stored = await objects.read(info.key, { start, etag: info.etag });
-  if (!stored) throw new TrailError('unavailable', `${info.key} was replaced or deleted as it was being read`);
+  if (!stored) throw replaced(info.key);
   if (start > 0) return { chunks: stored, seekable: true };
-  const { chunks, seekable } = await openText(stored, settings.encoding);
-  return { chunks: offset > 0 ? skipBytes(chunks, offset) : chunks, seekable };
+  const opened = await openBytes(stored, settings.encoding);
+  return offset > 0 ? { ...opened, chunks: skipBytes(opened.chunks, offset) } : opened;
 }
 
-function textToRecord(record: Buffer): string {
-  const text = record.toString('utf8', 0, DISCARDED_TEXT_BYTES);
-  if (record.length <= DISCARDED_TEXT_BYTES) return text;
-  return `${text} [cut: ${record.length} bytes in all, sha256 ${sha256Of(record)}]`;
+/** A small file is taken whole from the request that is already open. */
+async function fileOf({ objects, info }: Segment, { chunks }: Opened): Promise<RangedFile> {
+  if (info.bytes <= WINDOW_BYTES) return new RangedFile(objects, info, await joined(chunks));
+  await chunks[Symbol.asyncIterator]().return?.();
+  return new RangedFile(objects, info);
+}
+
+async function* readTyped(
+  segment: Segment,
+  container: ContainerName,
+  file: RangedFile,
+  from: Position,
+): AsyncGenerator<Entry[]> {
+  const { readTypedSegment } = await import('./typed-segment.ts');
+  const { info, root = '', settings, config } = segment;
+  const start = { ...from, memo: from.memo ?? { seekable: true, ...topicMemoOf(segment) } };
+  yield* readTypedSegment({ container, file, key: info.key, path: root + info.key, settings, config }, start);
+}
+
+/** What is known of a topic's messages before a segment's first. */
+function topicMemoOf({ info, lastRow }: Segment): Pick<Memo, 'lastRow' | 'isTopic'> {
+  return { lastRow, isTopic: byName('topic', baseName(info.key)) ? true : undefined };
 }
 
 /** Turns chunks of bytes into entries, and keeps the position. */
@@ -111,13 +133,12 @@ class Cutter {
     this.#waitingBytes += chunk.length;
     if (this.#waitingBytes < this.#wantedBytes && !isLast) return;
     const bytes = Buffer.concat(this.#waiting);
-    const { root = '', info, settings, config, lastRow } = this.#segment;
+    const { root = '', info, settings, config } = this.#segment;
     this.#decoder ??= decoderFor(
       {
         ...sniff(root + info.key, bytes.subarray(0, HEAD_BYTES), settings, config),
         seekable,
-        lastRow,
-        isTopic: byName('topic', baseName(info.key)) ? true : undefined,
+        ...topicMemoOf(this.#segment),
       },
       settings,
       config,

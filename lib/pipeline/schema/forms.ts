@@ -22,7 +22,7 @@ const TEXT_FORMS = [
 export const FORMS = [...TYPED_FORMS, ...TEXT_FORMS] as const;
 export type Form = (typeof FORMS)[number];
 
-/** Where values come from: a format that has only text, an export that has types, or a log that has. */
+/** Where values come from: a format that has only text, a snapshot that has types, or a log that has. */
 export const SIDES = ['untyped', 'export', 'log'] as const;
 export type Side = (typeof SIDES)[number];
 
@@ -53,8 +53,8 @@ const LOOKALIKES: Readonly<Partial<Record<Form, readonly Form[]>>> = {
   json: ['jsonText'],
 };
 
-export function sideOf({ isAllText, isExport }: Traits): Side {
-  return isAllText ? 'untyped' : isExport ? 'export' : 'log';
+export function sideOf({ isAllText, isExport, isLoad }: Traits): Side {
+  return isAllText ? 'untyped' : isExport || isLoad ? 'export' : 'log';
 }
 
 /** Undefined for NULL and for empty text, which say nothing of a type. */

@@ -1,7 +1,7 @@
 // What has been read and is not yet planned.
 
 import * as z from 'zod';
-import { FORMAT_NAMES } from '../../config/formats.ts';
+import { FORMAT_NAMES, TYPED_FORMAT_NAMES } from '../../config/formats.ts';
 import { spillFromFormat1 } from './format-1.ts';
 import { count, flag, numeric, row, text, texts, timeMs } from './parts.ts';
 import { columnChange, sourcePosition } from './table.ts';
@@ -43,7 +43,7 @@ const change = z.discriminatedUnion('op', [
 export const origin = {
   segment: text,
   line: count,
-  format: z.enum(FORMAT_NAMES),
+  format: z.enum([...FORMAT_NAMES, ...TYPED_FORMAT_NAMES]),
   record: count.optional(),
   lane: z.object({ trail: text, order: z.enum(['sequence', 'name']) }).optional(),
 };

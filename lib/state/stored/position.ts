@@ -13,18 +13,20 @@ const csvLayout = z.object({
   mayBeCopy: flag,
 });
 
+const memo = z.object({
+  container: z.enum(['Parquet', 'Avro']).optional(),
+  inBlock: count.optional(),
+  csv: csvLayout.optional(),
+  inArray: flag,
+  lastRow: z.enum(['unflagged', 'live', 'deleted']).optional(),
+  isTopic: flag,
+  seekable: z.boolean(),
+});
+
 export const position = z.object({
   offset: count,
   line: count,
   records: count,
   digest: count,
-  memo: z
-    .object({
-      csv: csvLayout.optional(),
-      inArray: flag,
-      lastRow: z.enum(['unflagged', 'live', 'deleted']).optional(),
-      isTopic: flag,
-      seekable: z.boolean(),
-    })
-    .optional(),
+  memo: memo.optional(),
 });
