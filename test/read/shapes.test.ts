@@ -159,7 +159,18 @@ describe("Debezium's flattened rows", () => {
 
   const topic = (name, offset = 0) => `trail/${name}+0+000000000${offset}.json`;
 
-  test('so does one that is the first record of its segment', async () => {
+  test('rows with no added fields abend under an item key that may change, unless they are said to be an export', async () => {
+    const item = { partitionKey: { name: 'PK', value: '{city}#{id}' } };
+    const [site, stated] = [{}, { format: 'jsonl' }].map((more) =>
+      siteWith({ item }, { trails: [{ table: 's.t', ...more }] }),
+    );
+    for (const one of [site, stated]) one.write(topic('d.s.t'), '{"id":1,"city":"Oslo"}\n');
+
+    expect(await site.apply(1)).toContain('a change of city would give a row of s.t a second item');
+    await stated.apply();
+  });
+
+  test('a tombstone stops it too if it is the first record of its segment', async () => {
     const site = siteOf([{ id: 1, __op: 'c' }], {}, TABLE);
     await site.apply();
     site.segment(2, 'null');

@@ -84,3 +84,13 @@ test.each([
 
   await site.expectRows('t', rows);
 });
+
+test('a topic of bare rows under an item key that may change goes on, with a warning', async () => {
+  const site = siteWith({ item }, { trails: [{ table: 's.t' }] });
+  site.write('trail/d.s.t+0+0000000000.json', '{"id":1,"size":"a"}\n');
+  expect((await command(['apply', site.path('trail'), ...site.options], { main })).exit).toBe(0);
+  site.write('trail/d.s.t+0+0000000001.json', '{"id":2,"size":"a"}\n');
+
+  expect(await site.apply()).toContain('a change of size would give a row of s.t a second item');
+  expect(await site.json('dump', 't')).toHaveLength(2);
+});

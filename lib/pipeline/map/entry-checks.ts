@@ -17,14 +17,16 @@ export class EntryChecks {
   readonly #telemetry: Pick<Telemetry, 'warn'>;
   readonly #warned = new Set<Table>();
   readonly #withoutDelta = new WeakSet<Mapping>();
+  readonly #mayMove = new WeakSet<Mapping>();
 
   constructor({ config, telemetry }: { readonly config: Config; readonly telemetry: Pick<Telemetry, 'warn'> }) {
     this.#config = config;
     this.#telemetry = telemetry;
   }
 
-  check(table: Table, mapping: Mapping, { op }: RowChange, { format, settings }: Sighting): void {
+  check(table: Table, mapping: Mapping, { op, mayReplace }: RowChange, { format, settings }: Sighting): void {
     if (traitsOf(format).mayRepeat && !settings.exactlyOnce) this.#checkNoDelta(mapping, format);
+    if (mayReplace) this.#checkStaysPut(mapping);
     if (op === 'insert' && !this.#warned.has(table)) this.#warnOfUnknownNames(table, mapping);
   }
 
@@ -45,6 +47,19 @@ export class EntryChecks {
     for (const name of new Set(names.filter((one) => !columns.isKnown(columns.find(one))))) {
       this.#telemetry.warn(`the configuration names the column ${name}, which ${table.state.source} has not shown`);
     }
+  }
+
+  /** A later state of a row says nothing of the earlier one, so only the row key can lead to that one's item. */
+  #checkStaysPut(mapping: Mapping): void {
+    const { sortedKey, itemKeyColumns, isKeyless, state } = mapping;
+    const column = itemKeyColumns.find((name) => !sortedKey.includes(name));
+    if (column === undefined || isKeyless || this.#mayMove.has(mapping)) return;
+    const message = `this topic shows no old values, so a change of ${column} would give a row of ${state.source} a second item`;
+    const remedy = `Take ${column} out of the \`item\` keys. If it never changes, set the trail's \`format: jsonl\`.`;
+    // A table that the first release filled in this way may be right, and must go on.
+    if (!state.inherited) throw new TrailError('ambiguous', message, { remedy });
+    this.#mayMove.add(mapping);
+    this.#telemetry.warn(`${message}. ${remedy}`);
   }
 
   #checkNoDelta(mapping: Mapping, format: string): void {
