@@ -26,7 +26,7 @@ export class EntryChecks {
 
   check(table: Table, mapping: Mapping, { op, mayReplace }: RowChange, { format, settings }: Sighting): void {
     if (traitsOf(format).mayRepeat && !settings.exactlyOnce) this.#checkNoDelta(mapping, format);
-    if (mayReplace) this.#checkStaysPut(mapping);
+    if (mayReplace) this.#checkStaysPut(table, mapping);
     if (op === 'insert' && !this.#warned.has(table)) this.#warnOfUnknownNames(table, mapping);
   }
 
@@ -50,8 +50,8 @@ export class EntryChecks {
   }
 
   /** A later state of a row says nothing of the earlier one, so only the row key can lead to that one's item. */
-  #checkStaysPut(mapping: Mapping): void {
-    const { sortedKey, itemKeyColumns, isKeyless, state } = mapping;
+  #checkStaysPut({ state }: Table, mapping: Mapping): void {
+    const { sortedKey, itemKeyColumns, isKeyless } = mapping;
     const column = itemKeyColumns.find((name) => !sortedKey.includes(name));
     if (column === undefined || isKeyless || this.#mayMove.has(mapping)) return;
     const message = `this topic shows no old values, so a change of ${column} would give a row of ${state.source} a second item`;
