@@ -10,6 +10,8 @@ import { baseName, compareText, isLoad, undatedFolders } from '../../pipeline/re
 import { readSegment, type Segment } from '../../pipeline/read/segment.ts';
 
 const RECORDS_A_GLANCE = 1000;
+/** Parquet's writers put the codec before it. */
+const EXTENSION = /(?:\.(?:snappy|gz|gzip|zstd)\.parquet|\.[A-Za-z]\w*)?(?:\.gz)?$/;
 
 /** What an export's first rows show. */
 export interface ExportFile {
@@ -107,10 +109,16 @@ export function gatherExports(
 
 /** The names that a path may give its table, the most telling first. */
 function namesIn(path: string): string[] {
-  const folders = undatedFolders(path);
-  const name = baseName(path).replace(/(?:\.[A-Za-z]\w*)?(?:\.gz)?$/, '');
+  const folders = namingFolders(path);
+  const name = baseName(path).replace(EXTENSION, '');
   const last = folders.at(-1) ?? '';
   return [`${last}.${name}`, name, stemOf(name), folders.slice(-2).join('.'), last].filter(Boolean);
+}
+
+/** The folders but for those at the end that only divide a table: RDS's numbers, and Spark's `column=value`. */
+function namingFolders(path: string): string[] {
+  const folders = undatedFolders(path);
+  return folders.slice(0, folders.findLastIndex((folder) => !/^\d+$|=/.test(folder)) + 1);
 }
 
 /** A name without the counter or the date that sets one part from another. */
@@ -140,14 +148,15 @@ function loggedTableOf(
 
 /** Files with one stem are parts of one table only if they have the same columns. */
 function guessedTableOf({ key, columns }: ExportFile, files: readonly ExportFile[], root: string): string {
-  const name = baseName(key).replace(/(?:\.[A-Za-z]\w*)?(?:\.gz)?$/, '');
+  const name = baseName(key).replace(EXTENSION, '');
   const start = key.slice(0, key.length - baseName(key).length) + stemOf(name);
   const isKin = (other: ExportFile): boolean =>
     other.key.startsWith(start) && /^[-_.]?\d/.test(other.key.slice(start.length));
   const isPart = files.every((other) => !isKin(other) || other.columns.join() === columns.join());
   const stem = isPart ? stemOf(name) : name;
-  const folders = undatedFolders(root + key);
-  if (/^(?:|part|data|export|dump|rows)$/i.test(stem)) return folders.slice(-2).join('.') || 'export';
+  const folders = namingFolders(root + key);
+  const named = folders.slice(folders.at(-1)?.includes('.') ? -1 : -2).join('.');
+  if (/^(?:|part|data|export|dump|rows)$/i.test(stem)) return named || 'export';
   return stem.includes('.') ? stem : [...undatedFolders(key).slice(-1), stem].join('.');
 }
 
