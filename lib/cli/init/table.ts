@@ -54,7 +54,7 @@ export class SampledTable {
     const spelt = { ...change, before: before && this.#spelt(before), after: after && this.#spelt(after) };
     this.keys.take(spelt, traits.mayRepeat && !traits.isExport);
     for (const [name, value] of Object.entries({ ...spelt.before, ...spelt.after })) {
-      this.#note(name, value, sideOf(traits));
+      this.#note(name, value, sideOf(traits, change));
       this.hasExportedNull ||= traits.isExport && value === null;
     }
   }

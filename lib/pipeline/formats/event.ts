@@ -33,6 +33,8 @@ export interface RowChange extends InDatabase {
   /** The columns that the record names, and whose values it leaves out. */
   readonly unlogged?: readonly string[];
   readonly isSnapshot?: boolean;
+  /** Its values are as the schema of a Parquet or Avro file gives them. */
+  readonly isTyped?: boolean;
   /** The primary key, if the record names it. Empty if it says that the table has none. */
   readonly primaryKey?: readonly string[];
   /** For a delete whose `before` may hold fillers: only its key columns are certain to be values. */

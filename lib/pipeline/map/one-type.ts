@@ -1,8 +1,18 @@
-// Keeps each column of a target to one type, where a snapshot and its changes would give it two.
+// Keeps each column of a target to one type, where a snapshot and its changes, or two kinds of file, would give it two.
 import { TrailError } from '../../base/errors.ts';
 import type { Row, Value } from '../../base/values/value.ts';
 import type { RowChange } from '../formats/event.ts';
-import { type Form, formOf, formUnder, isText, type Side, SOME_DECIMAL, typeWanted } from '../schema/forms.ts';
+import {
+  type Form,
+  formOf,
+  formUnder,
+  isLog,
+  isSpeltAlike,
+  isText,
+  type Side,
+  SOME_DECIMAL,
+  typeWanted,
+} from '../schema/forms.ts';
 import { type ColumnType, type Held, typeOfColumn, withTypes } from '../schema/table-state.ts';
 import type { Mapping } from './mapping.ts';
 import type { Table } from './table.ts';
@@ -17,7 +27,7 @@ interface Arrival {
 }
 
 /** The forms that each column has been checked with. A table has new mappings whenever its state changes. */
-const CHECKED = new WeakMap<Mapping, Record<Side, Map<string, Set<Form>>>>();
+const CHECKED = new WeakMap<Mapping, Partial<Record<Side, Map<string, Set<Form>>>>>();
 
 /** Notes the forms of the change's values. Throws if the target would then hold a column in two types. */
 export function checkOneType(table: Table, change: RowChange, side: Side): void {
@@ -35,7 +45,9 @@ export function checkOneType(table: Table, change: RowChange, side: Side): void 
   const wanted = new Map(arrivals.flatMap((arrival) => wantedFor(table, arrival)));
   if (wanted.size > 0) {
     const types = [...wanted].map(([column, type]) => `${column}: ${type}`).join(', ');
-    const message = `the snapshot and the changes of ${source} disagree on the type of ${[...wanted.keys()].join(', ')}`;
+    const hasSnapshot = arrivals.some((arrival) => !heldBeside(table, arrival).every(isLog));
+    const parties = hasSnapshot ? 'the snapshot and the changes' : 'the earlier and the later changes';
+    const message = `${parties} of ${source} disagree on the type of ${[...wanted.keys()].join(', ')}`;
     const orText = [...wanted.values()].includes(SOME_DECIMAL) ? ' For a column of text, give string.' : '';
     const remedy = `Give the table \`types: { ${types} }\`, then store its rows again with ${replay}.${orText}`;
     throw new TrailError('mixedTypes', message, { remedy });
@@ -92,9 +104,10 @@ function addArrivals(mapping: Mapping, image: Row, side: Side, arrivals: Arrival
 }
 
 function markChecked(mapping: Mapping, side: Side, column: string, form: Form): void {
-  const sides = CHECKED.get(mapping) ?? { untyped: new Map(), export: new Map(), log: new Map() };
+  const sides = CHECKED.get(mapping) ?? {};
   CHECKED.set(mapping, sides);
-  sides[side].set(column, (sides[side].get(column) ?? new Set()).add(form));
+  sides[side] ??= new Map();
+  sides[side].set(column, (sides[side].get(column) ?? new Set<Form>()).add(form));
 }
 
 /** Undefined for a column whose type makes no difference to the entry's items. */
@@ -123,18 +136,18 @@ function heldBeside({ state }: Table, { column, held }: Arrival): Held[] {
 function wantedFor(table: Table, arrival: Arrival): [column: string, type: string][] {
   const { mapping, column, held } = arrival;
   const untyped = held.type === undefined ? heldBeside(table, arrival).filter(({ type }) => type === undefined) : [];
-  if (untyped.every(({ side }) => side === held.side)) return [];
   const role = roleOf(mapping, column);
   const type = typeWanted(untyped, role === 'key');
   // `where` takes a number and its digits alike.
   return type === undefined || (role === 'filter' && type === 'number') ? [] : [[column, type]];
 }
 
-/** A table that only a log has filled may take new `types` as it goes, as it always could. */
+/** A table that only one kind of log has filled may take new `types` as it goes, as it always could. */
 function isRetyped(table: Table, arrival: Arrival): boolean {
   const all = heldBeside(table, arrival);
-  const differs = (one: Held): boolean => isFormer(table, arrival.column, one) && !isAlike(one, arrival.held);
-  return all.some(({ side }) => side !== 'log') && all.some(differs);
+  const isKey = roleOf(arrival.mapping, arrival.column) === 'key';
+  const differs = (one: Held): boolean => isFormer(table, arrival.column, one) && !isAlike(one, arrival.held, isKey);
+  return all.some((one) => !isLog(one) || one.side !== arrival.held.side) && all.some(differs);
 }
 
 function isFormer({ mappings }: Table, column: string, { target, type }: Held): boolean {
@@ -143,8 +156,8 @@ function isFormer({ mappings }: Table, column: string, { target, type }: Held): 
 }
 
 /** Whether values that were stored under two settings of `types` are of one type all the same. */
-function isAlike(a: Held, b: Held): boolean {
+function isAlike(a: Held, b: Held, isKey: boolean): boolean {
   const takes = ({ type }: Held, { form }: Held): boolean =>
     type === 'string' ? isText(form) : type === 'json' && (form === 'number' || form === 'boolean');
-  return a.form === b.form || takes(a, b) || takes(b, a);
+  return (isKey ? a.form === b.form : isSpeltAlike(a.form, b.form)) || takes(a, b) || takes(b, a);
 }

@@ -1,10 +1,13 @@
 // What a column's values look like, and when two sources of one table write the same value in different forms.
 import { isNumeric } from '../../base/values/number.ts';
 import type { Value } from '../../base/values/value.ts';
+import type { RowChange } from '../formats/event.ts';
 import type { Traits } from '../formats/traits.ts';
 
 const TYPED_FORMS = ['number', 'boolean', 'binary', 'json'] as const;
-const TIME_FORMS = ['spacedTime', 'isoTime', 'utcTime'] as const;
+/** A time in UTC with 3, 6 or 9 digits after the point. With any other number of them it is a `utcTime`. */
+const UNIT_FORMS = ['utcMillis', 'utcMicros', 'utcNanos'] as const;
+const TIME_FORMS = ['spacedTime', 'isoTime', 'utcTime', ...UNIT_FORMS] as const;
 /** Text is told apart by what it could stand for. */
 const TEXT_FORMS = [
   'text',
@@ -22,8 +25,10 @@ const TEXT_FORMS = [
 export const FORMS = [...TYPED_FORMS, ...TEXT_FORMS] as const;
 export type Form = (typeof FORMS)[number];
 
-/** Where values come from: a format that has only text, a snapshot that has types, or a log that has. */
-export const SIDES = ['untyped', 'export', 'log'] as const;
+/** A snapshot and a log in Parquet or Avro. Their schemas give dates and decimals other forms than JSON does. */
+const TYPED_SIDES = ['typedExport', 'typedLog'] as const;
+/** Where values come from: a format that has only text, a snapshot in JSON, a log in JSON, or one of those above. */
+export const SIDES = ['untyped', 'export', 'log', ...TYPED_SIDES] as const;
 export type Side = (typeof SIDES)[number];
 
 export interface Seen {
@@ -42,6 +47,9 @@ const FORMS_OF_TYPES: Readonly<Record<string, Form>> = {
   binary: 'binary',
   json: 'json',
   date: 'day',
+  'timestamp(ms)': 'utcMillis',
+  'timestamp(us)': 'utcMicros',
+  'timestamp(ns)': 'utcNanos',
   timestamp: 'utcTime',
 };
 
@@ -53,8 +61,14 @@ const LOOKALIKES: Readonly<Partial<Record<Form, readonly Form[]>>> = {
   json: ['jsonText'],
 };
 
-export function sideOf({ isAllText, isExport, isLoad }: Traits): Side {
-  return isAllText ? 'untyped' : isExport || isLoad ? 'export' : 'log';
+export function sideOf({ isAllText, isExport, isLoad }: Traits, { isTyped }: RowChange): Side {
+  if (isAllText) return 'untyped';
+  if (isExport || isLoad) return isTyped ? 'typedExport' : 'export';
+  return isTyped ? 'typedLog' : 'log';
+}
+
+export function isLog({ side }: Seen): boolean {
+  return side === 'log' || side === 'typedLog';
 }
 
 /** Undefined for NULL and for empty text, which say nothing of a type. */
@@ -73,11 +87,16 @@ function formOfText(text: string): Form {
     if (/^-?\d+(?:\.\d+)?$/.test(text)) return text.includes('.') ? 'fraction' : 'digits';
     if (/^\d{4}-\d\d-\d\d$/.test(text)) return 'day';
     if (!/^\d{4}-\d\d-\d\d[ T]\d\d:/.test(text)) return /^\d\d:\d\d:\d\d/.test(text) ? 'clock' : formOfWord(text);
-    return text[10] === ' ' ? 'spacedTime' : text.endsWith('Z') ? 'utcTime' : 'isoTime';
+    return text[10] === ' ' ? 'spacedTime' : text.endsWith('Z') ? formOfUtc(text) : 'isoTime';
   }
   if (first === '{' || first === '[') return 'jsonText';
   if (first === '\\') return /^\\x[\da-f]*$/i.test(text) ? 'hex' : 'text';
   return text.length <= 5 && /^(?:t|f|true|false)$/i.test(text) ? 'flag' : formOfWord(text);
+}
+
+function formOfUtc({ length }: string): Form {
+  const digits = length - '1970-01-01T00:00:00.Z'.length;
+  return digits === 3 ? 'utcMillis' : digits === 6 ? 'utcMicros' : digits === 9 ? 'utcNanos' : 'utcTime';
 }
 
 /** The base64 of a decimal of 3, 6, 9 or 12 bytes has no padding. What reads as a plain word is taken for one. */
@@ -88,7 +107,7 @@ function formOfWord(text: string): Form {
 
 /** The form that `types` gives every value. */
 export function formUnder(type: string): Form {
-  return FORMS_OF_TYPES[type.replace(/\(.*/, '')] ?? 'text';
+  return FORMS_OF_TYPES[type] ?? FORMS_OF_TYPES[type.replace(/\(.*/, '')] ?? 'text';
 }
 
 export function isText(form: Form): boolean {
@@ -106,7 +125,16 @@ export function typeWanted(seen: readonly Seen[], isKey: boolean): string | unde
       if (type) return type;
     }
   }
-  return undefined;
+  const all = seen.map(({ form }) => form);
+  return isKey ? TYPED_SIDES.map((side) => ofTypedKey(formsOf(side), all)).find(Boolean) : undefined;
+}
+
+/** A schema gives a column one type and one unit. So a key in two forms has changed between files, and makes twins. */
+function ofTypedKey(own: readonly Form[], all: readonly Form[]): string | undefined {
+  if (own.length === 0) return undefined;
+  if (own.every(hasUnit)) return new Set(all.filter(isTime)).size > 1 ? 'timestamp(us)' : undefined;
+  const [texts, others] = [own.filter(isText), own.filter((form) => !isText(form))];
+  return texts.length > 0 && others.length > 0 ? ofTypes(texts, others, false) : undefined;
 }
 
 /** A JSON column holds any type, so a side that has types disagrees only if it keeps to text that looks like the other's. */
@@ -134,7 +162,18 @@ function ofSpellings(own: readonly Form[], others: readonly Form[], isKey: boole
   const mayBeEncoded = others.every(isBase64) && (isKey || own.includes('fraction'));
   if (own.every(isDigits) && (isEncoded || mayBeEncoded)) return SOME_DECIMAL;
   const areTimes = isKey && own.every(isTime) && others.every(isTime);
-  return areTimes && !own.some((form) => others.includes(form)) ? 'timestamp(us)' : undefined;
+  return areTimes && !own.some((form) => others.some((other) => isSpeltAlike(form, other)))
+    ? 'timestamp(us)'
+    : undefined;
+}
+
+/** Many writers of text leave out the zeros at the end of a time, so its number of digits tells nothing of theirs. */
+export function isSpeltAlike(a: Form, b: Form): boolean {
+  return a === b || [a, b].every((form) => form === 'utcTime' || hasUnit(form));
+}
+
+function hasUnit(form: Form): boolean {
+  return (UNIT_FORMS as readonly Form[]).includes(form);
 }
 
 function isOnly(forms: readonly Form[], only: Form): boolean {

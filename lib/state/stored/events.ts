@@ -16,6 +16,7 @@ const change = z.discriminatedUnion('op', [
     primaryKey: texts.optional(),
     unlogged: texts.optional(),
     isSnapshot: flag,
+    isTyped: flag,
     keyOnly: flag,
     mayBeMissing: flag,
     mayReplace: flag,

@@ -31,6 +31,7 @@ export type DataType =
 export interface Field {
   readonly name: string;
   readonly type: DataType;
+  readonly rawDefault?: unknown;
 }
 
 /** Bytes that are not UTF-8 stay bytes, so that only the record which holds them is refused. */

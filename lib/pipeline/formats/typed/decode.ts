@@ -1,14 +1,15 @@
 import { TrailError } from '../../../base/errors.ts';
 import { isObject } from '../../../base/values/json.ts';
+import { columnOf, type Row, sameValue } from '../../../base/values/value.ts';
 import type { FormatName } from '../../../config/formats.ts';
 import type { Config } from '../../../config/schema.ts';
 import type { TrailSettings } from '../../../config/trail-settings.ts';
 import type { Decoded } from '../decode.ts';
 import type { Memo } from '../entry.ts';
-import { isRowChange, type TrailEvent } from '../event.ts';
+import { isRowChange, type RowChange } from '../event.ts';
 import { MessageDecoder } from '../message.ts';
 import type { DataType } from './data-type.ts';
-import { asMessageOf } from './kafka.ts';
+import { asMessageOf, defaultsOf } from './kafka.ts';
 import { rowsLayoutOf } from './layout.ts';
 import { RowsDecoder } from './rows.ts';
 
@@ -49,6 +50,7 @@ export function typedDecoderFor(
 function recordsDecoder(type: DataType, settings: TrailSettings, memo: Memo | undefined): TypedDecoder {
   const messages = new MessageDecoder(settings, memo?.lastRow, memo?.isTopic);
   const asMessage = asMessageOf(type);
+  const defaults = defaultsOf(type);
   const flagsMissing = hasMissingFlags(type);
   return {
     format: 'native',
@@ -57,10 +59,22 @@ function recordsDecoder(type: DataType, settings: TrailSettings, memo: Memo | un
     },
     decode(record) {
       const { format, events } = messages.decode(asMessage(record)) ?? { format: this.format, events: [] };
-      if (format === 'goldengate' && !flagsMissing) events.forEach(checkNoNull);
+      for (const event of events) {
+        if (event.type !== 'change' || !isRowChange(event.change)) continue;
+        if (format === 'goldengate' && !flagsMissing) checkNoNull(event.change);
+        complete(event.change, defaults);
+      }
       return { format: format === 'jsonl' ? 'typed-export' : format, events };
     },
   };
+}
+
+/** Adds what only the file's schema tells. The change is new and not shared yet, and a copy would be slower. */
+function complete(change: { -readonly [Name in keyof RowChange]: RowChange[Name] }, defaults: Row): void {
+  change.isTyped = true;
+  if (!change.keyOnly) return;
+  const defaulted = Object.keys(defaults).filter((name) => sameValue(defaults[name], columnOf(change.before, name)));
+  if (defaulted.length > 0) change.defaulted = defaulted;
 }
 
 function hasMissingFlags(type: DataType, level = 1): boolean {
@@ -70,9 +84,9 @@ function hasMissingFlags(type: DataType, level = 1): boolean {
 }
 
 /** GoldenGate leaves a column that it did not log out of its JSON, but a typed record must have it, as NULL. */
-function checkNoNull(event: TrailEvent): void {
-  if (event.type !== 'change' || !isRowChange(event.change) || event.change.op !== 'update') return;
-  const [column] = Object.entries(event.change.after ?? {}).find(([, value]) => value === null) ?? [];
+function checkNoNull({ op, after }: RowChange): void {
+  if (op !== 'update') return;
+  const [column] = Object.entries(after ?? {}).find(([, value]) => value === null) ?? [];
   if (column === undefined) return;
   throw new TrailError(
     'unreadableSegment',

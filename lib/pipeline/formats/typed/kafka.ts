@@ -1,6 +1,8 @@
 // A Kafka sink's typed file keeps the name of each message's schema, which in JSON stands beside the payload.
-import { isObject } from '../../../base/values/json.ts';
+import { isObject, toValue } from '../../../base/values/json.ts';
+import { type Row, setColumn } from '../../../base/values/value.ts';
 import { isSinkField } from '../envelope.ts';
+import { Converter } from './converter.ts';
 import type { DataType } from './data-type.ts';
 
 type Struct = Extract<DataType, { kind: 'struct' }>;
@@ -21,6 +23,22 @@ export function asMessageOf(type: DataType): (record: unknown) => unknown {
   const schema = { type: 'struct', name, fields: [] };
   const named = (payload: unknown): unknown => (payload === null ? null : { schema, payload });
   return value ? (record) => (isObject(record) ? { ...record, value: named(record.value) } : record) : named;
+}
+
+/** The default of each column that has one. Debezium writes it in a delete in place of a value that was not logged. */
+export function defaultsOf(type: DataType): Row {
+  const message = sinkValueOf(type) ?? type;
+  const before = isStruct(message) ? message.fields.find(({ name }) => name === 'before')?.type : undefined;
+  const row = before && isStruct(before) ? before : message;
+  const defaults: Row = {};
+  for (const { name, type: own, rawDefault } of isStruct(row) ? row.fields : []) {
+    try {
+      if (rawDefault !== undefined) setColumn(defaults, name, toValue(new Converter(own).convert(rawDefault)));
+    } catch {
+      // A default that does not fit its type equals none of the column's values.
+    }
+  }
+  return defaults;
 }
 
 function rowNameOf(type: DataType): string | undefined {

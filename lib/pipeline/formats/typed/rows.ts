@@ -46,8 +46,8 @@ export class RowsDecoder {
     }
     const change: RowChange =
       op === 'delete'
-        ? { op, table, before: row, keyOnly: true }
-        : { op, table, before: op === 'update' ? this.#beforeOf(all) : undefined, after: row, unlogged };
+        ? { op, table, before: row, keyOnly: true, isTyped: true }
+        : { op, table, before: op === 'update' ? this.#beforeOf(all) : undefined, after: row, unlogged, isTyped: true };
     return { type: 'change', change, mark };
   }
 

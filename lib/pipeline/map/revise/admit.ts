@@ -67,7 +67,7 @@ export function admit(table: Table, arriving: Arriving, reviser: Reviser): Admit
   if (!isExport && (sighting.position || !change.isSnapshot)) table.reaches.note(sighting, partition);
   const spelt = before === change.before && after === change.after ? change : { ...change, before, after };
   if (traits.hasBase64Decimals) noteDecimals(table, spelt, sighting, reviser.answers);
-  checkOneType(table, spelt, sideOf(traits));
+  checkOneType(table, spelt, sideOf(traits, spelt));
   return { change: spelt, missed, emptied };
 }
 

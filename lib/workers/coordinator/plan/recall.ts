@@ -46,6 +46,6 @@ function recall({ hooks }: Engine, { events, format }: Entry, tables: Tables, wa
     if (event.type !== 'change' || !isRowChange(event.change)) continue;
     const change = hooks.change ? runChangeHook(hooks.change, event.change) : event.change;
     const table = change && tables.find(change.table);
-    if (table && wanted.has(table)) recallForms(table, change, sideOf(traitsOf(format)));
+    if (table && wanted.has(table)) recallForms(table, change, sideOf(traitsOf(format), change));
   }
 }

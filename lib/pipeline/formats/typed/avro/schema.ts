@@ -27,7 +27,7 @@ const PRIMITIVES = new Map<unknown, AvroType>([
   ['string', { type: { kind: 'text' }, read: datum.readText }],
 ]);
 
-/** By the underlying type and the logical one. `char` and `varchar` are Hive's. */
+/** By the underlying type and the logical one. */
 const LOGICAL_TYPES = new Map<string, DataType>([
   ['int date', { kind: 'date' }],
   ['int time-millis', { kind: 'time', unit: 3 }],
@@ -38,9 +38,6 @@ const LOGICAL_TYPES = new Map<string, DataType>([
   ['long local-timestamp-millis', { kind: 'timestamp', unit: 3 }],
   ['long local-timestamp-micros', { kind: 'timestamp', unit: 6 }],
   ['long local-timestamp-nanos', { kind: 'timestamp', unit: 9 }],
-  ['string uuid', { kind: 'text' }],
-  ['string char', { kind: 'text' }],
-  ['string varchar', { kind: 'text' }],
 ]);
 
 /** By the underlying type and `connect.name`. Any other such name leaves the value as it is, as it does in JSON. */
@@ -111,7 +108,8 @@ class SchemaParser {
     this.#named.set(name, undefined);
     const fields = (json.fields as JsonObject[]).map((field) => {
       check(typeof field.name === 'string');
-      return { name: field.name, ...this.parse(field.type, { ...scope, namespace, column: field.name }) };
+      const { type, read } = this.parse(field.type, { ...scope, namespace, column: field.name });
+      return { name: field.name, type, read, rawDefault: rawDefaultOf(field, type) };
     });
     const type: DataType = { kind: 'struct', name: String(json['connect.name'] ?? name), fields };
     return { type, read: datum.recordOf(fields.map(({ read }) => read)) };
@@ -124,6 +122,13 @@ class SchemaParser {
     if (named) return named;
     throw notRead(`the column ${column} has a type that holds itself`, 'Write that column as JSON text.');
   }
+}
+
+/** Only a single value counts. Avro spells bytes as text with one character for each. */
+function rawDefaultOf({ default: stated }: JsonObject, { kind }: DataType): unknown {
+  if (typeof stated === 'object') return undefined;
+  if (typeof stated === 'number' && kind === 'float32') return Math.fround(stated);
+  return typeof stated === 'string' && kind !== 'text' ? Buffer.from(stated, 'latin1') : stated;
 }
 
 function fullNameOf({ name, namespace }: JsonObject, scope: Scope): string {
@@ -152,6 +157,7 @@ function meaningOf(json: JsonObject, column: string): DataType | undefined {
   }
   if (type === 'fixed' && logicalType === 'uuid' && json.size === UUID_BYTES) return { kind: 'uuid' };
   const meaning = CONNECT_TYPES.get(`${type} ${connectName}`) ?? LOGICAL_TYPES.get(`${type} ${logicalType}`);
-  if (meaning || logicalType === undefined) return meaning;
+  // Text spells its own meaning, whatever it is called.
+  if (meaning || logicalType === undefined || type === 'string') return meaning;
   throw unknownType(column, `${logicalType} on ${type}`);
 }

@@ -104,8 +104,11 @@ function structOf({ children }: SchemaTree, levels: Levels): ParquetType {
 /** A Kafka sink keeps its Avro schema in the footer. Only that says which counts are Debezium's dates and timestamps. */
 export function withAvroMeanings(own: DataType, avro: DataType | undefined): DataType {
   if (own.kind === 'struct' && avro?.kind === 'struct') {
-    const stated = new Map(avro.fields.map(({ name, type }) => [name, type]));
-    const fields = own.fields.map(({ name, type }) => ({ name, type: withAvroMeanings(type, stated.get(name)) }));
+    const stated = new Map(avro.fields.map((field) => [field.name, field]));
+    const fields = own.fields.map(({ name, type }) => {
+      const field = stated.get(name);
+      return { name, type: withAvroMeanings(type, field?.type), rawDefault: field?.rawDefault };
+    });
     return { kind: 'struct', name: avro.name, fields };
   }
   if (own.kind === 'list' && avro?.kind === 'list') return { ...own, item: withAvroMeanings(own.item, avro.item) };
