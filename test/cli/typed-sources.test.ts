@@ -1,5 +1,6 @@
 // Parquet and Avro beside the other things that a trail can hold.
 import { readFileSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { jsonLines } from '../kit/records.ts';
@@ -138,6 +139,96 @@ describe("a topic's bare rows in Avro", () => {
 
     await site.expectRows('t', [{ id: 1 }]);
   });
+});
+
+describe('bare rows in a file that a Kafka sink has named', () => {
+  const rows = [
+    { id: 1, v: 'in', cv: 'long' },
+    { id: 2, v: 'in', cv: 'long' },
+    { id: 1, v: 'out', cv: 'long' },
+    { id: 2, v: 'in', cv: '__debezium_unavailable_value' },
+  ];
+  const avro = avroFile(avroRecord('ConnectDefault', { id: 'int', v: 'string', cv: 'string' }), rows);
+
+  test.each([
+    [topicKey('d.s.t', 0, 'snappy.parquet'), parquetFile({ id: INT, v: TEXT, cv: TEXT }, rows)],
+    [topicKey('d.s.t', 0, 'avro'), avro],
+    ['trail/d.s.t-0-0.avro.gz', gzipSync(avro)],
+  ])('leave `where`, and keep a value that was not sent (%s)', async (key, file) => {
+    const site = siteWith({ where: { v: 'in' } }, { trails: [{ table: 's.t' }] });
+    site.write(key, file);
+
+    await site.apply();
+
+    await site.expectRows('t', [rows[1]]);
+  });
+});
+
+describe('a topic that changes between JSON and Avro', () => {
+  const value = avroRecord('Value', { id: 'int', born: { type: 'int', 'connect.name': 'io.debezium.time.Date' } });
+  const envelope = avroRecord('Envelope', { after: value, source: avroRecord('Source', SOURCE), op: 'string' });
+  const fileOf = (kind: string, id: number, isBare: boolean) => {
+    const after = { id, born: id };
+    const record = isBare ? after : { ...row(7, id, 't', 'c', after), transaction: null };
+    return kind === 'json' ? jsonLines([record]) : avroFile(isBare ? value : envelope, [record]);
+  };
+
+  test.each([
+    ['json', 'avro', {}],
+    ['avro', 'json', {}],
+    ['json', 'avro', { table: 's.t' }],
+  ])('stops until its dates have one type (%s, then %s, %j)', async (first, second, trail) => {
+    const site = siteWith({}, { trails: [trail] });
+    site.write(topicKey('d.s.t', 0, first), fileOf(first, 1, 'table' in trail));
+    await site.apply();
+    site.write(topicKey('d.s.t', 1, second), fileOf(second, 2, 'table' in trail));
+
+    expect(await site.apply(1)).toMatch(/mixedTypes.*types: \{ born: date \}/s);
+    site.configure({ trails: [trail], tables: [{ source: 's.t', target: 't', key: ['id'], types: { born: 'date' } }] });
+    if (first === 'json') {
+      expect(await site.apply(1)).toContain('mappingChanged');
+      await site.run(0, 'reposition', '--to', 'start', '--table', 's.t');
+    }
+    await site.apply();
+
+    await site.expectRows(
+      't',
+      [1, 2].map((id) => ({ id, born: `1970-01-0${id + 1}` })),
+    );
+  });
+});
+
+describe('a key whose type changes from one file to the next', () => {
+  const [millis, micros] = ['MILLIS', 'MICROS'].map((unit) => ({ ...INT64, converted_type: `TIMESTAMP_${unit}` }));
+
+  test.each([
+    ['LOAD00000001', [millis, 1n], [micros, 1000n], 'timestamp(us)', '1970-01-01T00:00:00.001000Z'],
+    ['20240130-120000000', [millis, 1n], [micros, 1000n], 'timestamp(us)', '1970-01-01T00:00:00.001000Z'],
+    ['20240130-120000000', [INT, 1], [TEXT, '1'], 'number', 1],
+  ])('makes no twin of a row (%#)', async (name, [oldType, oldId], [newType, newId], type, id) => {
+    const [bare, typed] = [{}, { types: { id: type } }].map((entry) => siteWith(entry, { conflicts: 'upsert' }));
+    for (const site of [bare, typed]) {
+      site.write(`trail/s/t/${name}.parquet`, parquetFile({ Op: TEXT, id: oldType }, [{ Op: 'I', id: oldId }]));
+      site.write(
+        'trail/s/t/20240131-120000000.parquet',
+        parquetFile({ Op: TEXT, id: newType }, [{ Op: 'U', id: newId }]),
+      );
+    }
+
+    expect(await bare.apply(1)).toContain(`types: { id: ${type} }`);
+    await typed.apply();
+    await typed.expectRows('t', [{ id }]);
+  });
+});
+
+test.each([
+  ['e/db/s.t/1/part-00000-c000.gz.parquet', 'e/db/s.t/2/part-00000-c000.gz.parquet'],
+  ['s/t/region=eu/part-0.snappy.parquet', 's/t/region=us/part-0.snappy.parquet'],
+])('init takes the folders of %s for parts of one table', async (...keys) => {
+  const site = new Site();
+  for (const [id, key] of keys.entries()) site.write(`trail/${key}`, parquetFile({ id: INT }, [{ id }]));
+
+  expect(parse(await initOf(site)).tables).toMatchObject([{ source: 's.t' }]);
 });
 
 describe('a Parquet snapshot and a JSON log', () => {

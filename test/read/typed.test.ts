@@ -68,6 +68,8 @@ describe('a value', () => {
   test.each([
     ['long', 2n ** 63n - 1n, { N: '9223372036854775807' }],
     ['long', -(2n ** 52n) - 1n, { N: '-4503599627370497' }],
+    [{ type: 'string', logicalType: 'datetime' }, '2024-01-31T12:00:00', '2024-01-31T12:00:00'],
+    [{ type: 'bytes', logicalType: 'decimal', precision: 9, scale: 2 }, Buffer.of(), 0],
     ['float', 16777216.5, 16777216],
     [{ type: 'bytes', logicalType: 'decimal', precision: 38, scale: 38 }, BIG_BYTES, { N: `0.${BIG}` }],
     [{ type: 'fixed', name: 'F', size: 1, logicalType: 'decimal', precision: 2 }, Buffer.of(255), -1],
@@ -108,6 +110,21 @@ describe('a value', () => {
     ]);
   });
 
+  test.each([
+    [{ 'org.apache.spark.version': '2.4.3' }, [false, false]],
+    [{ 'org.apache.spark.version': '3.0.1' }, [true, false]],
+    [{ 'org.apache.spark.version': '3.5.0', 'org.apache.spark.legacyDateTime': '' }, [false, false]],
+    [{ 'org.apache.spark.version': '3.5.0' }, [true, true]],
+  ])("from before 1582 is refused in Spark's legacy calendar (%#)", async (notes, areRead) => {
+    const kvMetadata = Object.entries(notes).map(([key, value]) => ({ key, value }));
+    const columns = { day: { ...INT, converted_type: 'DATE' }, at: { ...INT64, converted_type: 'TIMESTAMP_MILLIS' } };
+    const rows = [{ day: -141_428 }, { at: -(10n ** 14n) }, { day: -141_427 }, { day: 2 ** 30 }];
+
+    const changes = await changesOf('x', parquetFile(columns, rows, { kvMetadata }), EXPORT);
+
+    expect(changes.map((change) => !/legacy calendar/.test(change))).toEqual([...areRead, true, true]);
+  });
+
   test('of an unknown type is refused by its name', async () => {
     await expect(inAvro({ type: 'long', logicalType: 'fortnights' }, 1)).rejects.toThrow(/v has the type fortnights/);
     await expect(inParquet(logical('BYTE_ARRAY', 'BSON'), null)).rejects.toThrow(/v has the type BSON/);
@@ -135,9 +152,9 @@ describe("DMS's Parquet", () => {
 
     expect(events[0].mark).toEqual({ timeMs: Date.UTC(2024, 0, 31, 12) });
     expect(events.map((event) => event.change ?? event)).toEqual([
-      { op: 'insert', table: 's.t', after: { id: 1, v: '' } },
-      { op: 'update', table: 's.t', before: { id: 1 }, after: { id: 2, v: null } },
-      { op: 'delete', table: 's.t', before: { id: 2, v: null }, keyOnly: true },
+      { op: 'insert', table: 's.t', after: { id: 1, v: '' }, isTyped: true },
+      { op: 'update', table: 's.t', before: { id: 1 }, after: { id: 2, v: null }, isTyped: true },
+      { op: 'delete', table: 's.t', before: { id: 2, v: null }, keyOnly: true, isTyped: true },
       'the column Op holds none of I, U and D',
     ]);
   });
@@ -198,6 +215,25 @@ describe("a capture tool's records", () => {
     expect(events).toMatchObject([{ position: { at: '1152921504606846976' }, change: { op: 'update', table: 's.t' } }]);
     expect(events[0].change.after).toEqual({ id: 1, price: 123.67, any: -0.001, born: '1970-01-02' });
     expect(events[0].change.unlogged).toEqual(['photo', 'note']);
+  });
+
+  test.each(['Avro', 'Parquet'])("show which of a delete's values are defaults, in %s", async (kind) => {
+    const fields = [
+      { name: 'id', type: 'int' },
+      { name: 'state', type: 'string', default: 'new' },
+      { name: 'born', type: { type: 'int', 'connect.name': 'io.debezium.time.Date' }, default: 1 },
+      { name: 'size', type: 'int', default: 7 },
+    ];
+    const schema = avroRecord('Envelope', { before: { type: 'record', name: 'Value', fields }, source, op: 'string' });
+    const before = struct({ id: INT, state: TEXT, born: INT, size: INT });
+    const records = [{ ...record, before: { id: 1, state: 'new', born: 1, size: 8 }, op: 'd' }];
+    const notes = { kvMetadata: [{ key: 'parquet.avro.schema', value: JSON.stringify(schema) }] };
+    const file =
+      kind === 'Avro'
+        ? avroFile(schema, records)
+        : parquetFile({ before, source: columns.source, op: TEXT }, records, notes);
+
+    expect(await changesOf('x', file)).toMatchObject([{ defaulted: ['state', 'born'] }]);
   });
 
   test('include the ends of transactions, and DDL', async () => {
@@ -262,7 +298,8 @@ describe('a file', () => {
     ],
     [avroBlocks(schema, 'deflate', [[1, deflateRawSync(Buffer.from([2, 97])).subarray(0, 2)]]), /Avro data is damaged/],
     [parquetFile({ v: list(TEXT) }, [{ v: Array(17).fill('x'.repeat(1 << 20)) }]), /16 MiB/],
-    [gzipSync(snappy), /a binary file/],
+    [gzipSync(gzipSync(snappy)), /a binary file/],
+    [gzipSync(snappy).subarray(0, -1), /gzip data is cut off/],
     [Buffer.from('BZh91AY&SY\x81\x02\xc3\x9f\xee\x17\x72', 'latin1'), /a binary file/],
     [Buffer.from('\xff\xfe\0\0i\0\0\0d\0\0\0', 'latin1'), /a binary file/],
   ])('is refused by what is wrong with it (%#)', async (file, message) => {
@@ -274,7 +311,7 @@ describe('a file', () => {
   });
 
   test('of nothing but tombstones holds nothing', async () => {
-    expect(await eventsOf('x', avroFile(['null'], [null]))).toEqual([]);
+    for (const type of [['null'], 'null']) expect(await eventsOf('x', avroFile(type, [null, null]))).toEqual([]);
   });
 
   test('whose CSV header starts like Parquet is still CSV', async () => {
@@ -297,6 +334,19 @@ describe('a file', () => {
       }
     },
   );
+
+  test.each([
+    avroFile(schema, [{ v: 'a' }, { v: 'b' }, { v: 'c' }], { blockRecords: 2 }),
+    parquetFile({ v: TEXT }, [{ v: 'a' }, { v: 'b' }, { v: 'c' }]),
+  ])('that is in gzip as a whole is read, and from any place in it (%#)', async (file) => {
+    const segment = await segmentOf('x', gzipSync(file), EXPORT);
+    const entries = await entriesOf(segment);
+
+    expect(entries.map(({ events }) => events[0].change.after.v)).toEqual(['a', 'b', 'c']);
+    for (const [index, { end }] of entries.entries()) {
+      expect(await entriesOf(segment, end)).toEqual(entries.slice(index + 1));
+    }
+  });
 
   test('with one large row group is fetched in parts', async () => {
     const rows = Array.from({ length: 36 }, (_, id) => ({ id, v: Buffer.alloc(1 << 20, id) }));

@@ -45,7 +45,7 @@ export interface Memo {
   readonly lastRow?: 'unflagged' | 'live' | 'deleted';
   /** True if a Kafka sink has named the segment. */
   readonly isTopic?: boolean;
-  /** True if the bytes are plain UTF-8, so that `offset` is also a place in the object. */
+  /** True if the bytes are neither in gzip nor in another encoding than UTF-8, so that `offset` is also a place in the object. */
   readonly seekable: boolean;
 }
 

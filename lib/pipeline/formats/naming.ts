@@ -33,7 +33,7 @@ export const dmsNaming = {
 } satisfies Naming;
 
 const CONFLUENT = /^((.+)\+\d+\+)\d+(?:\.\w+)*$/;
-const AIVEN = /^(([A-Za-z].*[A-Za-z])-\d{1,3}-)\d+(?:\.gz|\.jsonl(?:\.gz)?)?$/;
+const AIVEN = /^(([A-Za-z].*[A-Za-z])-\d{1,3}-)\d+(?:\.jsonl|\.avro)?(?:\.gz|\.snappy|\.zst)?$/;
 
 const kafkaNaming: Naming = {
   isOrdered: (name) => CONFLUENT.test(name),

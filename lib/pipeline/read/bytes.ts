@@ -6,7 +6,7 @@ import { inflate } from './gzip.ts';
 type Chunks = AsyncIterable<Buffer>;
 
 export interface Opened {
-  /** UTF-8 text, or else a container as it is stored. */
+  /** UTF-8 text, or else the bytes of a container. */
   readonly chunks: Chunks;
   readonly container?: ContainerName;
   /** True if they are the bytes stored. */
@@ -20,9 +20,9 @@ const [TAB, RETURN, SPACE] = [9, 13, 32];
 /** A segment's bytes, whatever their compression and encoding. */
 export async function openBytes(stored: Chunks, encoding?: string): Promise<Opened> {
   const outer = await peek(stored);
-  const container = containerOf(outer.start);
-  if (container) return { chunks: outer.chunks, container, seekable: true };
   const inner = startsWith(outer.start, '\x1f\x8b') ? await peek(inflate(outer.chunks)) : outer;
+  const container = containerOf(inner.start);
+  if (container) return { chunks: inner.chunks, container, seekable: inner === outer };
   const label = encodingOf(inner.start, encoding);
   const { start, chunks } = label ? await peek(transcode(inner.chunks, label)) : inner;
   if (isBinary(start)) {

@@ -10,7 +10,7 @@ import { type Frame, NEWLINE, tooLong } from '../formats/frame.ts';
 import { baseName, byName } from '../formats/naming.ts';
 import { type Opened, openBytes, skipBytes } from './bytes.ts';
 import { textToRecord } from './discarded-text.ts';
-import { joined, RangedFile, replaced, WINDOW_BYTES } from './stored-file.ts';
+import { joined, RangedFile, replaced, unpackedFile, WINDOW_BYTES } from './stored-file.ts';
 
 export interface Segment {
   readonly objects: ReadableObjects;
@@ -59,12 +59,18 @@ export function rewritten(key: string): TrailError {
 
 async function* readFrom(segment: Segment, from: Position): AsyncGenerator<Entry[]> {
   const { objects, info } = segment;
-  if (from.memo?.container) return yield* readTyped(segment, from.memo.container, new RangedFile(objects, info), from);
+  const { memo } = from;
+  if (memo?.container && memo.seekable) {
+    return yield* readTyped(segment, memo.container, new RangedFile(objects, info), from);
+  }
   const cutter = new Cutter(segment, from);
   try {
     const opened = await open(segment, from);
     const { chunks, container, seekable } = opened;
-    if (container) return yield* readTyped(segment, container, await fileOf(segment, opened), from);
+    if (container) {
+      const start = { ...from, memo: memo ?? { seekable, ...topicMemoOf(segment) } };
+      return yield* readTyped(segment, container, await fileOf(segment, opened), start);
+    }
     for await (const chunk of chunks) yield* cutter.take(chunk, seekable, false);
     yield* cutter.take(Buffer.alloc(0), seekable, true);
   } catch (error) {
@@ -79,11 +85,12 @@ async function open({ objects, info, settings }: Segment, { offset, memo }: Posi
   if (!stored) throw replaced(info.key);
   if (start > 0) return { chunks: stored, seekable: true };
   const opened = await openBytes(stored, settings.encoding);
-  return offset > 0 ? { ...opened, chunks: skipBytes(opened.chunks, offset) } : opened;
+  return offset > 0 && !opened.container ? { ...opened, chunks: skipBytes(opened.chunks, offset) } : opened;
 }
 
 /** A small file is taken whole from the request that is already open. */
-async function fileOf({ objects, info }: Segment, { chunks }: Opened): Promise<RangedFile> {
+async function fileOf({ objects, info }: Segment, { chunks, seekable }: Opened): Promise<RangedFile> {
+  if (!seekable) return unpackedFile(objects, info, chunks);
   if (info.bytes <= WINDOW_BYTES) return new RangedFile(objects, info, await joined(chunks));
   await chunks[Symbol.asyncIterator]().return?.();
   return new RangedFile(objects, info);
@@ -97,8 +104,7 @@ async function* readTyped(
 ): AsyncGenerator<Entry[]> {
   const { readTypedSegment } = await import('./typed-segment.ts');
   const { info, root = '', settings, config } = segment;
-  const start = { ...from, memo: from.memo ?? { seekable: true, ...topicMemoOf(segment) } };
-  yield* readTypedSegment({ container, file, key: info.key, path: root + info.key, settings, config }, start);
+  yield* readTypedSegment({ container, file, key: info.key, path: root + info.key, settings, config }, from);
 }
 
 /** What is known of a topic's messages before a segment's first. */

@@ -1,4 +1,5 @@
 import { TrailError } from '../../base/errors.ts';
+import { CONTAINER } from '../../base/limits.ts';
 import type { ObjectInfo, ReadableObjects } from '../../base/ports.ts';
 import type { StoredFile } from '../formats/typed/container.ts';
 
@@ -13,6 +14,25 @@ export async function joined(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
   const all: Buffer[] = [];
   for await (const chunk of chunks) all.push(chunk);
   return Buffer.concat(all);
+}
+
+/** A container in gzip, as Aiven's sink writes Avro. It has no ranges to fetch, so it is held whole, as one block is. */
+export async function unpackedFile(
+  objects: ReadableObjects,
+  info: ObjectInfo,
+  chunks: AsyncIterable<Buffer>,
+): Promise<RangedFile> {
+  const all: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of chunks) {
+    all.push(chunk);
+    bytes += chunk.length;
+    if (bytes <= CONTAINER.blockBytes) continue;
+    throw new TrailError('unreadableSegment', 'it is Parquet or Avro in gzip, and unpacks past the limit of 256 MiB', {
+      remedy: 'Replace it with the same file unpacked, which has no limit.',
+    });
+  }
+  return new RangedFile(objects, { ...info, bytes }, Buffer.concat(all));
 }
 
 /** One version of an object, read by ranges. No request is left open between them. */

@@ -34,20 +34,20 @@ const SHOWN_RAW = { depth: 4, maxArrayLength: 200, breakLength: Number.POSITIVE_
 /** The records after `from`, in batches. A record's line is its number. */
 export async function* readTypedSegment(segment: TypedSegment, from: Position): AsyncGenerator<Entry[]> {
   const { container: name, file, key, path, settings, config } = segment;
-  const isTopic = from.memo?.isTopic;
+  const { isTopic, seekable = true } = from.memo ?? {};
   let position = from;
   let entries: Entry[] = [];
   let bytes = 0;
   try {
     const container = await OPENERS[name](file);
     const [converter, decoder] = [
-      new Converter(container.type),
+      new Converter(container.type, container.julianKinds),
       typedDecoderFor(path, container.type, settings, config, from.memo),
     ];
     for await (const run of container.records(from)) {
       for (const record of run) {
         const decoded = decode(record.raw, converter, decoder);
-        const memo = { seekable: true, container: name, inBlock: record.inBlock, lastRow: decoder.lastRow, isTopic };
+        const memo = { seekable, container: name, inBlock: record.inBlock, lastRow: decoder.lastRow, isTopic };
         const entry = entryOf(decoded, position, record.offset, memo);
         position = entry.end;
         entries.push(entry);

@@ -20,6 +20,8 @@ export interface RawRecord {
 /** A file that holds its own schema. */
 export interface Container {
   readonly type: DataType;
+  /** The kinds whose early values are counted by the Julian calendar. */
+  readonly julianKinds: readonly DataType['kind'][];
   /** The records after `from`, in runs. A run is decoded as it is taken, and must be used up before the next. */
   records(from: Position): AsyncGenerator<Iterable<RawRecord>>;
 }

@@ -17,19 +17,22 @@ type Text = string | Uint8Array;
 /** A double holds every whole number of up to 15 digits. */
 const FIRST_LONG_NUMBER = 1e15;
 const EXACT_POWERS = Array.from({ length: 23 }, (_, exponent) => Number(`1e${exponent}`));
+const FIRST_GREGORIAN_DAY = '1582-10-15';
 const FLOAT32_DIGITS = 9;
 const LEAST_NORMAL_FLOAT32 = 2 ** -126;
 
 /** Turns raw records into what `parseJson` would give for them, with `Binary` for bytes. */
 export class Converter {
   readonly #root: Convert;
+  readonly #julianKinds: readonly DataType['kind'][];
   /** A named Avro type may be used many times, at every level. */
   readonly #compiled = new Map<DataType, Convert>();
   /** One dictionary entry can fill a record many times over, so the size is counted as the record is made. */
   #bytesLeft = 0;
   #field = '';
 
-  constructor(type: DataType) {
+  constructor(type: DataType, julianKinds: readonly DataType['kind'][] = []) {
+    this.#julianKinds = julianKinds;
     this.#root = this.#converterOf(type);
   }
 
@@ -78,9 +81,9 @@ export class Converter {
       case 'uuid':
         return (raw: Uint8Array) => printUuid(raw);
       case 'date':
-        return (raw: Whole) => printDate(Number(raw));
+        return this.#gregorian(type, (raw) => printDate(Number(raw)));
       case 'timestamp':
-        return (raw: Whole) => printTimestamp(raw, type.unit);
+        return this.#gregorian(type, (raw) => printTimestamp(raw, type.unit));
       case 'time':
         return (raw: Whole) => printTimeOfDay(raw, type.unit) ?? this.#refuse('a time that is outside the day');
       case 'list': {
@@ -96,6 +99,19 @@ export class Converter {
         return ([index, raw]: [number, unknown]) => this.#apply(branches[index] as Convert, raw);
       }
     }
+  }
+
+  /** An early Julian count would be printed days off, and only the writer's time zone could put a timestamp right. */
+  #gregorian({ kind }: DataType, print: (raw: Whole) => string): Convert {
+    if (!this.#julianKinds.includes(kind)) return print;
+    return (raw: Whole) => {
+      const text = print(raw);
+      if (raw >= 0 || text >= FIRST_GREGORIAN_DAY) return text;
+      const message = `the column ${this.#field} holds a day before ${FIRST_GREGORIAN_DAY}, in Spark's legacy calendar`;
+      throw new TrailError('unreadableRecord', message, {
+        remedy: 'Write the file with Spark 3.1 or later and its rebase modes set to CORRECTED, or that column as text.',
+      });
+    };
   }
 
   #struct(fields: readonly Field[]): Convert {
@@ -135,7 +151,6 @@ export class Converter {
   }
 
   #decimal(raw: Whole | Uint8Array, scale: number): unknown {
-    if (raw instanceof Uint8Array && raw.length === 0) this.#refuse('a decimal with no digits');
     const whole = raw instanceof Uint8Array ? roughWholeOf(raw) : Number(raw);
     const divisor = EXACT_POWERS[scale];
     // Both are exact as doubles, so their quotient is the double that the decimal's text would give.
@@ -177,9 +192,9 @@ function fitsIn(json: unknown, levels: number): boolean {
   return levels > 0 && Object.values(json).every((member) => fitsIn(member, levels - 1));
 }
 
-/** Big-endian signed bytes. It is exact for any number that is not long. */
+/** Big-endian signed bytes, of which Polars writes none for zero. It is exact for any number that is not long. */
 function roughWholeOf(bytes: Uint8Array): number {
-  let whole = (bytes[0] as number) < 128 ? 0 : -1;
+  let whole = (bytes[0] ?? 0) < 128 ? 0 : -1;
   for (const byte of bytes) whole = whole * 256 + byte;
   return whole;
 }

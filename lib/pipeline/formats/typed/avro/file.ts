@@ -5,6 +5,7 @@ import type { Position } from '../../entry.ts';
 import { blockTooLarge, deflate, snappy, zstandard } from '../codecs.ts';
 import type { Container, RawRecord, StoredFile } from '../container.ts';
 import { check, cutOff, damaged, decoding, notRead, pastLimit } from '../container.ts';
+import { julianKindsOf } from '../spark.ts';
 import { inputOf, type Read, readDatum } from './datum.ts';
 import { parseAvroSchema } from './schema.ts';
 
@@ -23,6 +24,7 @@ const BLOCK_HEADER_BYTES = 20;
 const FIRST_HEADER_BYTES = 64 * 1024;
 /** Records take many times their bytes in memory, so those of a larger block, or with more values, are decoded twice. */
 const KEPT_BLOCK_BYTES = 1024 * 1024;
+const MOST_EMPTY_RECORDS = 1024 * 1024;
 
 const CODECS = new Map<string, Unpack>([
   ['null', (bytes) => bytes],
@@ -44,6 +46,7 @@ export async function openAvro(file: StoredFile): Promise<Container> {
   );
   return {
     type,
+    julianKinds: julianKindsOf(header.metadata),
     async *records({ offset, memo }: Position) {
       let skipped = memo?.inBlock ?? 0;
       for (let start = Math.max(offset, header.end); start < file.bytes; skipped = 0) {
@@ -115,12 +118,13 @@ function checked(bytes: Buffer, count: number, read: Read): Iterable<unknown> {
   const input = inputOf(bytes);
   const isKept = bytes.length <= KEPT_BLOCK_BYTES;
   const kept: unknown[] = [];
-  check(count <= bytes.length);
+  // A tombstone takes no bytes if the file holds nothing else.
+  check(count <= Math.max(bytes.length, MOST_EMPTY_RECORDS));
   let values = 0;
   for (let index = 0; index < count; index++) {
     const raw = readDatum(input, read);
     values += SEGMENT.recordBytes - input.valuesLeft;
-    if (isKept && values <= KEPT_BLOCK_BYTES) kept.push(raw);
+    if (isKept && values + index <= KEPT_BLOCK_BYTES) kept.push(raw);
   }
   check(input.tap.pos === bytes.length);
   return kept.length === count ? kept : readAgain(bytes, count, read);

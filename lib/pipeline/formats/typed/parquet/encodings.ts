@@ -6,6 +6,7 @@ import { byteStreamSplit, readRleBitPackedHybrid } from 'hyparquet/src/encoding.
 import { readPlain } from 'hyparquet/src/plain.js';
 import { readVarInt } from 'hyparquet/src/thrift.js';
 import { CONTAINER } from '../../../../base/limits.ts';
+import { clamp } from '../../../../base/tuning.ts';
 import { blockTooLarge } from '../codecs.ts';
 import { check, notRead } from '../container.ts';
 import { asBuffer, textOrBytes } from '../data-type.ts';
@@ -15,6 +16,7 @@ export type Values = ArrayLike<unknown>;
 
 /** A dictionary has fewer entries than this many bits count, and the library reads no wider numbers rightly. */
 const MOST_INDEX_BITS = 24;
+const INT96_BYTES = 12;
 const JULIAN_DAY_OF_1970 = 2_440_588n;
 const DAY_NANOSECONDS = 86_400_000_000_000n;
 
@@ -46,13 +48,15 @@ export function readValues(
   const values: Values = decode(reader, encoding, count, leaf);
   check(reader.offset <= reader.view.byteLength || encoding === 'DELTA_BINARY_PACKED');
   if (leaf.isText) return textsOf(values as Uint8Array[]);
-  return leaf.element.type === 'INT96' ? (values as bigint[]).map(nanosecondsOf) : values;
+  return leaf.element.type === 'INT96' ? (values as Uint8Array[]).map(nanosecondsOf) : values;
 }
 
 function decode(reader: DataReader, encoding: Encoding, count: number, { element }: Leaf): DecodedArray {
   const type = element.type as ParquetType;
   switch (encoding) {
     case 'PLAIN':
+      // The library would let a negative time of day, which Arrow has written before 1970, run over the day.
+      if (type === 'INT96') return readPlain(reader, 'FIXED_LEN_BYTE_ARRAY', count, INT96_BYTES);
       return readPlain(reader, type, count, element.type_length);
     case 'RLE':
       check(type === 'BOOLEAN');
@@ -93,17 +97,25 @@ function readRuns<Output extends Uint8Array | Int32Array>(
 ): Output {
   const length = stated ?? reader.view.getUint32(reader.offset, true);
   if (stated === undefined) reader.offset += 4;
-  const ahead = { ...reader };
+  const [ahead, end] = [{ ...reader }, reader.offset + length];
   for (let seen = 0; seen < output.length; ) {
     const header = readVarInt(ahead);
     const [isPacked, size] = [(header & 1) === 1, header >>> 1];
     // A packed run counts groups of eight, and may be padded.
     seen += isPacked ? size * 8 : size;
     ahead.offset += isPacked ? size * bits : Math.ceil(bits / 8);
-    check(ahead.offset <= reader.offset + length && (isPacked || seen <= output.length));
+    // Some writers leave out the bytes that hold nothing but the padding of the last group.
+    const spareBytes = isPacked ? (clamp(seen - output.length, 0, 7) * bits) >> 3 : 0;
+    check(ahead.offset - spareBytes <= end && (isPacked || seen <= output.length));
   }
-  readRleBitPackedHybrid(reader, bits, output, length);
+  readRleBitPackedHybrid(ahead.offset > end ? padded(reader, length, bits) : reader, bits, output, length);
+  reader.offset = end;
   return output;
+}
+
+/** The next `length` bytes, and then zeros. */
+function padded({ view, offset }: DataReader, length: number, zeros: number): DataReader {
+  return readerOf(Buffer.concat([new Uint8Array(view.buffer, view.byteOffset + offset, length)], length + zeros));
 }
 
 function readDeltas<Output extends Int32Array | BigInt64Array>(reader: DataReader, output: Output): Output {
@@ -139,10 +151,10 @@ function textsOf(values: readonly Uint8Array[]): Values {
   });
 }
 
-/** An INT96 is a Julian day above the nanoseconds of that day. */
-function nanosecondsOf(int96: bigint): bigint {
-  const nanoseconds = BigInt.asUintN(64, int96);
-  // The library lets a negative time of day run over the day, which is then lost.
-  check(nanoseconds < 2n ** 63n);
-  return ((int96 >> 64n) - JULIAN_DAY_OF_1970) * DAY_NANOSECONDS + nanoseconds;
+/** An INT96 is the nanoseconds of a day, and then that day's Julian number. */
+function nanosecondsOf(int96: Uint8Array): bigint {
+  const bytes = asBuffer(int96);
+  const nanoseconds = bytes.readBigInt64LE();
+  check(-DAY_NANOSECONDS <= nanoseconds && nanoseconds <= DAY_NANOSECONDS);
+  return (BigInt(bytes.readInt32LE(8)) - JULIAN_DAY_OF_1970) * DAY_NANOSECONDS + nanoseconds;
 }

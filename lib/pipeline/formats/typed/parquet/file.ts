@@ -5,6 +5,7 @@ import { CONTAINER } from '../../../../base/limits.ts';
 import type { Position } from '../../entry.ts';
 import { parseAvroSchema } from '../avro/schema.ts';
 import { type Container, check, cutOff, damaged, decoding, notRead, pastLimit, type StoredFile } from '../container.ts';
+import { julianKindsOf } from '../spark.ts';
 import { extentOf } from './chunk.ts';
 import { type RowGroup, readRowGroup } from './row-group.ts';
 import { type Leaf, leavesOf, type ParquetType, parquetTypeOf, withAvroMeanings } from './schema.ts';
@@ -18,13 +19,16 @@ const AVRO_SCHEMA_KEYS = ['parquet.avro.schema', 'avro.schema'];
 
 export async function openParquet(file: StoredFile): Promise<Container> {
   const footer = await readFooter(file);
-  const { type, nesting, groups } = decoding('Parquet', 'the footer', () => {
+  const { type, nesting, groups, julianKinds } = decoding('Parquet', 'the footer', () => {
     const metadata = parquetMetadata(footer, { geoparquet: false });
-    const schema = schemaOf(metadata);
-    return { ...schema, groups: groupsOf(metadata, leavesOf(schema.nesting), file.bytes - footer.length) };
+    const notes = new Map(metadata.key_value_metadata?.map(({ key, value }) => [key, value]));
+    const schema = schemaOf(metadata, notes);
+    const groups = groupsOf(metadata, leavesOf(schema.nesting), file.bytes - footer.length);
+    return { ...schema, groups, julianKinds: julianKindsOf(notes) };
   });
   return {
     type,
+    julianKinds,
     async *records({ records }: Position) {
       let skipped = records;
       for (const group of groups) {
@@ -46,9 +50,9 @@ async function readFooter(file: StoredFile): Promise<Buffer> {
   return length <= last.length ? last.subarray(-length) : file.range(file.bytes - length, file.bytes);
 }
 
-function schemaOf(metadata: FileMetaData): ParquetType {
+function schemaOf(metadata: FileMetaData, notes: ReadonlyMap<string, string | undefined>): ParquetType {
   const { type, nesting } = parquetTypeOf(parquetSchema(metadata));
-  const avro = metadata.key_value_metadata?.find(({ key }) => AVRO_SCHEMA_KEYS.includes(key))?.value;
+  const avro = AVRO_SCHEMA_KEYS.map((key) => notes.get(key)).find(Boolean);
   return { type: avro ? withAvroMeanings(type, parseAvroSchema(avro).type) : type, nesting };
 }
 

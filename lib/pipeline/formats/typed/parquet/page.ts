@@ -21,9 +21,18 @@ const CODECS = new Map<CompressionCodec, Unpack>([
   ['GZIP', gzip],
   ['BROTLI', brotli],
   ['ZSTD', zstandard],
-  ['LZ4', decompressLz4],
+  ['LZ4', lz4],
   ['LZ4_RAW', decompressLz4Raw],
 ]);
+
+/** Hadoop's frames and a bare block both go by this name, and the library gives up on some bare blocks. */
+function lz4(bytes: Buffer, length: number): Uint8Array {
+  try {
+    return decompressLz4(bytes, length);
+  } catch {
+    return decompressLz4Raw(bytes, length);
+  }
+}
 
 export function unpackerOf(codec: CompressionCodec | undefined): Unpack {
   const unpack = codec && CODECS.get(codec);
