@@ -273,6 +273,14 @@ describe("a capture tool's records", () => {
     expect((await changesOf('x', file(flagged, row)))[0].after).toEqual({ ID: 1, B: null });
     await expect(changesOf('x', file(fields, row))).rejects.toThrow(/NULL in A, which may also mean/);
   });
+
+  test("do not take GoldenGate's NULL for an old value", async () => {
+    const before = avroRecord('Columns', { ID: 'int', A: ['null', 'int'] });
+    const schema = avroRecord('Op', { table: 'string', op_type: 'string', before });
+    const file = avroFile(schema, [{ table: 'S.T', op_type: 'D', before: { ID: 1, A: null } }]);
+
+    expect((await changesOf('x', file))[0].before).toEqual({ ID: 1 });
+  });
 });
 
 describe('a file', () => {

@@ -25,6 +25,9 @@ export interface TypedDecoder {
   decode(record: unknown): Decoded;
 }
 
+/** A change that is not shared yet. It is altered in place, since a copy would be slower. */
+type NewChange = { -readonly [Name in keyof RowChange]: RowChange[Name] };
+
 export function typedDecoderFor(
   path: string,
   type: DataType,
@@ -61,7 +64,7 @@ function recordsDecoder(type: DataType, settings: TrailSettings, memo: Memo | un
       const { format, events } = messages.decode(asMessage(record)) ?? { format: this.format, events: [] };
       for (const event of events) {
         if (event.type !== 'change' || !isRowChange(event.change)) continue;
-        if (format === 'goldengate' && !flagsMissing) checkNoNull(event.change);
+        if (format === 'goldengate' && !flagsMissing) doubtNulls(event.change);
         complete(event.change, defaults);
       }
       return { format: format === 'jsonl' ? 'typed-export' : format, events };
@@ -69,8 +72,8 @@ function recordsDecoder(type: DataType, settings: TrailSettings, memo: Memo | un
   };
 }
 
-/** Adds what only the file's schema tells. The change is new and not shared yet, and a copy would be slower. */
-function complete(change: { -readonly [Name in keyof RowChange]: RowChange[Name] }, defaults: Row): void {
+/** Adds what only the file's schema tells. */
+function complete(change: NewChange, defaults: Row): void {
   change.isTyped = true;
   if (!change.keyOnly) return;
   const defaulted = Object.keys(defaults).filter((name) => sameValue(defaults[name], columnOf(change.before, name)));
@@ -84,7 +87,10 @@ function hasMissingFlags(type: DataType, level = 1): boolean {
 }
 
 /** GoldenGate leaves a column that it did not log out of its JSON, but a typed record must have it, as NULL. */
-function checkNoNull({ op, after }: RowChange): void {
+function doubtNulls(change: NewChange): void {
+  const { op, before, after } = change;
+  // An old value that is left out is not known, which is true under both readings.
+  if (before) change.before = Object.fromEntries(Object.entries(before).filter(([, value]) => value !== null));
   if (op !== 'update') return;
   const [column] = Object.entries(after ?? {}).find(([, value]) => value === null) ?? [];
   if (column === undefined) return;
