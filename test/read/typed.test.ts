@@ -306,6 +306,7 @@ describe('a file', () => {
     ],
     [avroBlocks(schema, 'deflate', [[1, deflateRawSync(Buffer.from([2, 97])).subarray(0, 2)]]), /Avro data is damaged/],
     [parquetFile({ v: list(TEXT) }, [{ v: Array(17).fill('x'.repeat(1 << 20)) }]), /16 MiB/],
+    [avroBlocks(schema, 'snappy', [[1, Buffer.from('02fcfaffffff000000000000', 'hex')]]), /Avro data is damaged/],
     [gzipSync(gzipSync(snappy)), /a binary file/],
     [gzipSync(snappy).subarray(0, -1), /gzip data is cut off/],
     [Buffer.from('BZh91AY&SY\x81\x02\xc3\x9f\xee\x17\x72', 'latin1'), /a binary file/],

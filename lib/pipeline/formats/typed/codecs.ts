@@ -5,9 +5,11 @@ import { readVarInt } from 'hyparquet/src/thrift.js';
 import { decompressZstd } from 'hyparquet-compressors';
 import type { TrailError } from '../../../base/errors.ts';
 import { CONTAINER } from '../../../base/limits.ts';
-import { pastLimit } from './container.ts';
+import { check, pastLimit } from './container.ts';
 import { asBuffer } from './data-type.ts';
 
+/** A longer one has its length in the bytes after its tag. */
+const SNAPPY_SHORT_LITERAL = 60;
 const ZSTD_MAGIC = 0xfd2fb528;
 const ZSTD_BLOCK_BYTES = 128 * 1024;
 
@@ -30,11 +32,26 @@ export const gzip = bounded(gunzipSync);
 export const brotli = bounded(brotliDecompressSync);
 
 export function snappy(bytes: Buffer): Buffer {
-  const length = readVarInt({ view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length), offset: 0 });
+  const reader = { view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length), offset: 0 };
+  const length = readVarInt(reader);
   if (length > CONTAINER.blockBytes) throw blockTooLarge();
+  check(endOfElements(bytes, reader.offset) === bytes.length);
   const unpacked = new Uint8Array(length);
   snappyUncompress(bytes, unpacked);
   return asBuffer(unpacked);
+}
+
+/** The library takes a literal of 2 GiB or more for a step back, and may then never end. So the sizes are walked first. */
+function endOfElements(bytes: Buffer, start: number): number {
+  let at = start;
+  while (at < bytes.length) {
+    const tag = bytes[at++] as number;
+    const [kind, size] = [tag & 3, (tag >> 2) + 1];
+    if (kind > 0) at += 1 << (kind - 1);
+    else if (size <= SNAPPY_SHORT_LITERAL) at += size;
+    else at += size - SNAPPY_SHORT_LITERAL + bytes.readUIntLE(at, size - SNAPPY_SHORT_LITERAL) + 1;
+  }
+  return at;
 }
 
 export function zstandard(bytes: Buffer): Buffer {
