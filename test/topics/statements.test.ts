@@ -70,3 +70,16 @@ test('a late truncate abends under a `row` hook', async () => {
   site.send('d', myDdl(2, 'TRUNCATE TABLE a', 200));
   expect(await site.apply(1)).toContain('follow this truncate');
 });
+
+test.each([[{ id: 1, v: 2 }], [{ id: 1 }]])(
+  'a late truncate leaves nothing where a row came, and went as %j',
+  async (before) => {
+    const site = new TopicSite();
+    site.send(ENDS, myEnd(1, { a: 1 }), myEnd(3, { a: 2 }));
+    site.send('d.s.a', my(1, 1, 'a', 'c', { id: 1, v: 1 }, 100));
+    site.send('d.s.a', my(3, 1, 'a', 'c', { id: 1, v: 2 }, 300), my(3, 2, 'a', 'd', before, 301));
+    await site.apply();
+    site.send('d', myDdl(2, 'TRUNCATE TABLE a', 200));
+    expect(await outcome(site, 'a')).toEqual({ exit: 0, a: [] });
+  },
+);

@@ -102,11 +102,18 @@ export class WorkingItem {
     throw new TrailError('itemTooLarge', `${what}, and DynamoDB holds at most 400 KB`);
   }
 
-  /** Gives it these rows, unless it would be too large. */
-  fill(rows: readonly ItemRow[]): void {
+  /**
+   * Gives it these rows, unless it would be too large. With `keepsAge`, it keeps the source's time, CSN and XID of its
+   * last change, by which a late truncate tells whether to take it.
+   */
+  fill(rows: readonly ItemRow[], keepsAge = false): void {
+    const { position } = this.#change;
     this.bytes = this.measure(rows);
     this.rows = rows;
-    this.position = this.#change.position;
+    if (keepsAge && position) {
+      const { timeMs, csn, xid } = this.position ?? parsePosition(this.stamp?.p, position.deployment) ?? {};
+      this.position = { ...position, timeMs, csn, xid };
+    } else this.position = position;
   }
 }
 

@@ -46,6 +46,8 @@ class RowFold {
   readonly #item: WorkingItem;
   /** Where the row ends. */
   readonly #destination: WorkingItem;
+  /** True if the change is for the older of two rows under one key, and fits no other. */
+  #isForOlder = false;
 
   constructor(effect: RowEffect, context: FoldContext) {
     const { items, table } = context;
@@ -166,6 +168,7 @@ class RowFold {
     const wantsNewest = this.#arrival === 'maybeShift' && this.#destination === item;
     const index = pickRow(item, wantsNewest ? places.toReversed() : places, differences);
     const row = item.rows[index] as ItemRow;
+    this.#isForOlder = index === 0 && item.rows.every(({ values }, at) => at === 0 || differences(values));
     this.#checkRowKey(row.values, given.before);
     const effect = rules.hasNoWinner && given.type === 'update' ? onlyChanged(given, row.values, rules, table) : given;
     const { before } = effect;
@@ -236,12 +239,16 @@ class RowFold {
 
   #leave(rows: readonly ItemRow[]): void {
     const item = this.#item;
-    item.fill(endsShift(this.#effect) && !item.duplicates ? collapse(this.#context, rows, this.#findings) : rows);
+    const collapses = endsShift(this.#effect) && !item.duplicates;
+    // A row that came and went must not make the one that it met look new: a truncate may be on its way to that one.
+    const mayKeepOlder = rows.length === 1 ? !this.#isForOlder : !collapses;
+    const keepsAge = !item.duplicates && item.rows.length > 1 && mayKeepOlder;
+    item.fill(collapses ? collapse(this.#context, rows, this.#findings) : rows, keepsAge);
   }
 
   #place(rows: readonly ItemRow[]): void {
     const item = this.#destination;
-    item.fill(rows);
+    item.fill(rows, rows.length > 1 && this.#arrival !== 'duplicate');
     item.hasArrival = true;
     item.duplicates = this.#arrival === 'duplicate';
     item.source = this.#context.table.source;

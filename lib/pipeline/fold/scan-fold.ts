@@ -67,11 +67,12 @@ export function foldScanned(effect: ScanEffect, context: FoldContext, stored: Ro
     throw new TrailError('ambiguous', message, { remedy: SKIP_AND_REPAIR });
   }
   if (effect.type === 'collapse') item.fill(collapse(context, item.rows, findings));
-  else if (effect.type === 'truncate') item.fill(item.rows.filter((row) => !isTaken(effect, table, row)));
+  else if (effect.type === 'truncate')
+    item.fill(
+      item.rows.filter((row) => !isTaken(effect, table, row)),
+      true,
+    );
   else alter(effect, table, item, items.at(table, destinationOf(effect, table, stored)));
-  // A scan is no change of the row at the source, and a late truncate must know when the last one was.
-  const { timeMs, csn, xid } = parsePosition(item.stamp?.p, item.position?.deployment) ?? {};
-  item.position &&= { ...item.position, timeMs, csn, xid };
   return findings;
 }
 
@@ -123,11 +124,12 @@ function alter(effect: AlterEffect, table: TableDescriptor, item: WorkingItem, d
     if (!values && destination !== item) left.push(row);
     else rows = item.duplicates && !isRivals(table, row) ? addDuplicate(table, rows, row) : [...rows, row];
   }
-  destination.fill(rows);
+  // An alteration is no change of the row at the source, so the row keeps its age.
+  destination.fill(rows, true);
   if (destination === item) return;
   destination.duplicates = true;
   destination.watched = 'all';
-  item.fill(left);
+  item.fill(left, true);
 }
 
 function altered(row: ItemRow, alteration: Alteration, table: TableDescriptor): Row {
