@@ -83,3 +83,12 @@ test.each([[{ id: 1, v: 2 }], [{ id: 1 }]])(
     expect(await outcome(site, 'a')).toEqual({ exit: 0, a: [] });
   },
 );
+
+test('a truncate in one partition is not drawn into a transaction that waits for another', async () => {
+  const site = new TopicSite();
+  site.send(ENDS, myEnd(1, { a: 2 }), myEnd(2, { a: 1 }));
+  site.send('d.s.a', my(1, 1, 'a', 'c', { id: 1 }, 100), my(3, 0, 'a', 't', null, 300));
+  await site.apply(3);
+  site.send('d.s.a+1', my(1, 2, 'a', 'c', { id: 2 }, 101), my(2, 1, 'a', 'c', { id: 4 }, 200));
+  expect(await outcome(site, 'a')).toEqual({ exit: 0, a: [] });
+});

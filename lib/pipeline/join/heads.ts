@@ -2,7 +2,7 @@
 import { isRowChange } from '../formats/event.ts';
 import type { ChangeEvent } from '../read/halves.ts';
 import { comparePositions } from '../schema/history.ts';
-import { type Gathering, type Gatherings, type Share, unshown } from './gathering.ts';
+import { type Gathering, type Gatherings, type Share, shareOf, unshown } from './gathering.ts';
 import type { EndEvent, Queued } from './lane.ts';
 import type { Member } from './member.ts';
 import { higherOf, isBelow } from './positions.ts';
@@ -66,6 +66,18 @@ export function nextLone({ rows, lone, open }: Heads): Head<ChangeEvent> | undef
     statements.find((head) => isFree(head) && !followsRows(head)) ??
     lone.find((head) => isFree(head) && !isStatement(head) && !statements.some((other) => isBefore(other, head)))
   );
+}
+
+/** A change of no transaction that may stand amid the rows of one, and can keep its place only by going with them. */
+export function nextAmid(heads: Heads): Head<ChangeEvent> | undefined {
+  return heads.lone.find(({ event, member }) => {
+    const owner = heads.open.ownerOf(member.trail);
+    const share = owner && shareOf(owner, event);
+    if (!owner || !share || share.taken >= share.count) return false;
+    // A later statement only looks so because another partition lags.
+    const endMs = endOf(owner, heads)?.event.mark.timeMs ?? Number.POSITIVE_INFINITY;
+    return isRowChange(event.change) || (event.mark?.timeMs ?? 0) <= endMs;
+  });
 }
 
 /** A statement that holds back a change of no transaction. An older row is brought forward past it, so it need not wait. */

@@ -8,6 +8,7 @@ import {
   type Head,
   type Heads,
   lackedBy,
+  nextAmid,
   nextLone,
   rowsOf,
 } from './heads.ts';
@@ -212,16 +213,10 @@ export class Join {
     return true;
   }
 
-  /** A change that stands amid the rows of a transaction can keep its place only by going with them. */
-  #takeAmid({ lone }: Heads, context: JoinContext): boolean {
-    for (const head of lone) {
-      const owner = this.#open.ownerOf(head.member.trail);
-      const share = owner && shareOf(owner, head.event);
-      if (!owner || !share || share.taken >= share.count) continue;
-      this.#add(owner, head, context);
-      return true;
-    }
-    return false;
+  #takeAmid(heads: Heads, context: JoinContext): boolean {
+    const head = nextAmid(heads);
+    if (head) this.#add(this.#open.ownerOf(head.member.trail) as Gathering, head, context);
+    return head !== undefined;
   }
 
   #giveUp(heads: Heads, context: JoinContext): boolean {
