@@ -319,6 +319,12 @@ describe('a file', () => {
     expect(await changesOf('x', 'id,v\n1,\x01\uFFFD\n', EXPORT)).toMatchObject([{ after: { v: '\x01\uFFFD' } }]);
   });
 
+  test('with a control character and a byte that is not UTF-8 loses only that record', async () => {
+    const file = Buffer.from('id,v\n1,\x1b\n2,caf\xe9\n3,c\n', 'latin1');
+
+    expect((await changesOf('x', file, EXPORT)).map(({ after }) => after?.id)).toEqual(['1', undefined, '3']);
+  });
+
   test('of nothing but tombstones holds nothing', async () => {
     for (const type of [['null'], 'null']) expect(await eventsOf('x', avroFile(type, [null, null]))).toEqual([]);
   });

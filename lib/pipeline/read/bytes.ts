@@ -15,6 +15,7 @@ export interface Opened {
 
 const START_BYTES = 1024;
 const FIRST_NUL_BYTES = 16;
+const MOST_STRAY_SHARE = 0.1;
 const [TAB, RETURN, SPACE] = [9, 13, 32];
 
 /** A segment's bytes, whatever their compression and encoding. */
@@ -53,9 +54,10 @@ function encodingOf(start: Buffer, stated: string | undefined): string | undefin
   return label === 'utf-8' || startsWith(start, '\xef\xbb\xbf') ? undefined : label;
 }
 
-/** Text may hold a control character, or be in another encoding by mistake, but it does not do both. */
+/** Text may hold control characters and a stray byte, which spoils only its record. Packed bytes are full of both. */
 function isBinary(start: Buffer): boolean {
-  const isMalformed = start.toString().slice(0, -1).includes('\uFFFD') && !start.includes('\uFFFD');
+  const strays = start.toString().split('\uFFFD').length - 1;
+  const isMalformed = strays > Math.max(1, start.length * MOST_STRAY_SHARE);
   return start.subarray(0, FIRST_NUL_BYTES).includes(0) || (isMalformed && start.some(isControl));
 }
 
