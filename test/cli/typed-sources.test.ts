@@ -196,6 +196,17 @@ describe('a topic that changes between JSON and Avro', () => {
       [1, 2].map((id) => ({ id, born: `1970-01-0${id + 1}` })),
     );
   });
+
+  test('stops where that happens between the halves of a key change', async () => {
+    const site = siteWith();
+    const [old, moved] = [1, 2].map((id) => ({ id, born: 1 }));
+    const created = { ...row(8, 2, 't', 'c', moved), transaction: null };
+    const deleted = { ...created, op: 'd', before: old, after: null };
+    site.write(topicKey('d.s.t', 0, 'json'), fileOf('json', 1, false) + jsonLines([deleted]));
+    site.write(topicKey('d.s.t', 2, 'avro'), avroFile(envelope, [created]));
+
+    expect(await site.apply(1)).toContain('types: { born: date }');
+  });
 });
 
 describe('a key whose type changes from one file to the next', () => {

@@ -17,8 +17,7 @@ export interface OldHalf {
 /** The one update that the two stand for. Undefined if they are not the halves of one key change. */
 export function joinHalves({ event: deleted }: OldHalf, created: ChangeEvent): ChangeEvent | undefined {
   if (created.half?.side !== 'new' || created.half.pair !== deleted.half?.pair) return undefined;
-  const { after, unlogged, isTyped } = created.change as RowChange;
-  // Images from two kinds of file are not comparable, and each must have its types checked as its own kind's.
-  if (isTyped !== (deleted.change as RowChange).isTyped) return undefined;
-  return { ...created, half: undefined, change: { ...(deleted.change as RowChange), op: 'update', after, unlogged } };
+  const old = deleted.change as RowChange;
+  const { after, unlogged, isTyped = old.isTyped } = created.change as RowChange;
+  return { ...created, half: undefined, change: { ...old, op: 'update', after, unlogged, isTyped } };
 }

@@ -126,14 +126,18 @@ export function typeWanted(seen: readonly Seen[], isKey: boolean): string | unde
     }
   }
   const all = seen.map(({ form }) => form);
-  return isKey ? TYPED_SIDES.map((side) => ofTypedKey(formsOf(side), all)).find(Boolean) : undefined;
+  return TYPED_SIDES.map((side) => ofSchemas(formsOf(side), all, isKey)).find(Boolean);
 }
 
-/** A schema gives a column one type and one unit. So a key in two forms has changed between files, and makes twins. */
-function ofTypedKey(own: readonly Form[], all: readonly Form[]): string | undefined {
+/**
+ * A schema gives a column one type and one unit, so two forms show a change between files. In a key that makes twins.
+ * Any other column may be a union, so there only text that stands for a count or for bytes is doubted.
+ */
+function ofSchemas(own: readonly Form[], all: readonly Form[], isKey: boolean): string | undefined {
   if (own.length === 0) return undefined;
-  if (own.every(hasUnit)) return new Set(all.filter(isTime)).size > 1 ? 'timestamp(us)' : undefined;
-  const [texts, others] = [own.filter(isText), own.filter((form) => !isText(form))];
+  if (own.every(hasUnit)) return isKey && new Set(all.filter(isTime)).size > 1 ? 'timestamp(us)' : undefined;
+  const isDoubted = (form: Form): boolean => isKey || form === 'day' || form === 'base64' || hasUnit(form);
+  const [texts, others] = [own.filter(isText).filter(isDoubted), own.filter((form) => !isText(form))];
   return texts.length > 0 && others.length > 0 ? ofTypes(texts, others, false) : undefined;
 }
 
