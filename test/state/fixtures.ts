@@ -6,8 +6,9 @@ import { fromAttributes } from '../../lib/base/values/dynamodb-json.ts';
 import { CalmStack } from '../kit/calm.ts';
 import { commit, debezium, insert, jsonLines, remove, segmentName, update, upTo } from '../kit/records.ts';
 import { Site } from '../kit/site.ts';
+import { row } from '../topics/records.ts';
 
-const KEYS = { '#state': 'id', stock: '_key', tags: '_key', notes: 'PK' };
+const KEYS = { '#state': 'id', stock: '_key', tags: '_key', notes: 'PK', lines: '_key' };
 
 class Fixture {
   readonly #folder: string;
@@ -69,7 +70,7 @@ export const FORMAT_1 = new Fixture(
   },
 );
 
-/** It also has a renamed `drop` and `delta` column, and the first half of a Debezium key change. */
+/** It also has a renamed `drop` and `delta` column, the first half of a Debezium key change, and topics that wait. */
 export const FORMAT_2 = new Fixture(
   2,
   {
@@ -79,10 +80,12 @@ export const FORMAT_2 = new Fixture(
       remove('s.tag', { a: 1 }),
     ],
     [`debezium/${segmentName(2)}`]: [debezium('c', null, { id: 2, body: '__debezium_unavailable_value' }, { lsn: 2 })],
+    [`topics/d.s.line/${segmentName(2)}`]: [row(2, 2, 'line', 'c', { id: 3 }), row(3, 1, 'line', 'c', { id: 4 })],
   },
   {
     stock: [109, 10, 9, 9, 1].map((amount, index) => ({ id: index + 1, amount })),
     tags: [{ a: 1 }],
     notes: [{ PK: 'NOTE#2', id: 2, body: 'text' }],
+    lines: upTo(4, (id) => ({ id })),
   },
 );

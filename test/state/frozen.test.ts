@@ -18,7 +18,8 @@ describe.each([
 
     await site.apply();
 
-    expect([backlog.steps > 0, openTransactions]).toMatchObject([true, [{ xid: 'long' }]]);
+    expect(backlog.steps).toBeGreaterThan(0);
+    expect(openTransactions.map(({ xid }) => xid)).toContain('long');
     for (const [target, rows] of Object.entries(fixture.rows)) await site.expectRows(target, rows);
   });
 

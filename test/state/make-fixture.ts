@@ -12,11 +12,14 @@ import { FORMAT_VERSION } from '../../lib/base/version.ts';
 import { parseConfig } from '../../lib/config/parse.ts';
 import { Coordinator } from '../../lib/workers/coordinator/coordinator.ts';
 import { ddl, debezium, insert, jsonLines, open, remove, segmentName, truncate, update, upTo } from '../kit/records.ts';
+import { end, row } from '../topics/records.ts';
 
 const CONFIG = {
   threads: 2,
   conflicts: { deleteMissing: 'ignore' },
+  trails: [{}, { prefix: 'topics/', afterCsn: '1', debezium: { transactions: 'topics/d.transaction/' } }],
   tables: [
+    { source: 's.line', target: 'lines', key: ['id'] },
     { source: 's.stock', target: 'stock', key: ['id'], drop: ['card'], conflicts: { delta: ['qty'] } },
     { source: 's.tag', target: 'tags', key: 'none' },
     { source: 's.t', target: 'notes', key: ['id'], item: { partitionKey: { name: 'PK', value: 'NOTE#{id}' } } },
@@ -34,6 +37,8 @@ const APPLIED = {
   ],
 };
 const ONLY_PLANNED = {
+  [`topics/d.transaction/${segmentName(1)}`]: [end(1, { line: 1 }), end(2, { line: 2 }), end(3, { line: 1 })],
+  [`topics/d.s.line/${segmentName(1)}`]: [row(1, 1, 'line', 'c', { id: 1 }), row(2, 1, 'line', 'c', { id: 2 })],
   [`native/${segmentName(2)}`]: [
     truncate('s.tag'),
     upTo(2, () => insert('s.tag', { a: 1 })),

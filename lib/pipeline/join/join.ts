@@ -1,3 +1,4 @@
+import { TrailError } from '../../base/errors.ts';
 import type { ChangeEvent } from '../read/halves.ts';
 import { compareRows, count, type Gathering, Gatherings, orderOf, shareOf } from './gathering.ts';
 import {
@@ -238,6 +239,8 @@ export class Join {
   }
 }
 
-function homeOf({ home }: Gathering, { members }: JoinContext): Member {
-  return members.find(({ trail }) => trail === home) as Member;
+function homeOf({ xid, home }: Gathering, { members }: JoinContext): Member {
+  const member = members.find(({ trail }) => trail === home);
+  if (!member) throw new TrailError('damagedState', `the transaction ${xid} is open in ${home}, which has no lane`);
+  return member;
 }
