@@ -48,13 +48,27 @@ export function sourceName(tables: readonly TableSettings[], table: string, data
 /** The entries of three parts that would take this `schema.table` in, if it were of the right database. */
 export function entriesInAnyDatabase(tables: readonly TableSettings[], table: string): TableSettings[] {
   return tables.filter(({ source }) => {
-    const rest = source.slice(source.indexOf('.') + 1);
+    const rest = withoutDatabase(source);
     return namesDatabase(source) && !namesDatabase(table) && (sameName(rest, table) || fitsWildcard(rest, table));
   });
 }
 
 export function namesDatabase(name: string): boolean {
   return name.split('.').length > 2;
+}
+
+export function withoutDatabase(name: string): string {
+  return namesDatabase(name) ? name.slice(name.indexOf('.') + 1) : name;
+}
+
+/** A table's own name, with neither its schema nor its database. */
+export function bareName(table: string): string {
+  return table.slice(table.lastIndexOf('.') + 1);
+}
+
+/** True if `end` is the name's last part, or several of its last parts. */
+export function endsInName(name: string, end: string): boolean {
+  return sameName(`.${name}`.slice(-end.length - 1), `.${end}`);
 }
 
 /** The source whose `partitions` take this table in, unless an entry names the table itself. */

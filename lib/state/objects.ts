@@ -1,3 +1,4 @@
+import { concatenated } from '../base/chunks.ts';
 import { TrailError } from '../base/errors.ts';
 import type { ObjectInfo, ReadableObjects, ReadRange } from '../base/ports.ts';
 
@@ -10,10 +11,7 @@ export async function readBytes(
   range?: ReadRange,
 ): Promise<Buffer | undefined> {
   const chunks = await objects.read(key, range);
-  if (!chunks) return undefined;
-  const all: Buffer[] = [];
-  for await (const chunk of chunks) all.push(chunk);
-  return Buffer.concat(all);
+  return chunks && concatenated(chunks);
 }
 
 /** Part of a plan or a spill. One that is missing was collected, so whoever wants it is behind. */

@@ -1,6 +1,7 @@
 // What real writers put in a page, and the writer of the other tests does not.
 import { expect, test } from 'vitest';
-import { readerOf, readValues } from '../../lib/pipeline/formats/typed/parquet/encodings.ts';
+import { readerOf } from '../../lib/pipeline/formats/typed/codecs.ts';
+import { readValues } from '../../lib/pipeline/formats/typed/parquet/encodings.ts';
 import { unpackerOf } from '../../lib/pipeline/formats/typed/parquet/page.ts';
 
 const leafOf = (type: string) => ({ element: { name: 'v', type }, path: ['v'], isText: false });

@@ -1,12 +1,13 @@
 // Tells plain exports from change logs, and says which table each holds and by which prefix it is read.
+
 import { isAbend, type TrailError } from '../../base/errors.ts';
-import { findName, sameName } from '../../config/names.ts';
+import { bareName, findName, sameName } from '../../config/names.ts';
 import { trailSettings } from '../../config/trail-settings.ts';
 import { MayBeCopy } from '../../pipeline/formats/copy-guard.ts';
 import { isRowChange } from '../../pipeline/formats/event.ts';
 import { byName } from '../../pipeline/formats/naming.ts';
 import { traitsOf } from '../../pipeline/formats/registry.ts';
-import { baseName, compareText, isLoad, undatedFolders } from '../../pipeline/read/order.ts';
+import { baseName, compareText, folderOf, isLoad, undatedFolders } from '../../pipeline/read/order.ts';
 import { readSegment, type Segment } from '../../pipeline/read/segment.ts';
 
 const RECORDS_A_GLANCE = 1000;
@@ -127,7 +128,7 @@ function stemOf(name: string): string {
 }
 
 function isNameOf(name: string, table: string): boolean {
-  return sameName(name, table) || sameName(name, table.slice(table.lastIndexOf('.') + 1));
+  return sameName(name, table) || sameName(name, bareName(table));
 }
 
 function loggedTableOf(
@@ -166,9 +167,7 @@ function prefixesOf(own: ReadonlySet<string>, all: readonly string[]): string[] 
   const prefixes: string[] = [];
   for (const key of own) {
     if (prefixes.some((prefix) => key.startsWith(prefix))) continue;
-    const folder = undatedFolders(key)
-      .map((part) => `${part}/`)
-      .join('');
+    const folder = folderOf(undatedFolders(key));
     const choices = [folder, key.slice(0, key.lastIndexOf('/') + 1) + baseName(key).replace(/\d.*/s, '')];
     prefixes.push(choices.find((choice) => !others.some((other) => other.startsWith(choice))) ?? key);
   }

@@ -1,4 +1,5 @@
 import { columnOf, type Row, spellRow, spellValue } from '../../base/values/value.ts';
+import { bareName } from '../../config/names.ts';
 import type { RowChange } from '../../pipeline/formats/event.ts';
 
 /** A load may have thousands of parts, and each is sampled. */
@@ -16,7 +17,7 @@ export class KeyGuesses {
   #candidates: Candidate[] | undefined;
 
   constructor(source: string) {
-    this.#own = source.slice(source.lastIndexOf('.') + 1).toLowerCase();
+    this.#own = bareName(source).toLowerCase();
   }
 
   get best(): readonly string[] | undefined {

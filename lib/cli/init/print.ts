@@ -1,4 +1,5 @@
 import { stringify } from 'yaml';
+import { bareName } from '../../config/names.ts';
 import { traitsOf } from '../../pipeline/formats/registry.ts';
 import type { Traits } from '../../pipeline/formats/traits.ts';
 import { compareText } from '../../pipeline/read/order.ts';
@@ -133,7 +134,7 @@ function targetOf(source: string, taken: Set<string>): string {
       .toLowerCase()
       .replace(/[^\w.-]/g, '_')
       .slice(0, 190) || 'rows';
-  const choices = [safe(source.slice(source.lastIndexOf('.') + 1)), safe(source), `${safe(source)}_${taken.size}`];
+  const choices = [safe(bareName(source)), safe(source), `${safe(source)}_${taken.size}`];
   const target = choices.find((choice) => !taken.has(choice)) ?? '';
   taken.add(target);
   return target;

@@ -1,5 +1,5 @@
 import type { TrailEvent } from '../../pipeline/formats/event.ts';
-import { undatedFolders } from '../../pipeline/read/order.ts';
+import { folderOf, undatedFolders } from '../../pipeline/read/order.ts';
 
 /** A transaction topic, and the prefix under which it lies with its tables' topics. */
 export interface Join {
@@ -31,10 +31,7 @@ export class Topics {
 }
 
 function topicOf(key: string): string {
-  return undatedFolders(key)
-    .map((folder) => `${folder}/`)
-    .join('')
-    .replace(/(?<=^|\/)partition=\d+\/$/, '');
+  return folderOf(undatedFolders(key)).replace(/(?<=^|\/)partition=\d+\/$/, '');
 }
 
 function parentOf(folder: string): string {

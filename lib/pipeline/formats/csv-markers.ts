@@ -1,6 +1,7 @@
 import { TrailError } from '../../base/errors.ts';
-import { findName, sameName } from '../../config/names.ts';
+import { sameName } from '../../config/names.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
+import { isOwnColumn } from './dms-columns.ts';
 import { DELETED_VALUES } from './unread.ts';
 
 /** A column in which a capture tool says what happened to the row. */
@@ -22,7 +23,7 @@ const DMS_OP: Marker = {
 
 /** Undefined for a column of the table's own, as one is that `types` or `where` names. */
 export function markerOf(name: string, index: number, isExport: boolean, entry: TableSettings): Marker | undefined {
-  if (findName(Object.keys({ ...entry.types, ...entry.where }), name) !== undefined) return undefined;
+  if (isOwnColumn(entry, name)) return undefined;
   const isOp = isExport && (index === 0 ? sameName(name, 'Op') : name === 'Op');
   if (isOp) return DMS_OP;
   // DMS copies another tool's table as it is, with the rows that are marked.

@@ -8,15 +8,11 @@ import type { TrailSettings } from '../../config/trail-settings.ts';
 import { COPY_NULL } from './copy-framer.ts';
 import { type Field, fieldText } from './csv-framer.ts';
 import { type Marker, markedRow, markerOf } from './csv-markers.ts';
+import { columnBefore, opOfLetter } from './dms-columns.ts';
 import type { CsvLayout } from './entry.ts';
 import type { RowChange, TrailEvent } from './event.ts';
 import { malformed, timeOf } from './format.ts';
 
-const OPS = new Map<string, RowChange['op']>([
-  ['I', 'insert'],
-  ['U', 'update'],
-  ['D', 'delete'],
-]);
 const LEADING_FIELDS = { rows: 0, changes: 1, tables: 3 };
 
 interface Column {
@@ -44,7 +40,7 @@ export class CsvDecoder {
     if (recordsBefore < headerRecords) return [];
     if (format !== 'pgcopy' && fields.length === 1 && /^[ \t]+$/.test(fieldText(fields[0]))) return [];
     if (kind !== 'rows' && fields.every((field) => field === '')) return [];
-    const op = kind === 'rows' ? 'insert' : OPS.get(fieldText(fields[0]).toUpperCase());
+    const op = kind === 'rows' ? 'insert' : opOfLetter(fieldText(fields[0]));
     if (!op) throw malformed('the first field is none of I, U and D; DMS must write the Op column');
     if (kind === 'tables' && fields.length < 3) throw malformed('the row does not name its table and schema');
     const table = this.#layout.table ?? `${fieldText(fields[2])}.${fieldText(fields[1])}`;
@@ -120,8 +116,7 @@ export class CsvDecoder {
         throw new TrailError('unreadableSegment', `field ${index + 1} of the header is empty, or repeats a name`);
       }
       if (timestampColumn && sameName(name, timestampColumn)) return { name, role: 'time' };
-      const isBefore = beforePrefix && sameName(name.slice(0, beforePrefix.length), beforePrefix);
-      const column = isBefore ? findName(names, name.slice(beforePrefix.length)) : undefined;
+      const column = columnBefore(name, names, beforePrefix);
       if (column !== undefined) return { name: column, role: 'before' };
       return { name, role: 'value', marker: markerOf(name, index, format !== 'dms', entry) };
     });

@@ -1,6 +1,7 @@
 // Which trails are joined, and which tables are waited for.
+
 import type { Hooks } from '../../base/hooks.ts';
-import { entriesFor, fitsWildcard, namesDatabase, sameName, sourceName } from '../../config/names.ts';
+import { entriesFor, fitsWildcard, namesDatabase, sameName, sourceName, withoutDatabase } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import { ANY_TABLE } from '../formats/event.ts';
@@ -40,8 +41,4 @@ export function folderOf(topic: string, collection: string, trails: readonly str
   const usual = topic.replace(/transaction(\/?)$/, (_, slash: string) => collection + slash);
   if (usual !== topic && trails.every((trail) => trail.startsWith(usual)) && collection !== ANY_TABLE) return usual;
   return trails[0] ?? `the topic of ${collection === ANY_TABLE ? 'a table' : collection}`;
-}
-
-function withoutDatabase(name: string): string {
-  return namesDatabase(name) ? name.slice(name.indexOf('.') + 1) : name;
 }

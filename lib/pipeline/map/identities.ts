@@ -43,16 +43,16 @@ export class Identities {
   }
 
   named(change: Change, sighting: Sighting): Change {
-    const table = this.#nameOf(change, this.#placeOf(change, sighting));
+    const given = this.#placeOf(change, sighting) ?? change;
+    const table = this.#tables.nameOf(given.table, given.database);
     return table === change.table ? change : { ...change, table };
   }
 
-  /** Throws if the change is of another table than those that have come under its name. */
-  check(change: Change, sighting: Sighting, answers: Answers): void {
+  /** Throws if the change is of another table than those that have come under `named`, the name that it was given. */
+  check(change: Change, named: string, sighting: Sighting, answers: Answers): void {
     const isRow = isRowChange(change);
     if (isRow && change.itemKey) return;
     const above = this.#placeOf(change, sighting);
-    const named = this.#nameOf(change, above);
     const table = this.#tables.find(named);
     if (table.entries.length === 0 && !this.#hasHook) return;
     const [name, database] = above ? [above.table, above.database] : [change.table, change.database];
@@ -106,10 +106,6 @@ export class Identities {
         remedy: `Name it ${source} again, or fill the tables again with \`trailrunner reposition --to start\`.`,
       },
     );
-  }
-
-  #nameOf(change: Change, place: Place | undefined): string {
-    return this.#tables.nameOf((place ?? change).table, (place ?? change).database);
   }
 
   /** The reader named the table as it began the file, and the configuration may have changed since. */

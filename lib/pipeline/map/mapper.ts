@@ -96,10 +96,11 @@ export class Mapper {
     const run = this.#begin(commit, []);
     const reason = { kind: 'skipped', message: 'an operator skipped its transaction' } as const;
     for (const logged of changes) {
-      const change = this.#identities.named(logged.change, new Sighting(commit, logged));
+      const sighting = new Sighting(commit, logged);
+      const change = this.#identities.named(logged.change, sighting);
       run.effects.push(discardOf(change, logged, reason, this.#mappingsOf(change.table), this.#suspects));
       if (change.op === 'ddl' && !this.#tables.isOfOtherDatabase(change.table, change.database))
-        learnDdl(this.#tables.find(change.table), change, new Sighting(commit, logged));
+        learnDdl(this.#tables.find(change.table), change, sighting);
     }
     return run;
   }
@@ -137,7 +138,7 @@ export class Mapper {
   #mapOne(logged: Change, sighting: Sighting, run: Run): void {
     const change = this.#identities.named(logged, sighting);
     try {
-      this.#identities.check(logged, sighting, run.reviser.answers);
+      this.#identities.check(logged, change.table, sighting, run.reviser.answers);
       if (isRowChange(change)) {
         if (change.itemKey) this.#mapCaptured(change, change.itemKey, sighting, run);
         else this.#mapRow(change, sighting, run);

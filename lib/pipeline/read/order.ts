@@ -1,4 +1,4 @@
-import { sameName } from '../../config/names.ts';
+import { endsInName } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import { baseName, byName } from '../formats/naming.ts';
@@ -101,10 +101,6 @@ function isOfNamedTable({ tables }: Config, { prefix, table }: TrailSettings, ke
     return isOwn && part !== '' ? 'table' : part;
   });
   return isSegment(unnamed.slice(prefix.split('/').length - 1).join('/'));
-}
-
-function endsInName(name: string, end: string): boolean {
-  return sameName(`.${name}`.slice(-end.length - 1), `.${end}`);
 }
 
 function plainTrailOf(key: string, settings: TrailSettings, isSequence: (id: string) => boolean): TrailName {

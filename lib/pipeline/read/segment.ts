@@ -1,4 +1,5 @@
 import { crc32 } from 'node:zlib';
+import { concatenated } from '../../base/chunks.ts';
 import { isAbend, TrailError } from '../../base/errors.ts';
 import { SEGMENT } from '../../base/limits.ts';
 import type { ObjectInfo, ReadableObjects } from '../../base/ports.ts';
@@ -10,7 +11,7 @@ import { type Frame, NEWLINE, tooLong } from '../formats/frame.ts';
 import { baseName, byName } from '../formats/naming.ts';
 import { type Opened, openBytes, skipBytes } from './bytes.ts';
 import { textToRecord } from './discarded-text.ts';
-import { joined, RangedFile, replaced, unpackedFile, WINDOW_BYTES } from './stored-file.ts';
+import { RangedFile, replaced, unpackedFile, WINDOW_BYTES } from './stored-file.ts';
 
 export interface Segment {
   readonly objects: ReadableObjects;
@@ -91,7 +92,7 @@ async function open({ objects, info, settings }: Segment, { offset, memo }: Posi
 /** A small file is taken whole from the request that is already open. */
 async function fileOf({ objects, info }: Segment, { chunks, seekable }: Opened): Promise<RangedFile> {
   if (!seekable) return unpackedFile(objects, info, chunks);
-  if (info.bytes <= WINDOW_BYTES) return new RangedFile(objects, info, await joined(chunks));
+  if (info.bytes <= WINDOW_BYTES) return new RangedFile(objects, info, await concatenated(chunks));
   await chunks[Symbol.asyncIterator]().return?.();
   return new RangedFile(objects, info);
 }

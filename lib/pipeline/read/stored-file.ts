@@ -1,3 +1,4 @@
+import { concatenated } from '../../base/chunks.ts';
 import { TrailError } from '../../base/errors.ts';
 import { CONTAINER } from '../../base/limits.ts';
 import type { ObjectInfo, ReadableObjects } from '../../base/ports.ts';
@@ -8,12 +9,6 @@ export const WINDOW_BYTES = 4 * 1024 * 1024;
 
 export function replaced(key: string): TrailError {
   return new TrailError('unavailable', `${key} was replaced or deleted as it was being read`);
-}
-
-export async function joined(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
-  const all: Buffer[] = [];
-  for await (const chunk of chunks) all.push(chunk);
-  return Buffer.concat(all);
 }
 
 /** A container in gzip, as Aiven's sink writes Avro. It has no ranges to fetch, so it is held whole, as one block is. */
@@ -57,7 +52,7 @@ export class RangedFile implements StoredFile {
     if (this.#holds(start, end)) return this.#held.subarray(start - this.#heldStart, end - this.#heldStart);
     const { key, etag } = this.#info;
     const chunks = await this.#objects.read(key, { start, end, etag });
-    const bytes = chunks && (await joined(chunks));
+    const bytes = chunks && (await concatenated(chunks));
     if (bytes?.length !== end - start) throw replaced(key);
     return bytes;
   }

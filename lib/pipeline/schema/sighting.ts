@@ -27,6 +27,7 @@ export interface Commit {
 export class Sighting implements Spot {
   readonly commit: Commit;
   readonly #logged: Logged;
+  #trail: string | undefined;
   #order: string | undefined;
 
   constructor(commit: Commit, logged: Logged) {
@@ -36,7 +37,8 @@ export class Sighting implements Spot {
 
   /** Trails that are read in step with their table's DDL count as one with it. */
   get trail(): string {
-    return byName('tableTrail', this.segment) ?? this.#logged.lane?.trail ?? this.commit.trail;
+    this.#trail ??= byName('tableTrail', this.segment) ?? this.#logged.lane?.trail ?? this.commit.trail;
+    return this.#trail;
   }
 
   get settings(): TrailSettings {

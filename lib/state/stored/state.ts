@@ -18,7 +18,8 @@ const changes = {
   heldBytes: count,
 };
 
-const half = z.object({ event: changeEvent, place, isApplied: flag });
+const oldHalf = changeEvent.extend({ half: z.object({ side: z.literal('old'), pair: text }) });
+const half = z.object({ event: oldHalf, place, isApplied: flag });
 
 const openChanges = {
   closed: texts.optional(),

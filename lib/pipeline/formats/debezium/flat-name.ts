@@ -1,6 +1,7 @@
 // A flattened row may name its table in added fields, in the title of its schema, in part, or not at all.
+
 import type { JsonObject } from '../../../base/values/json.ts';
-import { namesDatabase, sameName } from '../../../config/names.ts';
+import { endsInName, namesDatabase, sameName } from '../../../config/names.ts';
 import type { RowChange } from '../event.ts';
 import { qualified, refusal } from '../format.ts';
 import { firstName } from '../sql-events.ts';
@@ -53,7 +54,7 @@ function checkStated({ database, owner, name }: Parts, stated: string): void {
   const wanted = stated.split('.');
   const [table, schema, above] = [wanted.pop(), wanted.pop(), wanted.join('.') || undefined];
   // A table's own name may hold a dot.
-  const isWhole = name?.includes('.') && sameName(`.${stated}`.slice(-name.length - 1), `.${name}`);
+  const isWhole = name?.includes('.') && endsInName(stated, name);
   const agrees = (part: string | undefined, index: number): boolean => !part || sameName(part, own[index] ?? part);
   if (isWhole || [above, schema, table].every(agrees)) return;
   throw refusal(

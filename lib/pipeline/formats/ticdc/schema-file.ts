@@ -1,8 +1,9 @@
 // TiCDC's storage sink keeps DDL out of its Canal records, and writes one of these files for each statement.
+
 import { TrailError } from '../../../base/errors.ts';
 import type { JsonObject } from '../../../base/values/json.ts';
 import type { CommitMark, TrailEvent } from '../event.ts';
-import { listOf, objectOf, optionalCsn, qualified, requiredText, timeOf } from '../format.ts';
+import { keyEvents, listOf, objectOf, optionalCsn, qualified, requiredText, timeOf } from '../format.ts';
 import { firstName, mysqlContext, sqlEvents } from '../sql-events.ts';
 
 /** A version is a time in milliseconds, followed by a counter of this many bits. */
@@ -39,6 +40,5 @@ function keyOf({ Schema, Table, TableColumns }: JsonObject): TrailEvent[] {
     .filter(({ ColumnIsPk }) => String(ColumnIsPk) === 'true')
     .map(({ ColumnName }) => requiredText(ColumnName, 'ColumnName'));
   if (primaryKey.length === 0 || firstName(Table) === undefined) return [];
-  const schema = { primaryKey, uniqueKeys: [], notNull: [], lobs: [], foreignKeys: [] };
-  return [{ type: 'table', table: qualified(Schema, Table), schema }];
+  return keyEvents(qualified(Schema, Table), primaryKey);
 }

@@ -1,5 +1,7 @@
 // Each of these unpacks one page or block, and never to more than the limit. They throw anything at damaged bytes.
+
 import { brotliDecompressSync, gunzipSync, inflateRawSync, type ZlibOptions } from 'node:zlib';
+import type { DataReader } from 'hyparquet';
 import { snappyUncompress } from 'hyparquet/src/snappy.js';
 import { readVarInt } from 'hyparquet/src/thrift.js';
 import { decompressZstd } from 'hyparquet-compressors';
@@ -17,6 +19,10 @@ export function blockTooLarge(): TrailError {
   return pastLimit('a page or block', '256 MiB');
 }
 
+export function readerOf(bytes: Uint8Array): DataReader {
+  return { view: new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength), offset: 0 };
+}
+
 function bounded(unpack: (bytes: Buffer, options: ZlibOptions) => Buffer): (bytes: Buffer) => Buffer {
   return (bytes) => {
     try {
@@ -32,7 +38,7 @@ export const gzip = bounded(gunzipSync);
 export const brotli = bounded(brotliDecompressSync);
 
 export function snappy(bytes: Buffer): Buffer {
-  const reader = { view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length), offset: 0 };
+  const reader = readerOf(bytes);
   const length = readVarInt(reader);
   if (length > CONTAINER.blockBytes) throw blockTooLarge();
   check(endOfElements(bytes, reader.offset) === bytes.length);

@@ -6,12 +6,12 @@ import { LongNumber } from '../../../base/values/long-numbers.ts';
 import { type Numeric, parseNumber, unscaleNumber } from '../../../base/values/number.ts';
 import { type Row, setColumn, type Value } from '../../../base/values/value.ts';
 import { tooLong } from '../frame.ts';
+import type { Whole } from './data-type.ts';
 import { asBuffer, type DataType, type Field } from './data-type.ts';
 import { printDate, printTimeOfDay, printTimestamp } from './moments.ts';
 
 /** It is never given NULL. Each one knows the form of its own raw values. */
 type Convert = (raw: never) => unknown;
-type Whole = number | bigint;
 type Text = string | Uint8Array;
 
 /** A double holds every whole number of up to 15 digits. */

@@ -1,5 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 
+export type Whole = number | bigint;
+
 /** The digits after the point of a second. */
 export type Unit = 3 | 6 | 9;
 

@@ -2,6 +2,7 @@ import { TrailError } from '../../../base/errors.ts';
 import { entriesFor, findName, sameName } from '../../../config/names.ts';
 import type { Config } from '../../../config/schema.ts';
 import type { TrailSettings } from '../../../config/trail-settings.ts';
+import { isOwnColumn } from '../dms-columns.ts';
 import { dmsTableOf } from '../dms-folders.ts';
 import { baseName, dmsNaming } from '../naming.ts';
 import { traitsOf } from '../registry.ts';
@@ -54,14 +55,13 @@ export function rowsLayoutOf(
   if (format !== 'auto' && format !== 'dms') return undefined;
   const columns = columnsOf(type);
   const [entry] = table === undefined ? [] : entriesFor(config.tables, table);
-  const own = Object.keys({ ...entry?.types, ...entry?.where });
-  const unclaimed = (names: readonly string[]): string[] => names.filter((name) => findName(own, name) === undefined);
+  const unclaimed = (names: readonly string[]): string[] => names.filter((name) => !isOwnColumn(entry, name));
   const name = baseName(path);
   const isLoad = dmsNaming.loadRank(name) !== undefined;
   const isDms = format === 'dms' || isLoad || dmsNaming.isOrdered(name);
   const op = opColumnOf(columns, isLoad);
   if (!isDms) {
-    if (table !== undefined && op !== undefined && unclaimed([op]).length > 0) throw markedExport(op);
+    if (table !== undefined && op !== undefined && !isOwnColumn(entry, op)) throw markedExport(op);
     const isMessage = [columns, ...wrappedColumnsOf(type)].some((names) => isMarked(unclaimed(names)));
     if (isTopic || isMessage || holdsTopicRows(type)) return undefined;
     if (table !== undefined) return { format: 'typed-export', table, columns };

@@ -1,7 +1,5 @@
 // Counts of days and of parts of a second, as ISO text.
-import type { Unit } from './data-type.ts';
-
-type Whole = number | bigint;
+import type { Unit, Whole } from './data-type.ts';
 
 const DAY_SECONDS = 86_400;
 /** The calendar repeats itself every 400 years. */

@@ -1,12 +1,11 @@
 import { type JsonObject, toRow } from '../../../base/values/json.ts';
 import { type Row, setColumn, type Value } from '../../../base/values/value.ts';
-import { findName, sameName } from '../../../config/names.ts';
+import { findName } from '../../../config/names.ts';
 import type { TrailSettings } from '../../../config/trail-settings.ts';
+import { columnBefore, opOfLetter } from '../dms-columns.ts';
 import type { RowChange, TrailEvent } from '../event.ts';
 import { malformed, timeOf } from '../format.ts';
 import type { RowsLayout } from './layout.ts';
-
-const OPS: Readonly<Record<string, RowChange['op']>> = { I: 'insert', U: 'update', D: 'delete' };
 
 /** Reads the typed rows of AWS DMS's files and of plain exports. */
 export class RowsDecoder {
@@ -17,16 +16,15 @@ export class RowsDecoder {
   readonly #befores = new Map<string, string>();
   readonly #values: readonly string[];
 
-  constructor(layout: RowsLayout, { timestampColumn, beforePrefix = '', unloggedValue }: TrailSettings['dms']) {
+  constructor(layout: RowsLayout, { timestampColumn, beforePrefix, unloggedValue }: TrailSettings['dms']) {
     const { columns, op, format } = layout;
     this.#layout = layout;
     this.#unloggedValue = unloggedValue;
     // With an empty TimestampColumnName, DMS still writes the time, under no name.
     const time = timestampColumn ?? (format === 'typed-export' ? undefined : '');
     this.#time = time === undefined ? undefined : findName(columns, time);
-    for (const name of beforePrefix === '' ? [] : columns) {
-      const isPrefixed = sameName(name.slice(0, beforePrefix.length), beforePrefix);
-      const column = isPrefixed ? findName(columns, name.slice(beforePrefix.length)) : undefined;
+    for (const name of columns) {
+      const column = columnBefore(name, columns, beforePrefix);
       if (column !== undefined) this.#befores.set(name, column);
     }
     this.#values = columns.filter((name) => name !== op && name !== this.#time && !this.#befores.has(name));
@@ -53,7 +51,7 @@ export class RowsDecoder {
 
   #opOf(record: JsonObject): RowChange['op'] {
     const { op: column } = this.#layout;
-    const op = column === undefined ? 'insert' : OPS[String(record[column]).toUpperCase()];
+    const op = column === undefined ? 'insert' : opOfLetter(String(record[column]));
     if (op) return op;
     throw malformed(`the column ${column} holds none of I, U and D`);
   }

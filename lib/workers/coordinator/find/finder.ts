@@ -1,6 +1,7 @@
 import type { ObjectInfo } from '../../../base/ports.ts';
 import { schemaTopicsOf } from '../../../pipeline/formats/debezium/topic.ts';
 import { isJoining } from '../../../pipeline/join/progress.ts';
+import type { CursorView } from '../../../pipeline/read/cursor.ts';
 import { compareText, isListedApart, type TrailName } from '../../../pipeline/read/order.ts';
 import type { TrailsView } from '../../../pipeline/read/trails.ts';
 import type { Gap, Notes } from '../../../state/notes.ts';
@@ -250,11 +251,10 @@ export class Finder implements QueueContext {
       this.#hasMoved ||= [...this.#pending.values()].some(({ name, hint }) => isAwaited(name.id, hint));
       return { isAfter: true };
     }
-    const isJoined = own.settings.debezium.transactions !== undefined;
-    const joining = this.trails.cursors.filter(
-      (cursor) => isJoining(cursor) && isAwaited(cursor.trail, cursor.reached?.key),
-    );
-    if (!isJoined && joining.length > 0) return { isAfter: true };
+    const isUnplanned = (cursor: CursorView): boolean =>
+      isJoining(cursor) && isAwaited(cursor.trail, cursor.reached?.key);
+    if (own.settings.debezium.transactions === undefined && this.trails.cursors.some(isUnplanned))
+      return { isAfter: true };
     const hasBegun = this.trails.cursors.some(({ trail, reached }) => isAwaited(trail, reached?.key));
     return hasBegun ? undefined : { isAfter: true, missing: after };
   }

@@ -1,5 +1,6 @@
 import { TrailError } from '../../../base/errors.ts';
 import type { ObjectInfo } from '../../../base/ports.ts';
+import { bareName } from '../../../config/names.ts';
 import { checkOneTable } from '../../../pipeline/formats/dms-folders.ts';
 import type { Stage } from '../../../pipeline/formats/naming-rules.ts';
 import type { CursorView } from '../../../pipeline/read/cursor.ts';
@@ -99,9 +100,8 @@ function mayShareTable({ trails }: GateContext, ...keys: string[]): boolean {
 /** True if all that this trail has applied after that stage is yet to be applied again. */
 function willReplay({ replay, reading }: CursorView, key: string, stage: Stage): boolean {
   if (!replay || replay.sinceMs !== undefined || isOvertaken(stage, stageOf(reading?.key))) return false;
-  const bareName = replay.table?.split('.').at(-1)?.toLowerCase();
-  const isOfTable =
-    bareName === undefined || replay.commitsFrom === key || key.toLowerCase().split('/').includes(bareName);
+  const table = replay.table && bareName(replay.table).toLowerCase();
+  const isOfTable = table === undefined || replay.commitsFrom === key || key.toLowerCase().split('/').includes(table);
   return isOfTable && !isOvertaken(stage, stageOf(replay.commitsFrom));
 }
 

@@ -3,6 +3,7 @@ import { shortHash } from '../../../base/hash.ts';
 import type { TrailSettings } from '../../../config/trail-settings.ts';
 import { isRowChange } from '../../../pipeline/formats/event.ts';
 import { traitsOf } from '../../../pipeline/formats/registry.ts';
+import { declareSchema, noteCreated } from '../../../pipeline/map/declarations.ts';
 import { Mapper } from '../../../pipeline/map/mapper.ts';
 import type { Mapped } from '../../../pipeline/map/row-change.ts';
 import { scanOf } from '../../../pipeline/map/scans.ts';
@@ -181,9 +182,20 @@ export class Planning {
     const mayShift = isLarge && (transaction.mayShift || this.#engine.hooks.change !== undefined);
     const logged = [...changes, isLast ? transaction.held : []].flat();
     const { csn, timeMs } = header;
-    const point = { csn, timeMs, csnIsEarly, lastCsn };
-    const from = { trail, trailOrder, settings, settingsOf: this.#settingsOf, replay, place: commit };
-    const due = { ...from, ...point, header, name: () => name };
+    const due = {
+      trail,
+      trailOrder,
+      settings,
+      settingsOf: this.#settingsOf,
+      replay,
+      place: commit,
+      csn,
+      timeMs,
+      csnIsEarly,
+      lastCsn,
+      header,
+      name: () => name,
+    };
     const effects = this.#plan(this.#afterCsn.wanted(logged, due), due, chunk, mayShift);
     const sharing = effects.flatMap(({ effect, mapping }) => (mayShift && mayDouble(effect) && mapping) || []);
     const shifted = [...new Set([...draining.shifted, ...sharing.map(({ state }) => state.source)])];
@@ -345,22 +357,14 @@ export class Planning {
     else if (event.type === 'unreadable') {
       // In a replay, it was discarded or skipped when it was first read.
       if (!cursor.replay) this.#addOwn(cursor.trail, [leaveOut(this.#engine, event, place, this.#skips)]);
-    } else if (event.type === 'table') this.#declare(event, cursor);
-    else {
+    } else if (event.type === 'table') {
+      // Changes that were planned before it took no slots for its constraints.
+      if (declareSchema(this.#tables, event, cursor.replay) && this.#engine.config.mode === 'transactional')
+        this.#draft.fence('constraints');
+    } else {
       this.#tally.add('skippedDdl');
-      if (event.created && !cursor.replay)
-        this.#tables.create(this.#tables.nameOf(event.created.table, event.database), event.created.sqlTypes);
+      if (!cursor.replay) noteCreated(this.#tables, event);
     }
-  }
-
-  #declare({ table: name, database, schema }: Notice & { type: 'table' }, { replay }: Pass): void {
-    const table = this.#tables.nameOf(name, database);
-    if (this.#tables.isOfOtherDatabase(table, database)) return;
-    // A replay would put an older schema in place of the present one.
-    if (replay && this.#tables.find(table).state.schema) return;
-    // Changes that were planned before it took no slots for its constraints.
-    if (this.#tables.declare(table, schema) && this.#engine.config.mode === 'transactional')
-      this.#draft.fence('constraints');
   }
 
   /** Plans a transaction that the source never made. */

@@ -1,9 +1,9 @@
 import type { ColumnMetaData, PageHeader } from 'hyparquet';
 import { parquetHeader } from 'hyparquet/src/column.js';
 import { CONTAINER } from '../../../../base/limits.ts';
-import { blockTooLarge } from '../codecs.ts';
+import { blockTooLarge, readerOf } from '../codecs.ts';
 import { damaged, decoding, pastLimit, type StoredFile } from '../container.ts';
-import { readerOf, type Values } from './encodings.ts';
+import type { Values } from './encodings.ts';
 import { checkChecksum, countOf, type Page, readDictionary, readPage, type Unpack, unpackerOf } from './page.ts';
 import type { Leaf } from './schema.ts';
 

@@ -1,5 +1,6 @@
 // hyparquet decodes the values. It believes the counts that it finds among them, and would fill the memory or never
 // end at a damaged one, so those are checked first.
+
 import type { DataReader, DecodedArray, Encoding, ParquetType } from 'hyparquet';
 import { deltaBinaryUnpack, deltaByteArray, deltaLengthByteArray } from 'hyparquet/src/delta.js';
 import { byteStreamSplit, readRleBitPackedHybrid } from 'hyparquet/src/encoding.js';
@@ -7,7 +8,7 @@ import { readPlain } from 'hyparquet/src/plain.js';
 import { readVarInt } from 'hyparquet/src/thrift.js';
 import { CONTAINER } from '../../../../base/limits.ts';
 import { clamp } from '../../../../base/tuning.ts';
-import { blockTooLarge } from '../codecs.ts';
+import { blockTooLarge, readerOf } from '../codecs.ts';
 import { check, notRead } from '../container.ts';
 import { asBuffer, textOrBytes } from '../data-type.ts';
 import type { Leaf } from './schema.ts';
@@ -19,10 +20,6 @@ const MOST_INDEX_BITS = 24;
 const INT96_BYTES = 12;
 const JULIAN_DAY_OF_1970 = 2_440_588n;
 const DAY_NANOSECONDS = 86_400_000_000_000n;
-
-export function readerOf(bytes: Uint8Array): DataReader {
-  return { view: new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength), offset: 0 };
-}
 
 export function unknownEncoding(name: string | undefined): Error {
   const remedy = 'Write the file again with plain or dictionary encoding.';

@@ -1,9 +1,9 @@
 import { crc32 } from 'node:zlib';
 import type { CompressionCodec, DataReader, PageHeader } from 'hyparquet';
 import { decompressLz4, decompressLz4Raw } from 'hyparquet-compressors';
-import { brotli, gzip, snappy, zstandard } from '../codecs.ts';
+import { brotli, gzip, readerOf, snappy, zstandard } from '../codecs.ts';
 import { check, damaged, notRead } from '../container.ts';
-import { readerOf, readLevels, readValues, unknownEncoding, type Values } from './encodings.ts';
+import { readLevels, readValues, unknownEncoding, type Values } from './encodings.ts';
 import type { Leaf } from './schema.ts';
 
 /** A stretch of one column. Each place has its levels, and has a value too if it is defined all the way down. */

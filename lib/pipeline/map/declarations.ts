@@ -1,0 +1,21 @@
+// What a record that changes no row says of a table.
+import type { Notice } from '../read/assembler.ts';
+import type { Replay } from '../read/pass.ts';
+import type { Tables } from './tables.ts';
+
+/** True if the table's schema has changed by it. */
+export function declareSchema(
+  tables: Tables,
+  { table: name, database, schema }: Notice & { type: 'table' },
+  replay: Replay | undefined,
+): boolean {
+  const table = tables.nameOf(name, database);
+  if (tables.isOfOtherDatabase(table, database)) return false;
+  // A replay would put an older schema in place of the present one.
+  if (replay && tables.find(table).state.schema) return false;
+  return tables.declare(table, schema);
+}
+
+export function noteCreated(tables: Tables, { created, database }: Notice & { type: 'skippedDdl' }): void {
+  if (created) tables.create(tables.nameOf(created.table, database), created.sqlTypes);
+}
