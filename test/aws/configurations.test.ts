@@ -8,6 +8,8 @@ import { auditCalls } from '../kit/moto/permissions.ts';
 import { insert, remove, transaction, update, upTo } from '../kit/records.ts';
 import { command, inOrder, Site, scratchFolder, siteWith } from '../kit/site.ts';
 import { BYTES, filesOfEveryCodec, INT, parquetFile } from '../kit/typed.ts';
+import { canalRow, cdc, changes, changesName, load, put, schemaFile, version } from '../names/files.ts';
+import { debezium, ENDS, my, myDdl, myEnd, TopicSite, tables } from '../topics/records.ts';
 
 const calls = useMoto();
 
@@ -138,4 +140,60 @@ test("a DMS trail's loads and changes become one table", async () => {
     'ACCOUNT#1 PAYMENT#00000070': { ID: N(70), ACCOUNT: N(1), amount: N(120.5), ...paid('2024-02-27T14:03:00.000Z') },
     'ACCOUNT#2 PAYMENT#00000071': { ID: N(71), ACCOUNT: N(2), amount: N(18), ...paid('2024-03-01T08:04:39.000Z') },
   });
+});
+
+test('topics are joined, `status` names the one that lags, and a late truncate takes only the older rows', async () => {
+  const trails = [
+    { prefix: 'topics/d.s.', afterCsn: 'bin.000001:90', debezium },
+    { prefix: 'topics/d/', debezium },
+  ];
+  const site = new TopicSite(debezium, {
+    mode: 'transactional',
+    tables: tables('a', 'b'),
+    trails: trails.map((one) => ({ ...one, settleSeconds: 0 })),
+  });
+  site.send(ENDS, myEnd(1, { a: 1 }), myEnd(2, { a: 1 }), myEnd(4, { a: 1, b: 1 }));
+  site.send(
+    'd.s.a',
+    ...[
+      [1, 50],
+      [2, 200],
+      [4, 400],
+    ].map(([n, pos]) => my(n, 1, 'a', 'c', { id: n }, pos)),
+  );
+  const stack = await applied('Topics', site.home);
+  const onStack = (...args) => command([...args, '--stack', 'Topics', '--config', site.path('trailrunner.yaml')]);
+  const send = async (topic: string, record) => {
+    site.send(topic, record);
+    expect((await onStack('upload', site.path('trail'))).exit).toBe(0);
+    await stack.pump();
+  };
+
+  expect(await itemsOf(stack, 'a')).toEqual([{ id: N(2) }]);
+  expect((await onStack('status')).stdout).toContain('Waiting for topics/d.s.b/');
+  await send('d.s.b', my(4, [2, 1], 'b', 'c', { id: 4 }, 401));
+  expect(await itemsOf(stack, 'b')).toEqual([{ id: N(4) }]);
+  await send('d', myDdl(3, 'TRUNCATE TABLE a', 300));
+
+  expect(await itemsOf(stack, 'a')).toEqual([{ id: N(4) }]);
+  expect(auditCalls(stack, calls).refused).toEqual([]);
+});
+
+test("a parallel load comes before its changes, and TiCDC's DDL between its versions", async () => {
+  const site = new Site({ trails: [{ settleSeconds: 0 }], tables: tables('t', 'u') });
+  put(
+    site,
+    ['s/u/SEGMENT1_LOAD00000001.csv', load('1,old')],
+    ['s/u/SEGMENT2_LOAD00000001.csv', load('2,gone')],
+    [`s/u/${changesName(1)}`, changes('U,1,new', 'D,2,gone')],
+    schemaFile(1),
+    [`s/t/${version(1)}/${cdc(1)}`, canalRow('INSERT', 1, 'gone')],
+    schemaFile(2, 'TRUNCATE TABLE `t`'),
+    [`s/t/${version(2)}/${cdc(1)}`, canalRow('INSERT', 2, 'kept')],
+  );
+
+  const stack = await applied('Stages', site.home);
+
+  expect(await itemsOf(stack, 'u')).toEqual([{ id: S('1'), v: S('new') }]);
+  expect(await itemsOf(stack, 't')).toEqual([{ id: N(2), v: S('kept') }]);
 });
