@@ -1,5 +1,4 @@
 // Tells plain exports from change logs, and says which table each holds and by which prefix it is read.
-
 import { isAbend, type TrailError } from '../../base/errors.ts';
 import { bareName, findName, sameName } from '../../config/names.ts';
 import { trailSettings } from '../../config/trail-settings.ts';

@@ -1,5 +1,4 @@
 // Which trails are joined, and which tables are waited for.
-
 import type { Hooks } from '../../base/hooks.ts';
 import { entriesFor, fitsWildcard, namesDatabase, sameName, sourceName, withoutDatabase } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';

@@ -1,5 +1,4 @@
 // What a record says that it does not hold. Only a table that is mapped, and needs what is lacking, stops for it.
-
 import { TrailError } from '../../base/errors.ts';
 import { bareName, fitsWildcard, sameName } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';

@@ -1,5 +1,4 @@
 // A flattened row may name its table in added fields, in the title of its schema, in part, or not at all.
-
 import type { JsonObject } from '../../../base/values/json.ts';
 import { endsInName, namesDatabase, sameName } from '../../../config/names.ts';
 import type { RowChange } from '../event.ts';

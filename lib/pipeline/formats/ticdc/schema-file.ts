@@ -1,5 +1,4 @@
 // TiCDC's storage sink keeps DDL out of its Canal records, and writes one of these files for each statement.
-
 import { TrailError } from '../../../base/errors.ts';
 import type { JsonObject } from '../../../base/values/json.ts';
 import type { CommitMark, TrailEvent } from '../event.ts';

@@ -1,5 +1,4 @@
 // Each of these unpacks one page or block, and never to more than the limit. They throw anything at damaged bytes.
-
 import { brotliDecompressSync, gunzipSync, inflateRawSync, type ZlibOptions } from 'node:zlib';
 import type { DataReader } from 'hyparquet';
 import { snappyUncompress } from 'hyparquet/src/snappy.js';

@@ -6,8 +6,7 @@ import { LongNumber } from '../../../base/values/long-numbers.ts';
 import { type Numeric, parseNumber, unscaleNumber } from '../../../base/values/number.ts';
 import { type Row, setColumn, type Value } from '../../../base/values/value.ts';
 import { tooLong } from '../frame.ts';
-import type { Whole } from './data-type.ts';
-import { asBuffer, type DataType, type Field } from './data-type.ts';
+import { asBuffer, type DataType, type Field, type Whole } from './data-type.ts';
 import { printDate, printTimeOfDay, printTimestamp } from './moments.ts';
 
 /** It is never given NULL. Each one knows the form of its own raw values. */

@@ -172,7 +172,7 @@ export class Planning {
 
   /** Plans the next chunk of the transaction that is draining, or all of one that fits in memory. */
   async drain(draining: Draining, settings: TrailSettings, trailOrder: Commit['trailOrder']): Promise<void> {
-    const { transaction, commit, header, trail, replay, name, csnIsEarly, lastCsn } = draining;
+    const { transaction, commit, header, trail, replay, name } = draining;
     const isLarge = this.#isLarge(transaction);
     const spills = transaction.spills.slice(0, isLarge ? 1 : undefined);
     const isLast = !isLarge || spills.length === 0;
@@ -181,21 +181,7 @@ export class Planning {
     const chunk = isLarge ? (draining.chunks === 0 ? 'first' : 'later') : undefined;
     const mayShift = isLarge && (transaction.mayShift || this.#engine.hooks.change !== undefined);
     const logged = [...changes, isLast ? transaction.held : []].flat();
-    const { csn, timeMs } = header;
-    const due = {
-      trail,
-      trailOrder,
-      settings,
-      settingsOf: this.#settingsOf,
-      replay,
-      place: commit,
-      csn,
-      timeMs,
-      csnIsEarly,
-      lastCsn,
-      header,
-      name: () => name,
-    };
+    const due = this.#dueOf({ trail, order: trailOrder, replay }, settings, header, commit, draining, () => name);
     const effects = this.#plan(this.#afterCsn.wanted(logged, due), due, chunk, mayShift);
     const sharing = effects.flatMap(({ effect, mapping }) => (mayShift && mayDouble(effect) && mapping) || []);
     const shifted = [...new Set([...draining.shifted, ...sharing.map(({ state }) => state.source)])];
@@ -281,7 +267,7 @@ export class Planning {
 
   #commit(committed: Committed, cursor: Pass, settings: TrailSettings): void {
     const { xid, mark, place, content, lastCsn } = committed;
-    const { trail, order, replay } = cursor;
+    const { trail, replay } = cursor;
     const { csn, timeMs, csnIsEarly } = mark;
     if (xid === undefined && settings.debezium.transactions === undefined)
       this.#warnOfNoTransactions(content.held[0] as Logged);
@@ -303,20 +289,7 @@ export class Planning {
         shifted: [],
       };
     } else {
-      const due = {
-        trail,
-        trailOrder: order,
-        settings,
-        settingsOf: this.#settingsOf,
-        replay,
-        place,
-        csn,
-        timeMs,
-        csnIsEarly,
-        lastCsn,
-        header,
-        name: () => skipNameOf(place),
-      };
+      const due = this.#dueOf(cursor, settings, header, place, { csnIsEarly, lastCsn }, () => skipNameOf(place));
       const wanted = this.#afterCsn.wanted(content.held, due);
       if (wanted.length === 0) return;
       this.#plan(wanted, due);
@@ -324,6 +297,19 @@ export class Planning {
     if (replay?.surveyTo !== undefined) return;
     this.#last = header;
     this.#tally.add('transactions');
+  }
+
+  #dueOf(
+    { trail, order: trailOrder, replay }: Pass,
+    settings: TrailSettings,
+    header: TransactionHeader,
+    place: Commit['place'],
+    { csnIsEarly, lastCsn }: CsnBounds,
+    name: Due['name'],
+  ): Due {
+    const { csn, timeMs } = header;
+    const settingsOf = this.#settingsOf;
+    return { trail, trailOrder, settings, settingsOf, replay, place, csn, timeMs, csnIsEarly, lastCsn, header, name };
   }
 
   #plan(changes: readonly Logged[], due: Due, chunk?: 'first' | 'later', mayShift = false): Mapped[] {

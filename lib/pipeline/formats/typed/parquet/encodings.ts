@@ -1,6 +1,5 @@
 // hyparquet decodes the values. It believes the counts that it finds among them, and would fill the memory or never
 // end at a damaged one, so those are checked first.
-
 import type { DataReader, DecodedArray, Encoding, ParquetType } from 'hyparquet';
 import { deltaBinaryUnpack, deltaByteArray, deltaLengthByteArray } from 'hyparquet/src/delta.js';
 import { byteStreamSplit, readRleBitPackedHybrid } from 'hyparquet/src/encoding.js';
