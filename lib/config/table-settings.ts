@@ -68,6 +68,27 @@ const threadSettings = z.strictObject({
   by: names.optional().describe('Rows with equal values in these columns meet on one thread.'),
 });
 
+const by = names.describe("This table's columns that hold the other table's row key, in that key's order.");
+
+const embedSettings = z.strictObject({
+  into: name.describe('The parent table.'),
+  by,
+  as: name.describe("The parent's attribute that lists the rows."),
+});
+
+const aggregateSettings = z.strictObject({
+  into: name.describe('The parent table.'),
+  by,
+  count: name.optional().describe("The parent's attribute that counts the rows."),
+  sum: byName(name).optional().describe("For a column of this table, the parent's attribute that holds its sum."),
+});
+
+const lookupSettings = z.strictObject({
+  from: name.describe('The parent table.'),
+  by,
+  copy: byName(name).describe("For a column of the parent, this table's attribute that holds a copy of it."),
+});
+
 const scalar = z.union([z.string(), z.number(), z.boolean(), z.null()]);
 
 export const tableSettings = z.strictObject({
@@ -92,6 +113,10 @@ export const tableSettings = z.strictObject({
   drop: z.array(name).optional(),
   columns: names.optional().describe('The only columns to keep.'),
   item: itemSettings.optional(),
+  embed: embedSettings.optional(),
+  aggregate: z.array(aggregateSettings).optional(),
+  lookup: z.array(lookupSettings).optional(),
+  largeValues: z.enum(['abend', 's3']).optional().describe('What to do with an item that would pass 400 KB.'),
   conflicts: conflictSettings.optional(),
   onError: onError.optional(),
   onSchemaChange: onSchemaChange.optional(),
