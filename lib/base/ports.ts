@@ -1,6 +1,6 @@
 import type { Fault } from './errors.ts';
 import type { BarrierCause, ConflictKind, Count, Gauge } from './metrics.ts';
-import type { Row } from './values/value.ts';
+import { overlay, type Row } from './values/value.ts';
 
 export interface ObjectInfo {
   readonly key: string;
@@ -52,8 +52,11 @@ export interface Queue {
 /** The name by which `Items` knows the state table. Its one key is the string `id`. No target can have this name. */
 export const STATE_TABLE = '#state';
 
+/** The same for the table that relations keep. Its keys are the strings `id` and `member`. */
+export const LINKS_TABLE = '#links';
+
 export interface ItemRef {
-  /** A target's name in the configuration, or `STATE_TABLE`. */
+  /** A target's name in the configuration, `STATE_TABLE` or `LINKS_TABLE`. */
   readonly table: string;
   /** The key attributes. */
   readonly key: Row;
@@ -74,6 +77,13 @@ export type Write = ItemRef & { readonly condition?: Condition } & (
     /** Only with a condition. */
     | { readonly action: 'check' }
   );
+
+/** The item as the write leaves it. */
+export function written(write: Write, item: Row | undefined): Row | undefined {
+  if (write.action === 'update') return overlay(item, write.set);
+  if (write.action === 'put') return write.item;
+  return write.action === 'check' ? item : undefined;
+}
 
 export type CommitResult =
   | { readonly outcome: 'committed' }
@@ -119,6 +129,8 @@ export interface Items {
   book(ref: ItemRef, booking: Booking): Promise<number | undefined>;
   /** A consistent page of at most `limit` items. `after` is the key of any item once seen, deleted since or not. */
   scan(table: string, limit: number, after?: Row): Promise<ItemPage>;
+  /** A consistent page of at most `limit` of the links table's items with this `id`, from the `member` after `after`. */
+  members(id: string, limit: number, after?: string): Promise<ItemPage>;
   /** Differs once the table has been replaced by another, such as a restored copy. It may be a minute old. */
   identity(table: string): Promise<string>;
 }

@@ -22,7 +22,7 @@ export interface Resources extends Storage {
 
 /** The coordinator reads trails and writes plans. It can read no target's rows, and write none. */
 export function grantCoordinator(worker: Worker, resources: Resources, config: Config): void {
-  const { bucket, workBucket, stateTable, controlQueue, applyQueue, relayQueue } = resources;
+  const { bucket, workBucket, stateTable, linksTable, controlQueue, applyQueue, relayQueue } = resources;
   const prefixes = prefixesOf(config);
   // A policy would read these characters as wildcards and variables, so a prefix is cut before the first.
   const folders =
@@ -37,7 +37,7 @@ export function grantCoordinator(worker: Worker, resources: Resources, config: C
     ['plans/*', 'spills/*'].map((keys) => workBucket.arnForObjects(keys)),
   );
   worker.allow([READ, WRITE], [stateTable.tableArn]);
-  worker.allow(['dynamodb:DescribeTable'], targetArns(worker, resources));
+  worker.allow(['dynamodb:DescribeTable'], [linksTable.tableArn, ...targetArns(worker, resources)]);
   worker.allow(['sqs:SendMessage'], [controlQueue.queueArn, applyQueue.queueArn, relayQueue.queueArn]);
   bucket.encryptionKey?.grantDecrypt(worker.role);
   grantTableKeys(worker, Object.values(resources.tables));
@@ -46,7 +46,7 @@ export function grantCoordinator(worker: Worker, resources: Resources, config: C
 
 /** An applier reads plans and writes rows. It cannot read the trails. */
 export function grantApplier(worker: Worker, resources: Resources): void {
-  const { workBucket, stateTable, controlQueue, applyQueue } = resources;
+  const { workBucket, stateTable, linksTable, controlQueue, applyQueue } = resources;
   const changes = ['dynamodb:UpdateItem', 'dynamodb:DeleteItem', 'dynamodb:ConditionCheckItem'];
   // Without the right to list, S3 would say "forbidden" of a plan that has been collected.
   worker.allow(['s3:ListBucket'], [workBucket.bucketArn]);
@@ -55,6 +55,7 @@ export function grantApplier(worker: Worker, resources: Resources): void {
   // Beside the checkpoints, the state table holds the pace, and the shelves, which are written as rows are.
   worker.allow([READ, WRITE, ...changes], [stateTable.tableArn]);
   worker.allow([READ, WRITE, 'dynamodb:Scan', ...changes], targetArns(worker, resources));
+  worker.allow([READ, WRITE, 'dynamodb:Scan', 'dynamodb:Query', ...changes], [linksTable.tableArn]);
   worker.allow(['sqs:SendMessage'], [controlQueue.queueArn, applyQueue.queueArn]);
   grantTableKeys(worker, Object.values(resources.tables));
   acknowledgeWildcards(worker);

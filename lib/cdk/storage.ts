@@ -28,6 +28,7 @@ export interface Storage {
   readonly bucket: IBucket;
   readonly workBucket: IBucket;
   readonly stateTable: ITable;
+  readonly linksTable: ITable;
   readonly tables: Readonly<Record<string, ITable>>;
   readonly tablePrefix: string;
 }
@@ -61,6 +62,12 @@ export function createStorage(scope: Construct, config: Config, props: Trailrunn
     workBucket: createBucket(scope, 'Work', { removalPolicy, lifecycleRules: [conflicts] }),
     stateTable: createTable(scope, 'State', {
       partitionKey: { name: 'id', type: AttributeType.STRING },
+      removalPolicy,
+    }),
+    // It costs nothing while it is empty. If it came and went with the relations, a deploy could lose embedded rows.
+    linksTable: createTable(scope, 'Links', {
+      partitionKey: { name: 'id', type: AttributeType.STRING },
+      sortKey: { name: 'member', type: AttributeType.STRING },
       removalPolicy,
     }),
     tables: Object.fromEntries(tables),

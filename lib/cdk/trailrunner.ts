@@ -177,6 +177,7 @@ export class Trailrunner extends Construct {
       bucket: resources.bucket.bucketName,
       workBucket: resources.workBucket.bucketName,
       stateTable: resources.stateTable.tableName,
+      linksTable: resources.linksTable.tableName,
       controlQueue: resources.controlQueue.queueUrl,
       applyQueue: resources.applyQueue.queueUrl,
       relayQueue: resources.relayQueue.queueUrl,

@@ -40,13 +40,20 @@ export async function verify(
     const snapshot = await readSnapshot(engine);
     const table = tableNamed(engine.config, snapshot, named);
     for (const one of snapshot.tables.named(table.state.source)) one.checkUnchanged();
+    snapshot.relations.check();
+    // Until the table has had a change, the appliers know nothing of it, and would leave its rows out of the relation.
+    if (mends && table.state.filled.length === 0 && table.mappings.some(({ related }) => related)) {
+      throw new TrailError('usage', `${table.state.source} has relations, and no trail has filled it yet`, {
+        remedy: 'Load the export as a trail.',
+      });
+    }
     const format = options.format ?? formatOfTrail(terminal, engine.config, table.state.source, file);
     if (mends) await checkAtRest(engine);
     return withScratchFolder(async (folder) => {
       const scratch = new SqliteItems(join(folder, 'expected.db'));
       try {
         scratch.useTargets(targetsOf(engine.config));
-        const expected = await loadExpected(engine, table, { ...file, format }, scratch);
+        const expected = await loadExpected(engine, table, { ...file, format }, scratch, snapshot.relations);
         if (mends && expected.doubt) {
           const remedy =
             'Tell of the rename with `trailrunner alter`, or give an export that has the dropped column too.';
@@ -118,8 +125,8 @@ async function compare(
     await waitFor(deployment, hasCaughtUp(), { timeoutMs, invocation: terminal.invocation });
   }
   const counts = { missing: 0, extra: 0, different: 0 };
-  for (const comparison of comparisons) {
-    for await (const { kind, target, key, attributes } of comparison.differences(options.mends)) {
+  const report = async (differences: AsyncIterable<Difference> | Difference[] = []): Promise<void> => {
+    for await (const { kind, target, key, attributes } of differences) {
       counts[kind]++;
       const json = `${JSON.stringify({ kind, target, attributes }).slice(0, -1)},"key":${printRow(key)}}`;
       const where = attributes?.length ? ` in ${attributes.join(', ')}` : '';
@@ -127,6 +134,10 @@ async function compare(
         ? terminal.write([json])
         : terminal.print(`${kind.padEnd(9)}  ${target} ${printRow(key)}${where}`));
     }
-  }
+  };
+  for (const comparison of comparisons) await report(comparison.differences(options.mends));
+  // While rows differ their totals do too, which would say nothing new.
+  if (options.mends || Object.values(counts).every((count) => count === 0))
+    for (const { totals } of comparisons) await report(totals?.differences(options.mends));
   return counts;
 }

@@ -1,19 +1,24 @@
 import { TrailError } from '../base/errors.ts';
-import { computedAttributes, itemKeysOf, threadRange } from './entry.ts';
+import { computedAttributes, isKept, itemKeysOf, threadRange } from './entry.ts';
 import { entriesFor, findName, isWildcard, sameName } from './names.ts';
+import { inRelations } from './relation-faults.ts';
+import { derivedAttributes } from './relations.ts';
 import { rulesOf } from './rules.ts';
 import type { Config } from './schema.ts';
 import type { KeyAttribute, TableSettings } from './table-settings.ts';
-import { DEFAULT_KEY, keySchemaOf, TRAIL_ATTRIBUTE } from './targets.ts';
+import { isReserved, keySchemaOf, makerOf } from './targets.ts';
 import { type Placeholder, parseTemplate, placeholdersOf } from './template.ts';
 import type { TrailSettings } from './trail-settings.ts';
 
 /** The settings that are each well formed, but cannot work together. */
 export function contradictionsIn(config: Config): string[] {
   const ofTables = config.tables.flatMap((table, index) =>
-    [...inTable(config, table), ...inColumns(config, table), ...inItem(table)].map(
-      (fault) => `tables[${index}] (${table.source}): ${fault}`,
-    ),
+    [
+      ...inTable(config, table),
+      ...inColumns(config, table),
+      ...inItem(config, table),
+      ...inRelations(config, table),
+    ].map((fault) => `tables[${index}] (${table.source}): ${fault}`),
   );
   const ofTrails = config.trails.flatMap((trail, index) =>
     [...inTrail(config, trail)].map((fault) => `trails[${index}]: ${fault}`),
@@ -27,8 +32,8 @@ function* inTable(config: Config, table: TableSettings): Generator<string> {
     yield `thread.range must run upwards within 1-${config.threads}, the number of threads`;
   }
   if (table.partitions && isWildcard(table.source)) yield 'partitions needs a source that names one table';
-  const sharer = config.tables.find(({ target }) => target === table.target) ?? table;
-  if (JSON.stringify(keySchemaOf(sharer)) !== JSON.stringify(keySchemaOf(table))) {
+  const sharer = makerOf(config, table.target) ?? table;
+  if (!table.embed && JSON.stringify(keySchemaOf(sharer)) !== JSON.stringify(keySchemaOf(table))) {
     yield `its item keys differ in name or type from those of ${sharer.source}, which shares the target ${table.target}`;
   }
   for (const { columns, references, referencedColumns } of table.foreignKeys ?? []) {
@@ -60,7 +65,7 @@ function* inColumns(config: Config, table: TableSettings): Generator<string> {
   }
 }
 
-function* inItem(table: TableSettings): Generator<string> {
+function* inItem(config: Config, table: TableSettings): Generator<string> {
   const { partitionKey, sortKey } = table.item ?? {};
   if (sortKey && !partitionKey) yield 'item.sortKey needs item.partitionKey';
   const keys = itemKeysOf(table);
@@ -77,8 +82,13 @@ function* inItem(table: TableSettings): Generator<string> {
         yield `the item keys must hold the whole row key, and lack {${column}}`;
       }
     }
+    const derived = derivedAttributes(config, table);
+    for (const { column } of placeholdersIn(keys)) {
+      if (derived.includes(column)) yield `the item keys cannot hold {${column}}, which a lookup or aggregate makes`;
+    }
     for (const { column } of placeholdersIn(computed)) {
-      if (!isKept(table, column)) yield `item.attributes needs the column ${column}, which is not kept`;
+      if (!isKept(table, column) && !derived.includes(column))
+        yield `item.attributes needs the column ${column}, which is not kept`;
     }
   } catch (error) {
     if (!(error instanceof TrailError)) throw error;
@@ -122,12 +132,4 @@ function awaitedBy(config: Config, trail: TrailSettings): TrailSettings[] {
 
 function placeholdersIn(attributes: readonly KeyAttribute[]): Placeholder[] {
   return attributes.flatMap(({ value }) => placeholdersOf(parseTemplate(value)));
-}
-
-function isKept({ columns, drop = [] }: TableSettings, column: string): boolean {
-  return columns ? findName(columns, column) !== undefined : findName(drop, column) === undefined;
-}
-
-function isReserved(name: string): boolean {
-  return name === DEFAULT_KEY || name === TRAIL_ATTRIBUTE;
 }

@@ -1,4 +1,6 @@
 import { shortHash } from '../base/hash.ts';
+import { LINKS_TABLE } from '../base/ports.ts';
+import { findName } from './names.ts';
 import type { KeyAttribute, TableSettings } from './table-settings.ts';
 
 /** The first and the last thread that a table may use. */
@@ -23,6 +25,18 @@ export function itemKeysOf({ item }: TableSettings): KeyAttribute[] {
 
 /** Tells an entry's items from those of the source's other entries in the target, wherever it stands in the file. */
 export function ownerOf(entry: TableSettings): string {
+  const { source, embed } = entry;
+  // The key of an embedded row holds its owner, which must therefore outlast an edit of `where`.
+  if (embed) return shortHash([source.toLowerCase(), embed.into.toLowerCase(), embed.as], 6);
   const where = Object.entries(entry.where ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
   return shortHash([itemKeysOf(entry).map(({ value }) => value), where], 4);
+}
+
+/** The table that holds the entry's rows. A parent's list is only a copy of its embedded rows. */
+export function homeOf({ embed, target }: TableSettings): string {
+  return embed ? LINKS_TABLE : target;
+}
+
+export function isKept({ columns, drop = [] }: TableSettings, column: string): boolean {
+  return columns ? findName(columns, column) !== undefined : findName(drop, column) === undefined;
 }

@@ -23,5 +23,14 @@ export function keySchemaOf({ item }: TableSettings): KeySchema {
 
 /** Each target of the configuration, with its keys. */
 export function targetsOf(config: Config): Map<string, KeySchema> {
-  return new Map(config.tables.map((table) => [table.target, keySchemaOf(table)]));
+  return new Map(config.tables.flatMap((table) => (table.embed ? [] : [[table.target, keySchemaOf(table)] as const])));
+}
+
+/** The first entry that makes items in the target. */
+export function makerOf({ tables }: Config, target: string): TableSettings | undefined {
+  return tables.find((entry) => entry.target === target && !entry.embed);
+}
+
+export function isReserved(name: string): boolean {
+  return name === DEFAULT_KEY || name === TRAIL_ATTRIBUTE;
 }

@@ -1,7 +1,11 @@
-import type { Items } from '../base/ports.ts';
+import { type Items, LINKS_TABLE } from '../base/ports.ts';
 import type { Row } from '../base/values/value.ts';
 import { DEFAULT_KEY } from '../config/targets.ts';
+import { isItemOf } from '../pipeline/fold/scan-fold.ts';
 import { rowsIn } from '../pipeline/fold/stamp.ts';
+import type { TableDescriptor } from '../pipeline/map/descriptor.ts';
+import { partsOf } from '../pipeline/map/link-id.ts';
+import { embeddedIn } from '../pipeline/relate/link.ts';
 
 const PAGE_ITEMS = 1000;
 
@@ -12,6 +16,14 @@ export async function* scanAll(items: Items, table: string): AsyncGenerator<Row[
     yield page.items;
     after = page.next;
   } while (after);
+}
+
+/** The items that an entry has made, or may have, a page at a time. Its embedded rows come as the items that they would be. */
+export async function* itemsOf(items: Items, table: TableDescriptor): AsyncGenerator<Row[]> {
+  const isOwn = (row: Row): boolean => partsOf(String(row[DEFAULT_KEY]))[0] === table.owner;
+  for await (const page of scanAll(items, table.isEmbedded ? LINKS_TABLE : table.target)) {
+    yield table.isEmbedded ? page.flatMap(embeddedIn).filter(isOwn) : page.filter((item) => isItemOf(table, item));
+  }
 }
 
 /** A target's rows without the bookkeeping, a page at a time. */

@@ -6,11 +6,9 @@ import { PRESETS } from '../config/rules.ts';
 import type { Config } from '../config/schema.ts';
 import type { TableSettings } from '../config/table-settings.ts';
 import { trailSettings } from '../config/trail-settings.ts';
-import { readItems, WorkingItems } from '../pipeline/fold/item.ts';
+import type { WorkingItems } from '../pipeline/fold/item.ts';
 import { foldRow } from '../pipeline/fold/row-fold.ts';
 import type { ItemRules } from '../pipeline/fold/rulebook.ts';
-import { isItemOf } from '../pipeline/fold/scan-fold.ts';
-import { netWrites } from '../pipeline/fold/writes.ts';
 import type { Entry } from '../pipeline/formats/entry.ts';
 import { isRowChange, type RowChange, type TrailEvent } from '../pipeline/formats/event.ts';
 import { traitsOf } from '../pipeline/formats/registry.ts';
@@ -22,8 +20,11 @@ import { mapRowChange } from '../pipeline/map/row-change.ts';
 import type { Table } from '../pipeline/map/table.ts';
 import { Tables } from '../pipeline/map/tables.ts';
 import { readSegment, type Segment } from '../pipeline/read/segment.ts';
+import type { Family } from '../pipeline/relate/family.ts';
 import type { Engine } from '../workers/engine.ts';
-import { scanAll } from './dump.ts';
+import { itemsOf } from './dump.ts';
+import { tryEdit } from './mend.ts';
+import type { Snapshot } from './snapshot.ts';
 
 /** An export has each key once. Flattened rows may go on to change or delete one. */
 const STRICT: ItemRules = {
@@ -52,7 +53,13 @@ export interface Expected {
   readonly doubt?: string;
 }
 
-export async function loadExpected(engine: Engine, known: Table, file: Export, scratch: Items): Promise<Expected> {
+export async function loadExpected(
+  engine: Engine,
+  known: Table,
+  file: Export,
+  scratch: Items,
+  relations: Snapshot['relations'],
+): Promise<Expected> {
   const { source } = known.state;
   const { encoding, separator, format } = file;
   const settings = trailSettings.parse({ table: source, encoding, separator, format });
@@ -71,7 +78,7 @@ export async function loadExpected(engine: Engine, known: Table, file: Export, s
     for (const column of named) shown.add(column);
     if (!entries.some(({ format }) => traitsOf(format).showsEveryColumn))
       for (const column of table.state.columns) shown.add(column);
-    await store(engine, effects, scratch, file.info.key);
+    await store(engine, effects, scratch, file.info.key, relations.familyOf(table.mappings));
     rows += entries.filter(({ events }) => events.length > 0).length;
   }
   const { mappings, state } = table ?? known;
@@ -136,21 +143,24 @@ async function store(
   effects: [RowEffect, Mapping][],
   scratch: Items,
   segment: string,
+  family: Family | undefined,
 ): Promise<void> {
   const keys = effects.map(([effect, { descriptor }]) => [descriptor, effect.key] as const);
-  const items = new WorkingItems(await readItems(scratch, keys));
-  for (const [effect, { descriptor }] of effects) {
-    try {
-      foldRow(effect, { table: descriptor, rules: STRICT, items, hook: hooks.row });
-    } catch (error) {
-      if (!(error instanceof TrailError)) throw error;
-      const twice = new TrailError('usage', 'the export has two rows with one key', {
-        remedy: "Check the table's `key`.",
-      });
-      throw (error.kind === 'insertExists' ? twice : error).at({ segment, line: effect.line });
+  const change = (items: WorkingItems): void => {
+    for (const [effect, { descriptor }] of effects) {
+      try {
+        foldRow(effect, { table: descriptor, rules: STRICT, items, hook: hooks.row });
+      } catch (error) {
+        if (!(error instanceof TrailError)) throw error;
+        const twice = new TrailError('usage', 'the export has two rows with one key', {
+          remedy: "Check the table's `key`.",
+        });
+        throw (error.kind === 'insertExists' ? twice : error).at({ segment, line: effect.line });
+      }
     }
-  }
-  await scratch.commit(netWrites(items.touched.values(), { id: 'export', hasSite: false }).writes);
+  };
+  const { net } = await tryEdit(scratch, { family, keys, change }, { id: 'export', hasSite: false });
+  await scratch.commit(net.writes);
 }
 
 /** CSV holds only text, so a column with no `types` entry takes the type that the target's rows show. */
@@ -159,8 +169,8 @@ async function withTargetTypes({ config, items }: Engine, table: Table): Promise
   for (const { entry, columns, descriptor } of table.mappings) {
     let types = { ...entry.types };
     let sampled = 0;
-    for await (const page of scanAll(items, entry.target)) {
-      for (const item of page.filter((one) => isItemOf(descriptor, one))) {
+    for await (const page of itemsOf(items, descriptor)) {
+      for (const item of page) {
         for (const [column, attribute] of columns.attributes) {
           const type = typeOf(columnOf(item, attribute));
           if (type && !Object.keys(types).some((name) => columns.find(name) === column))

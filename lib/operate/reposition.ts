@@ -7,7 +7,7 @@ import type { Table } from '../pipeline/map/table.ts';
 import { baseName } from '../pipeline/read/order.ts';
 import { cursorsFrom, prefixesOf } from '../pipeline/read/trails.ts';
 import type { Reposition } from '../state/head.ts';
-import { isFromStart } from '../state/head.ts';
+import { asksRelink, isFromStart } from '../state/head.ts';
 import { readLedger } from '../state/ledger.ts';
 import { listAll } from '../state/objects.ts';
 import type { Engine } from '../workers/engine.ts';
@@ -46,7 +46,12 @@ export async function reposition(engine: Engine, to: string, named?: string): Pr
     }
   }
   // Until the coordinator takes the request up, all that is planned comes before the replay.
-  const lenient = { throughId: Number.MAX_SAFE_INTEGER, table, discards: isFromStart(request) };
+  const lenient = {
+    throughId: Number.MAX_SAFE_INTEGER,
+    table,
+    discards: isFromStart(request),
+    relinks: asksRelink(request, engine.config) || undefined,
+  };
   await resume(engine, ({ skips, answers }) => ({
     reposition: request,
     answers: answers?.filter(({ at }) => !at),

@@ -14,6 +14,7 @@ import { type Pace, readPace } from '../state/pace.ts';
 import { readState } from '../state/plans.ts';
 import { Progress } from '../state/progress.ts';
 import type { Totals } from '../state/saved.ts';
+import { KnownRelations } from '../workers/coordinator/plan/relations.ts';
 import type { Engine } from '../workers/engine.ts';
 
 /** A deployment at one moment, as what is stored shows it. Commands read this, and never a worker's own state. */
@@ -21,6 +22,7 @@ export interface Snapshot {
   readonly progress: Progress;
   readonly trails: TrailsView;
   readonly tables: Tables;
+  readonly relations: KnownRelations;
   readonly totals: Totals;
   /** The position that is below every step which is still to come. Absent until there is a plan of this format. */
   readonly position?: Pick<ItemPosition, 'deployment' | 'id' | 'timeMs'>;
@@ -51,6 +53,7 @@ export async function readSnapshot(engine: Engine): Promise<Snapshot> {
       return {
         progress,
         ...known,
+        relations: new KnownRelations(known.tables, saved.relations, deployment ?? ''),
         position,
         totals,
         hasHeartbeats,

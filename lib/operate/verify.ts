@@ -1,23 +1,20 @@
-import { rejectedItem, TrailError } from '../base/errors.ts';
-import { shortHash } from '../base/hash.ts';
 import type { Items } from '../base/ports.ts';
-import { columnOf, overlay, type Row, sameValue, spellRow } from '../base/values/value.ts';
-import { readItems, WorkingItem } from '../pipeline/fold/item.ts';
+import { columnOf, difference, overlay, type Row, sameValue, spellRow } from '../base/values/value.ts';
+import { type ItemKey, readItems, WorkingItems } from '../pipeline/fold/item.ts';
 import { isRivals, mergeOver } from '../pipeline/fold/multiset.ts';
 import type { ItemPosition } from '../pipeline/fold/position.ts';
 import { isItemOf } from '../pipeline/fold/scan-fold.ts';
 import type { ItemRow } from '../pipeline/fold/stamp.ts';
 import { rowsIn, stampOf } from '../pipeline/fold/stamp.ts';
-import { netWrites } from '../pipeline/fold/writes.ts';
 import type { TableDescriptor } from '../pipeline/map/descriptor.ts';
-import { itemId } from '../pipeline/map/effect.ts';
 import { hasDefaultKey, keyTextOf, recompute } from '../pipeline/map/item-key.ts';
+import type { Family } from '../pipeline/relate/family.ts';
 import type { Engine } from '../workers/engine.ts';
-import { scanAll } from './dump.ts';
+import { itemsOf, scanAll } from './dump.ts';
 import type { Expected } from './expected.ts';
+import { mend, tryEdit } from './mend.ts';
 import type { Snapshot } from './snapshot.ts';
-
-const MOST_TRIES = 5;
+import { TotalsComparison } from './totals.ts';
 
 export interface Difference {
   readonly kind: 'missing' | 'extra' | 'different';
@@ -28,25 +25,22 @@ export interface Difference {
 }
 
 /** One for each entry of `tables` that has items of its own. */
-export function comparisonsOf(
-  engine: Engine,
-  scratch: Items,
-  expected: Expected,
-  { position }: Snapshot,
-): Comparison[] {
+export function comparisonsOf(engine: Engine, scratch: Items, expected: Expected, snapshot: Snapshot): Comparison[] {
   const tables = new Map(
     expected.mappings.map(({ descriptor }) => [`${descriptor.target} ${descriptor.owner}`, descriptor]),
   );
-  return [...tables.values()].map((table) => new Comparison(engine, scratch, table, expected, position));
+  return [...tables.values()].map((table) => new Comparison(engine, scratch, table, expected, snapshot));
 }
 
 /** Compares one entry's items and attributes with what an export says that they should be. */
 export class Comparison {
+  readonly totals: TotalsComparison | undefined;
   readonly #engine: Engine;
   readonly #scratch: Items;
   readonly #table: TableDescriptor;
   readonly #attributes: readonly string[];
   readonly #suspects: string;
+  readonly #family: Family | undefined;
   /** What a mended item is stamped with. */
   readonly #position: ItemPosition | undefined;
 
@@ -55,8 +49,9 @@ export class Comparison {
     scratch: Items,
     table: TableDescriptor,
     { columns, mappings }: Expected,
-    position: Snapshot['position'],
+    { position, relations, tables }: Snapshot,
   ) {
+    this.#family = relations.familyOf(tables.related);
     this.#position = position && { ...position, version: table.version };
     this.#engine = engine;
     this.#scratch = scratch;
@@ -70,24 +65,25 @@ export class Comparison {
     );
     const derived = table.computed.filter(isDerived).map(({ name }) => name);
     this.#attributes = [...new Set([...compared, ...derived, ...leftovers])];
+    this.totals = this.#family && new TotalsComparison(engine, scratch, this.#family, table, compared);
     this.#suspects = `#suspects ${table.target} ${table.owner}`;
   }
 
   /** Goes through both sides once, and notes where they differ. Returns how many places that is. */
   async survey(): Promise<number> {
-    const { target, keySchema } = this.#table;
+    const { keySchema } = this.#table;
     let count = 0;
     for (const [own, other] of [
       [this.#scratch, this.#engine.items],
       [this.#engine.items, this.#scratch],
     ] as const) {
       const isExport = own === this.#scratch;
-      for await (const page of scanAll(own, target)) {
-        const items = page.filter((item) => isItemOf(this.#table, item));
+      for await (const items of itemsOf(own, this.#table)) {
         const keys = items.map((item) => keyTextOf(keySchema, item));
         const found = await this.#read(other, keys);
+        const stale = isExport ? await this.#staleIn(keys) : [];
         const suspects = keys.filter((_, index) =>
-          isExport ? this.#compare(items[index], found[index]) : !isItemOf(this.#table, found[index]),
+          isExport ? this.#compare(items[index], found[index], stale[index]) : !isItemOf(this.#table, found[index]),
         );
         await this.#scratch.commit(
           suspects.map((id) => ({ table: this.#suspects, key: { id }, action: 'put', item: { id } })),
@@ -102,31 +98,44 @@ export class Comparison {
   async *differences(mends: boolean): AsyncGenerator<Difference> {
     for await (const page of scanAll(this.#scratch, this.#suspects)) {
       const keys = page.map(({ id }) => id as string);
-      const [expected, actual] = await Promise.all([
+      const [expected, actual, stale] = await Promise.all([
         this.#read(this.#scratch, keys),
         this.#read(this.#engine.items, keys),
+        this.#staleIn(keys),
       ]);
       for (const [index, key] of keys.entries()) {
-        const difference = this.#compare(expected[index], actual[index]);
-        if (difference && mends) await this.#mend(key, expected[index], actual[index]);
-        if (difference) yield difference;
+        const found = this.#compare(expected[index], actual[index], stale[index]);
+        if (found && mends) await this.#mend(key, expected[index]);
+        if (found) yield found;
       }
     }
   }
 
   async #read(items: Items, keys: readonly string[]): Promise<(Row | undefined)[]> {
-    const read = await readItems(
-      items,
-      keys.map((key) => [this.#table, key] as const),
-    );
-    return keys.map((key) => read.get(itemId(this.#table.target, key)));
+    const working = new WorkingItems(await readItems(items, this.#keysOf(keys)));
+    return keys.map((key) => working.at(this.#table, key).stored);
   }
 
-  #itemOf(key: string, item: Row | undefined): WorkingItem {
-    return new WorkingItem(this.#table, key, item, { position: this.#position });
+  #keysOf(keys: readonly string[]): ItemKey[] {
+    return keys.map((key) => [this.#table, key]);
   }
 
-  #compare(expected: Row | undefined, actual: Row | undefined): Difference | undefined {
+  /** For each of the target's items, the derived attributes that are not what its links hold. */
+  async #staleIn(keys: readonly string[]): Promise<string[][]> {
+    const [table, family] = [this.#table, this.#family];
+    if (!table.relations) return [];
+    const change = (items: WorkingItems): void => {
+      for (const key of keys) items.at(table, key).visit = 'all';
+    };
+    const edit = { family, keys: this.#keysOf(keys), change };
+    const { items } = await tryEdit(this.#engine.items, edit, { id: 'verify', hasSite: false });
+    return keys.map((key) => {
+      const { storedRows, rows } = items.at(table, key);
+      return Object.keys(difference(storedRows[0]?.values, rows[0]?.values));
+    });
+  }
+
+  #compare(expected: Row | undefined, actual: Row | undefined, stale: readonly string[] = []): Difference | undefined {
     const { target, keySchema, rowKey } = this.#table;
     // An item that the application or another source made is in the way only where this entry needs its key.
     const wanted = this.#ownRows(expected);
@@ -139,7 +148,8 @@ export class Comparison {
       key: Object.fromEntries(named.map((name) => [name, columnOf(first ?? found, name) ?? null])),
     };
     if (!first || !found) return { kind: first ? 'missing' : 'extra', ...place };
-    if (this.#spell(wanted) === this.#spell(held)) return undefined;
+    if (this.#spell(wanted) === this.#spell(held))
+      return stale.length > 0 ? { kind: 'different', ...place, attributes: stale } : undefined;
     const attributes = this.#attributes.filter((name) => !sameValue(columnOf(first, name), columnOf(found, name)));
     const surplus = countOf(held) - countOf(wanted);
     if (attributes.length > 0 || surplus === 0) return { kind: 'different', ...place, attributes };
@@ -170,13 +180,12 @@ export class Comparison {
     return { ...wanted, values, partition: held.partition };
   }
 
-  async #mend(key: string, expected: Row | undefined, first: Row | undefined): Promise<void> {
-    const { items, runtime, config } = this.#engine;
+  async #mend(key: string, expected: Row | undefined): Promise<void> {
     const wanted = this.#ownRows(expected);
     const duplicates = stampOf(expected)?.dup === 1;
-    let actual = first;
-    for (let tries = 0; tries < MOST_TRIES; tries++) {
-      const working = this.#itemOf(key, actual);
+    const change = (items: WorkingItems): void => {
+      items.position = this.#position;
+      const working = items.at(this.#table, key);
       // Another entry's row stays, unless the key holds only one and this entry needs it.
       const rivals = working.rows.filter((row) => isRivals(this.#table, row) && (duplicates || wanted.length === 0));
       const held = working.rows.find((row) => !rivals.includes(row));
@@ -184,14 +193,8 @@ export class Comparison {
       working.duplicates = wanted.length > 0 ? duplicates : working.duplicates;
       working.source = this.#table.source;
       working.watched = 'all';
-      const net = netWrites([working], { id: shortHash(runtime.freshName(), 12), hasSite: config.site !== undefined });
-      if (net.refused) throw net.refused[1];
-      const result = await items.commit(net.writes);
-      if (result.outcome === 'rejected') throw rejectedItem(result.reason);
-      if (result.outcome === 'committed' && !net.onlyMarks) return;
-      [actual] = await this.#read(items, [key]);
-    }
-    throw new TrailError('unavailable', `an item of ${this.#table.target} keeps changing as it is being mended`);
+    };
+    await mend(this.#engine, { family: this.#family, keys: this.#keysOf([key]), change });
   }
 }
 

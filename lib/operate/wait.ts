@@ -52,7 +52,8 @@ export async function waitFor(deployment: Deployment, goal: Goal, options: WaitO
 export const isLevel: Goal = (status) => status.isLevel;
 
 export function isThrough(timeMs: number): Goal {
-  return ({ through }) => through.time !== null && Date.parse(through.time) >= timeMs;
+  return ({ through }, { progress }) =>
+    progress.deferring.length === 0 && through.time !== null && Date.parse(through.time) >= timeMs;
 }
 
 /** Reached when the segments that were there at the first look are applied, however many have come since. */
@@ -63,7 +64,7 @@ export function hasCaughtUp(): Goal {
   return (status, { progress, isDraining, trails }, { segments }) => {
     keys = (keys ?? [...segments.keys()]).filter((key) => segments.has(key));
     if (progress.head.answers?.some(({ at }) => !at)) return false;
-    if (keys.length > 0 || status.isRepositioning) return false;
+    if (keys.length > 0 || status.isRepositioning || progress.deferring.length > 0) return false;
     // What has been read may still wait for the rest of its transaction in another topic.
     const wanted = queued ?? new Map(trails.cursors.map(({ trail, lane }) => [trail, lane?.pushed ?? 0]));
     queued = wanted;

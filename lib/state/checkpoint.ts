@@ -1,5 +1,6 @@
 import type { Items, Write } from '../base/ports.ts';
 import type { Row } from '../base/values/value.ts';
+import type { Spread } from '../pipeline/fold/writes.ts';
 import type { Abend, SourcePoint } from './head.ts';
 import { putVersioned, readVersioned, type Versioned } from './record.ts';
 import { CHECKPOINT_FORM } from './stored/records.ts';
@@ -16,6 +17,7 @@ export interface Checkpoint extends Versioned, SourcePoint {
   readonly offset: number;
   /** If the next step is a scan that has begun, the last item that it has dealt with. */
   readonly scanned?: Row;
+  readonly spreads?: readonly Spread[];
   readonly counts: ThreadCounts;
   /** Keys that this thread doubled, less those that it brought back to one row. The sum over all threads is exact. */
   readonly doubled: number;

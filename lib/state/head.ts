@@ -1,5 +1,7 @@
 import type { Fault } from '../base/errors.ts';
 import type { Items, Write } from '../base/ports.ts';
+import { entriesFor } from '../config/names.ts';
+import { relationsWith } from '../config/relations.ts';
 import type { Config } from '../config/schema.ts';
 import type { Orders } from '../pipeline/fold/rulebook.ts';
 import type { StepId } from '../pipeline/plan/steps.ts';
@@ -56,6 +58,13 @@ export interface Reposition {
 
 export function isFromStart({ segment, sinceMs, isEnd }: Reposition): boolean {
   return segment === undefined && sinceMs === undefined && !isEnd;
+}
+
+/** True if the request has the links and derived attributes made afresh, even where nothing is known to have changed. */
+export function asksRelink(request: Reposition, config: Config): boolean {
+  const entries = request.table === undefined ? config.tables : entriesFor(config.tables, request.table);
+  const isRelated = entries.some((entry) => relationsWith(config, entry).length > 0);
+  return isRelated && (request.isEnd === true || isFromStart(request));
 }
 
 /** The one item that says which plans are committed, and what the operator wants. */

@@ -38,12 +38,20 @@ export class Progress {
     return gate.every(([thread, step]) => this.isDone(thread, step));
   }
 
-  pendingSteps({ thread, step }: Checkpoint): number {
-    return Math.max(0, (this.head.lastSteps[thread - 1] ?? 0) - step);
+  /** A thread with deferred spreads has at least one step to come. */
+  pendingSteps({ thread, step, spreads }: Checkpoint): number {
+    return Math.max(spreads ? 1 : 0, (this.head.lastSteps[thread - 1] ?? 0) - step);
   }
 
   get allPendingSteps(): number {
     return this.checkpoints.reduce((sum, checkpoint) => sum + this.pendingSteps(checkpoint), 0);
+  }
+
+  /** The threads that have deferred spreads. */
+  get deferring(): number[] {
+    return this.checkpoints.flatMap(({ thread, spreads }) =>
+      spreads?.some(({ isDeferred }) => isDeferred) ? thread : [],
+    );
   }
 
   /** The oldest plan that is not finished, and all after it. */

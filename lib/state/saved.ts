@@ -1,4 +1,5 @@
 import type { BarrierCause } from '../base/metrics.ts';
+import type { Relation } from '../config/relations.ts';
 import type { SavedJoin } from '../pipeline/join/join.ts';
 import type { SavedTable } from '../pipeline/map/table.ts';
 import type { TransactionHeader } from '../pipeline/plan/slice.ts';
@@ -36,6 +37,24 @@ export interface Draining extends CsnBounds {
   readonly shifted: readonly string[];
 }
 
+export interface SavedRelation extends Pick<Relation, 'kind'> {
+  /** Equal for two that do the same. */
+  readonly id: string;
+  readonly child: string;
+  readonly parent: string;
+  /** The attributes that it makes, and the table that holds them. */
+  readonly attributes: readonly string[];
+  readonly home: string;
+}
+
+/** The relations under which the links are made. */
+export interface SavedRelations {
+  readonly generation: string;
+  readonly all: readonly SavedRelation[];
+  /** One by which the configuration differed from those while changes were planned. */
+  readonly mixed?: SavedRelation;
+}
+
 export interface Totals {
   transactions: number;
   segments: number;
@@ -57,6 +76,7 @@ export interface SavedState {
   readonly passings?: readonly Passing[];
   readonly frontier: Frontier;
   readonly routing?: string;
+  readonly relations?: SavedRelations;
   readonly last?: TransactionHeader;
   readonly draining?: Draining;
   /** True if a trail that another waits for has been read since the last fence. */

@@ -1,8 +1,18 @@
 // The three ports in memory, as strict as AWS about what they take.
 import { actionOf } from '../../lib/backends/aws/expressions.ts';
-import { allows, bookByCommit, written } from '../../lib/backends/local/conditions.ts';
+import { allows, bookByCommit } from '../../lib/backends/local/conditions.ts';
 import { DYNAMODB } from '../../lib/base/limits.ts';
-import type { Booking, CommitResult, ItemRef, Items, Objects, ReadRange, Write } from '../../lib/base/ports.ts';
+import {
+  type Booking,
+  type CommitResult,
+  type ItemRef,
+  type Items,
+  LINKS_TABLE,
+  type Objects,
+  type ReadRange,
+  type Write,
+  written,
+} from '../../lib/base/ports.ts';
 import { itemBytes } from '../../lib/base/values/size.ts';
 import { type Row, spellRow } from '../../lib/base/values/value.ts';
 
@@ -139,6 +149,12 @@ export class MemoryItems implements Items {
     const ids = [...this.#table(table).keys()].filter((id) => id > from).sort();
     const page = ids.slice(0, limit).map((id) => this.#table(table).get(id));
     return { items: page.map(({ item }) => item), next: page.length === limit ? page.at(-1).key : undefined };
+  }
+
+  async members(id: string, limit: number, after = '') {
+    const own = this.itemsOf(LINKS_TABLE).filter((item) => item.id === id && item.member > after);
+    const items = own.sort((a, b) => (a.member < b.member ? -1 : 1)).slice(0, limit);
+    return { items, next: items.length === limit ? { id, member: items.at(-1).member } : undefined };
   }
 
   async identity(table: string) {

@@ -5,13 +5,25 @@ import {
   DescribeTableCommand,
   type DynamoDBClient,
   type KeysAndAttributes,
+  QueryCommand,
   ScanCommand,
+  type ScanOutput,
   TransactWriteItemsCommand,
   UpdateItemCommand,
 } from '@aws-sdk/client-dynamodb';
 import { TrailError } from '../../base/errors.ts';
 import { DYNAMODB } from '../../base/limits.ts';
-import type { Booking, CommitResult, ItemPage, ItemRef, Items, Runtime, Telemetry, Write } from '../../base/ports.ts';
+import {
+  type Booking,
+  type CommitResult,
+  type ItemPage,
+  type ItemRef,
+  type Items,
+  LINKS_TABLE,
+  type Runtime,
+  type Telemetry,
+  type Write,
+} from '../../base/ports.ts';
 import { fromAttributes } from '../../base/values/dynamodb-json.ts';
 import { type Row, spellRow } from '../../base/values/value.ts';
 import { Backoff, inBatches, nameOf } from './clients.ts';
@@ -86,13 +98,21 @@ export class DynamoItems implements Items {
 
   async scan(table: string, limit: number, after?: Row): Promise<ItemPage> {
     const input = { TableName: this.#tableOf(table), Limit: limit, ExclusiveStartKey: after && marshal(after) };
-    const page = await this.#call([{ table }], () =>
-      this.#client.send(new ScanCommand({ ...input, ConsistentRead: true })),
-    );
-    return {
-      items: (page.Items ?? []).map(fromAttributes),
-      next: page.LastEvaluatedKey && fromAttributes(page.LastEvaluatedKey),
-    };
+    const command = new ScanCommand({ ...input, ConsistentRead: true });
+    return pageOf(await this.#call([{ table }], () => this.#client.send(command)));
+  }
+
+  async members(id: string, limit: number, after?: string): Promise<ItemPage> {
+    const command = new QueryCommand({
+      TableName: this.#tableOf(LINKS_TABLE),
+      KeyConditionExpression: '#id = :id',
+      ExpressionAttributeNames: { '#id': 'id' },
+      ExpressionAttributeValues: marshal({ ':id': id }),
+      ExclusiveStartKey: after === undefined ? undefined : marshal({ id, member: after }),
+      Limit: limit,
+      ConsistentRead: true,
+    });
+    return pageOf(await this.#call([{ table: LINKS_TABLE }], () => this.#client.send(command)));
   }
 
   async identity(table: string): Promise<string> {
@@ -165,6 +185,10 @@ export class DynamoItems implements Items {
   #backoff(what: string): Backoff {
     return new Backoff(what, this.#ports.runtime);
   }
+}
+
+function pageOf({ Items = [], LastEvaluatedKey }: ScanOutput): ItemPage {
+  return { items: Items.map(fromAttributes), next: LastEvaluatedKey && fromAttributes(LastEvaluatedKey) };
 }
 
 /** Some of DynamoDB's messages quote the value at fault, which must stay out of logs. */

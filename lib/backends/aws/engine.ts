@@ -2,7 +2,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { TrailError } from '../../base/errors.ts';
 import type { Hooks } from '../../base/hooks.ts';
-import { type Items, STATE_TABLE, type Telemetry } from '../../base/ports.ts';
+import { type Items, LINKS_TABLE, STATE_TABLE, type Telemetry } from '../../base/ports.ts';
 import { systemRuntime } from '../../base/runtime.ts';
 import { tuningFor } from '../../base/tuning.ts';
 import { targetsOf } from '../../config/targets.ts';
@@ -20,6 +20,7 @@ const SETTINGS = 'settings';
 export function tableNamer(wiring: Wiring, { config, tables }: Bundled): (name: string) => string {
   const own = [...targetsOf(config).keys()].map((target) => [target, wiring.tablePrefix + target] as const);
   const names = new Map([...own, ...Object.entries({ ...tables, ...wiring.tables }), [STATE_TABLE, wiring.stateTable]]);
+  if (wiring.linksTable !== undefined) names.set(LINKS_TABLE, wiring.linksTable);
   return (name) => {
     const table = names.get(name);
     if (table === undefined)

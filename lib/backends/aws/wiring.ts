@@ -14,6 +14,8 @@ export interface Wiring {
   readonly bucket: string;
   readonly workBucket: string;
   readonly stateTable: string;
+  /** The first release has none. */
+  readonly linksTable?: string;
   readonly controlQueue: string;
   readonly applyQueue: string;
   /** The first release's output has none, and only the functions use it. */

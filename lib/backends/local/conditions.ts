@@ -1,5 +1,5 @@
 import type { Booking, ItemRef, Items, Write } from '../../base/ports.ts';
-import { columnOf, overlay, type Row, sameValue } from '../../base/values/value.ts';
+import { columnOf, type Row, sameValue } from '../../base/values/value.ts';
 
 /** True if the item, as it is, meets the write's condition. */
 export function allows({ condition }: Write, item: Row | undefined): boolean {
@@ -7,13 +7,6 @@ export function allows({ condition }: Write, item: Row | undefined): boolean {
   if (condition.exists !== (item !== undefined)) return false;
   for (const name in condition.equal) if (!sameValue(columnOf(item, name), condition.equal[name])) return false;
   return true;
-}
-
-/** The item as the write leaves it. */
-export function written(write: Write, item: Row | undefined): Row | undefined {
-  if (write.action === 'update') return overlay(item, write.set);
-  if (write.action === 'put') return write.item;
-  return write.action === 'check' ? item : undefined;
 }
 
 /** `Items.book` for a store that has no atomic sum, and few callers at once. */

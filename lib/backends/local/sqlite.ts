@@ -1,11 +1,20 @@
 import { setImmediate } from 'node:timers/promises';
 import Database from 'libsql';
 import { TrailError } from '../../base/errors.ts';
-import type { Booking, CommitResult, ItemPage, ItemRef, Items, Write } from '../../base/ports.ts';
+import {
+  type Booking,
+  type CommitResult,
+  type ItemPage,
+  type ItemRef,
+  type Items,
+  LINKS_TABLE,
+  type Write,
+  written,
+} from '../../base/ports.ts';
 import type { Row } from '../../base/values/value.ts';
 import { checkFormat, FORMAT_VERSION } from '../../base/version.ts';
 import type { KeySchema } from '../../config/targets.ts';
-import { allows, bookByCommit, written } from './conditions.ts';
+import { allows, bookByCommit } from './conditions.ts';
 
 const BUSY_MS = 60_000;
 /** A scan's page ends early past this, as DynamoDB's does, so that large items do not fill memory. */
@@ -70,19 +79,13 @@ export class SqliteItems implements Items {
 
   async scan(table: string, limit: number, after?: Row): Promise<ItemPage> {
     const name = this.#tables.get(table) ?? table;
-    const items: Row[] = [];
-    let from = after ? this.#idOf({ table, key: after }) : `${name}\t`;
-    for (let bytes = 0; items.length < limit && bytes < PAGE_BYTES; ) {
-      const wanted = Math.min(SCAN_BATCH, limit - items.length);
-      const rows = this.#statements.scan.all([from, `${name}\n`, wanted]) as [string, string][];
-      for (const [id, text] of rows) {
-        items.push(JSON.parse(text));
-        bytes += text.length;
-        from = id;
-      }
-      if (rows.length < wanted) return { items };
-    }
-    return { items, next: JSON.parse(from.slice(name.length + 1)) };
+    return this.#page(after ? this.#idOf({ table, key: after }) : `${name}\t`, `${name}\n`, limit);
+  }
+
+  async members(id: string, limit: number, after = ''): Promise<ItemPage> {
+    // The ids of one partition's items begin alike, up to the quote that opens `member`, and `#` follows the quote.
+    const start = this.#idOf({ table: LINKS_TABLE, key: { id, member: '' } }).slice(0, -'""}'.length);
+    return this.#page(after === '' ? start : `${start}${JSON.stringify(after)}}`, `${start}#`, limit);
   }
 
   async identity(table: string): Promise<string> {
@@ -125,6 +128,23 @@ export class SqliteItems implements Items {
       if (!String((error as { code?: string }).code).startsWith('SQLITE_BUSY')) throw error;
       throw new TrailError('unavailable', 'another process has held the local database for a minute');
     }
+  }
+
+  /** The items whose ids lie between these two. */
+  #page(after: string, before: string, limit: number): ItemPage {
+    const items: Row[] = [];
+    let from = after;
+    for (let bytes = 0; items.length < limit && bytes < PAGE_BYTES; ) {
+      const wanted = Math.min(SCAN_BATCH, limit - items.length);
+      const rows = this.#statements.scan.all([from, before, wanted]) as [string, string][];
+      for (const [id, text] of rows) {
+        items.push(JSON.parse(text));
+        bytes += text.length;
+        from = id;
+      }
+      if (rows.length < wanted) return { items };
+    }
+    return { items, next: JSON.parse(from.slice(from.indexOf('\t{') + 1)) };
   }
 
   #select(ids: readonly string[]): (Row | undefined)[] {

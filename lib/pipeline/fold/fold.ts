@@ -3,6 +3,7 @@ import type { Hooks } from '../../base/hooks.ts';
 import type { Tuning } from '../../base/tuning.ts';
 import type { ItemEffect } from '../map/effect.ts';
 import { isItemEffect, isRowEffect } from '../map/effect.ts';
+import { checkCounted, leaveLinks } from '../relate/untied.ts';
 import { foldCaptured, foldSkippedCaptured } from './captured-fold.ts';
 import type { FoldContext } from './context.ts';
 import type { WorkingItems } from './item.ts';
@@ -73,8 +74,12 @@ function foldEffect(effect: ItemEffect, context: FoldContext): Finding[] {
     case 'shelve':
     case 'unshelve':
       return foldShelf(effect, context);
-    default:
-      return foldRow(effect, context);
+    default: {
+      if (!context.rules.precedesRelink) checkCounted(effect, context);
+      const findings = foldRow(effect, context);
+      leaveLinks(effect, context);
+      return findings;
+    }
   }
 }
 

@@ -1,32 +1,47 @@
 import { TrailError } from '../../base/errors.ts';
 import { DYNAMODB } from '../../base/limits.ts';
-import type { ItemRef, Items } from '../../base/ports.ts';
+import type { ItemRef, Items, Write } from '../../base/ports.ts';
 import { itemBytes } from '../../base/values/size.ts';
 import type { Row } from '../../base/values/value.ts';
 import type { TableDescriptor } from '../map/descriptor.ts';
 import { itemId } from '../map/effect.ts';
-import { itemKeyOf } from '../map/item-key.ts';
+import { itemKeyOf, keyTextOf } from '../map/item-key.ts';
+import { holderOf } from '../map/link-id.ts';
+import type { Family } from '../relate/family.ts';
+import { LINKS, linkItemId, linkKeyOf, WorkingLink } from '../relate/link.ts';
 import type { ItemPosition } from './position.ts';
 import { MOST_ID_BYTES, parsePosition } from './position.ts';
-import { type ItemRow, rowsIn, type Stamp, stampOf } from './stamp.ts';
+import { type ItemRow, rowsIn, type Stamp, stampOf, type Ties } from './stamp.ts';
 
 /** Room for `_trail`, but for its source table, its marks and its other rows. */
 const STAMP_BYTES = 140 + 2 * MOST_ID_BYTES;
 const MARK_BYTES = 10;
 
 /** Items as they were read, by `itemId`. Undefined is an item that is not there. */
-export type ItemsRead = ReadonlyMap<string, Row | undefined>;
+export type ItemsRead = Map<string, Row | undefined>;
 
 export type ItemKey = readonly [table: TableDescriptor, key: string];
 
-export async function readItems(items: Items, keys: Iterable<ItemKey>): Promise<ItemsRead> {
+/** The item in which a row is stored. For an embedded row that is a link. */
+export function storedKeyOf(row: ItemKey): ItemKey {
+  return row[0].isEmbedded ? [LINKS, linkKeyOf(holderOf(row[1]))] : row;
+}
+
+/** Adds to `read` the items that it lacks, and returns it. */
+export async function readItems(
+  items: Items,
+  keys: Iterable<ItemKey>,
+  read: ItemsRead = new Map(),
+): Promise<ItemsRead> {
   const refs = new Map<string, ItemRef>();
-  for (const [{ target, keySchema }, key] of keys) {
+  for (const row of keys) {
+    const [{ target, keySchema }, key] = storedKeyOf(row);
     const id = itemId(target, key);
-    if (!refs.has(id)) refs.set(id, { table: target, key: itemKeyOf(keySchema, key) });
+    if (!refs.has(id) && !read.has(id)) refs.set(id, { table: target, key: itemKeyOf(keySchema, key) });
   }
   const found = refs.size > 0 ? await items.get([...refs.values()]) : [];
-  return new Map([...refs.keys()].map((id, index) => [id, found[index]]));
+  for (const [index, id] of [...refs.keys()].entries()) read.set(id, found[index]);
+  return read;
 }
 
 /** One item during a fold: as it was read, and the rows that it now holds, oldest first. Each row has the item's key. */
@@ -34,6 +49,7 @@ export class WorkingItem {
   readonly id: string;
   readonly table: TableDescriptor;
   readonly key: Row;
+  readonly keyText: string;
   readonly stored: Row | undefined;
   readonly stamp: Stamp | undefined;
   readonly storedRows: readonly ItemRow[];
@@ -45,6 +61,9 @@ export class WorkingItem {
   position: ItemPosition | undefined;
   /** True once a row has come to it, which may be a new one with the values of the old. */
   hasArrival = false;
+  ties: Ties | undefined;
+  /** Set if it is to be brought into line with the links though its rows have not changed: in its `copies`, or in `all`. */
+  visit: 'copies' | 'all' | undefined;
   /** An upper bound on the item's size, once it has been changed. */
   bytes = 0;
   /** The attributes on which the outcome depends, beside those that it writes. */
@@ -62,10 +81,12 @@ export class WorkingItem {
     this.id = itemId(table.target, key);
     this.table = table;
     this.key = itemKeyOf(table.keySchema, key);
+    this.keyText = key;
     this.stored = stored;
     this.stamp = stampOf(stored);
     this.storedRows = stored ? rowsIn(stored, this.stamp) : [];
     this.rows = this.storedRows;
+    this.ties = this.stamp?.r;
     this.duplicates = this.stamp?.dup === 1;
     this.source = this.stamp?.src ?? table.source;
   }
@@ -94,6 +115,7 @@ export class WorkingItem {
     const bytes =
       itemBytes(rows[0]?.values) +
       others +
+      (this.ties ? Buffer.byteLength(JSON.stringify(this.ties)) : 0) +
       STAMP_BYTES +
       this.table.source.length * 3 +
       this.table.marks.length * MARK_BYTES;
@@ -115,18 +137,29 @@ export class WorkingItem {
       this.position = { ...position, timeMs, csn, xid };
     } else this.position = position;
   }
+
+  /** The same for rows that differ only in derived attributes. That is no change at the source, so the position stays. */
+  amend(rows: readonly ItemRow[]): void {
+    this.bytes = this.measure(rows);
+    this.rows = rows;
+  }
 }
 
-/** The items that a fold has touched. */
+/** The items and links that a fold has touched. */
 export class WorkingItems {
   /** Where the change stands that is being folded. The items that it fills take that position. */
   position: ItemPosition | undefined;
+  /** Undefined where no relation has ever been configured. */
+  readonly family: Family | undefined;
   readonly touched = new Map<string, WorkingItem>();
+  readonly links = new Map<string, WorkingLink>();
+  readonly rowLinks = new Map<string, Write>();
   readonly #read: ItemsRead;
   readonly #refused: ReadonlyMap<string, TrailError>;
 
   /** `refused` are items that turned out not to be writable, so that the change at fault can be found. */
-  constructor(read: ItemsRead, refused: ReadonlyMap<string, TrailError> = new Map()) {
+  constructor(read: ItemsRead, family?: Family, refused: ReadonlyMap<string, TrailError> = new Map()) {
+    this.family = family;
     this.#read = read;
     this.#refused = refused;
   }
@@ -137,10 +170,29 @@ export class WorkingItems {
     if (!item) {
       const refusal = this.#refused.get(id);
       if (refusal) throw new TrailError(refusal.kind, refusal.message);
-      if (!this.#read.has(id)) throw new Error('a fold reached an item that was not read');
-      item = new WorkingItem(table, key, this.#read.get(id), this);
+      const holder = table.isEmbedded ? this.link(holderOf(key)) : undefined;
+      if (holder) holder.relied = 'all';
+      item = new WorkingItem(table, key, holder ? holder.rows.get(key) : this.#stored(id), this);
       this.touched.set(id, item);
     }
     return item;
+  }
+
+  link(id: string): WorkingLink {
+    let link = this.links.get(id);
+    if (!link) {
+      link = new WorkingLink(id, this.#stored(linkItemId(id)), this.family?.generation);
+      this.links.set(id, link);
+    }
+    return link;
+  }
+
+  addRowLink(write: Write): void {
+    this.rowLinks.set(itemId(write.table, keyTextOf(LINKS.keySchema, write.key)), write);
+  }
+
+  #stored(id: string): Row | undefined {
+    if (!this.#read.has(id)) throw new Error('a fold reached an item that was not read');
+    return this.#read.get(id);
   }
 }

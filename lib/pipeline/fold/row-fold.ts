@@ -11,6 +11,7 @@ import {
 } from '../map/effect.ts';
 import { runRowHook } from '../map/hook.ts';
 import { hasDefaultKey, recompute } from '../map/item-key.ts';
+import { checkInputs } from '../relate/untied.ts';
 import { checkStorable } from '../schema/types.ts';
 import type { FoldContext } from './context.ts';
 import type { WorkingItem } from './item.ts';
@@ -259,6 +260,7 @@ class RowFold {
     const effect = this.#effect;
     const { owner = current?.owner } = this.#context.table;
     const values = this.#finish(this.#afterHook(proposed, current));
+    checkInputs(this.#context.table, proposed, values);
     return { values, count: 1, owner, partition: effect.partition, marks: this.#marksOf(current, gained) };
   }
 

@@ -11,6 +11,8 @@ export interface ItemRules extends Rules {
   readonly needsLatest: boolean;
   /** True at two sites with no `latest`. Nothing could then pick the same winner at both, so no rule may pick one. */
   readonly hasNoWinner?: boolean;
+  /** True if every total is about to be worked out afresh, so that it does not matter what the links hold. */
+  readonly precedesRelink?: boolean;
 }
 
 const NO_WINNER = { hasNoWinner: true, insertExists: 'abend', updateMismatch: 'abend' } as const;
@@ -18,7 +20,12 @@ const NO_WINNER = { hasNoWinner: true, insertExists: 'abend', updateMismatch: 'a
 /** What the operator has asked for. */
 export interface Orders {
   readonly skips: readonly string[];
-  readonly lenient?: { readonly throughId: number; readonly table?: string; readonly discards: boolean };
+  readonly lenient?: {
+    readonly throughId: number;
+    readonly table?: string;
+    readonly discards: boolean;
+    readonly relinks?: boolean;
+  };
 }
 
 export function transactionName({ id }: TransactionHeader): string {
@@ -41,7 +48,23 @@ export class Rulebook {
     return this.#orders.skips.length > 0 && this.#orders.skips.includes(transactionName(header));
   }
 
+  precedesRelink({ id }: TransactionHeader): boolean {
+    const { lenient } = this.#orders;
+    return lenient?.relinks === true && id <= lenient.throughId;
+  }
+
+  /** True if a replay from the start is to follow, which must not be kept from running by what it is meant to mend. */
+  precedesRefill(header: TransactionHeader): boolean {
+    return this.precedesRelink(header) && this.#orders.lenient?.discards === true;
+  }
+
   of(table: TableDescriptor, preset: SegmentNote['preset'], header: TransactionHeader): ItemRules {
+    const rules = this.#inReplay(table, preset, header);
+    if (!table.relations || !this.precedesRelink(header)) return rules;
+    return { ...rules, precedesRelink: true, onError: this.precedesRefill(header) ? 'discard' : rules.onError };
+  }
+
+  #inReplay(table: TableDescriptor, preset: SegmentNote['preset'], header: TransactionHeader): ItemRules {
     let rules = this.#known[preset].get(table);
     if (!rules) {
       rules = this.#resolve(table, preset);

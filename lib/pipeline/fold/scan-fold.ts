@@ -2,7 +2,7 @@ import { TrailError } from '../../base/errors.ts';
 import { columnOf, overlay, type Row } from '../../base/values/value.ts';
 import { compareCsns } from '../formats/csn.ts';
 import { keyAttributesOf, type TableDescriptor } from '../map/descriptor.ts';
-import type { AlterEffect, ScanEffect, TruncateEffect } from '../map/effect.ts';
+import type { AlterEffect, RelinkEffect, ScanEffect, TruncateEffect } from '../map/effect.ts';
 import { hasDefaultKey, keylessKey, keyTextOf, recompute } from '../map/item-key.ts';
 import { mayOwn, ownersOf } from '../map/ownership.ts';
 import type { Alteration } from '../schema/table-state.ts';
@@ -34,6 +34,7 @@ export function concerns(
   if (effect.type === 'truncate' && effect.isLate && followsTruncate(stamp, own) === true) return false;
   if (effect.type === 'collapse') return stamp.dup !== 1 && stamp.more !== undefined && isItemOf(table, item);
   if (effect.type === 'inspect') return rowsIn(item, stamp).some((row) => isMarked(row, effect.mark));
+  if (effect.type === 'relink') return rowsIn(item, stamp).some((row) => holdsRetired(effect, table, row));
   const hasHadIt =
     effect.type === 'alter' &&
     effect.isCatchUp &&
@@ -67,6 +68,7 @@ export function foldScanned(effect: ScanEffect, context: FoldContext, stored: Ro
     throw new TrailError('ambiguous', message, { remedy: SKIP_AND_REPAIR });
   }
   if (effect.type === 'collapse') item.fill(collapse(context, item.rows, findings));
+  else if (effect.type === 'relink') item.amend(item.rows.map((row) => withoutRetired(effect, table, row)));
   else if (effect.type === 'truncate')
     item.fill(
       item.rows.filter((row) => !isTaken(effect, table, row)),
@@ -143,6 +145,16 @@ function altered(row: ItemRow, alteration: Alteration, table: TableDescriptor): 
     if (!isNewer) image = { ...image, [to]: value };
   }
   return recompute(table, overlay(values, image));
+}
+
+function holdsRetired({ retired }: RelinkEffect, table: TableDescriptor, row: ItemRow): boolean {
+  return mayOwn(table, row) && retired.some((name) => columnOf(row.values, name) !== undefined);
+}
+
+function withoutRetired(effect: RelinkEffect, table: TableDescriptor, row: ItemRow): ItemRow {
+  if (!holdsRetired(effect, table, row)) return row;
+  const image = Object.fromEntries(effect.retired.map((name) => [name, null]));
+  return { ...row, values: recompute(table, overlay(row.values, image)) };
 }
 
 function isMarked({ marks }: ItemRow, mark: string | undefined): boolean {

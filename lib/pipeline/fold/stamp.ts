@@ -25,6 +25,18 @@ interface RowNotes {
   readonly k?: readonly string[];
 }
 
+/** What an item has given to links. */
+export interface Ties {
+  /** The generation of the links. */
+  readonly g: string;
+  /** The link of which it is the parent, and a digest of the values that are copied from it. */
+  readonly p?: readonly [link: string, digest: string];
+  /** What it adds to each link's totals. */
+  readonly a?: readonly (readonly [link: string, amounts: Row])[];
+  /** The links that it copies from, under each of which it has a row link. */
+  readonly l?: readonly string[];
+}
+
 /** What `_trail` holds, as JSON. Its names are short because every item pays for them. */
 export interface Stamp extends RowNotes {
   readonly v: number;
@@ -41,6 +53,7 @@ export interface Stamp extends RowNotes {
   readonly n?: number;
   /** The item's other rows, each with its count. */
   readonly more?: readonly (readonly [row: Row, count: number, notes?: RowNotes])[];
+  readonly r?: Ties;
   /** An applier is about to delete the item. It is the hash of that delete, so any other write makes it void. */
   readonly gone?: number;
 }

@@ -5,9 +5,12 @@ import { imagesOf, isItemEffect, isShelfEffect, secondKeyOf } from '../map/effec
 import { itemKeyOf } from '../map/item-key.ts';
 import { SHELVES } from '../map/shelf.ts';
 import type { PlanLookups, PlannedPart, PlannedStep, SegmentNote } from '../plan/slice.ts';
+import type { Family } from '../relate/family.ts';
 import type { ItemKey } from './item.ts';
 import type { ItemPosition } from './position.ts';
 import type { ConflictRecord, Finding } from './record.ts';
+
+const OWN_EFFECTS = new Set<Effect['type']>(['collapse', 'inspect', 'relink', 'spread', 'shelve', 'unshelve']);
 
 /** An effect with all that it refers to. */
 export interface Task<Kind extends Effect = Effect> {
@@ -16,14 +19,15 @@ export interface Task<Kind extends Effect = Effect> {
   readonly table: TableDescriptor;
   readonly note: SegmentNote;
   readonly deployment: string | undefined;
+  readonly family?: Family;
 }
 
-export function tasksOf({ parts }: PlannedStep, { tables, segments, deployment }: PlanLookups): Task[] {
+export function tasksOf({ parts }: PlannedStep, { tables, segments, deployment, families }: PlanLookups): Task[] {
   const tasks: Task[] = [];
   for (const part of parts) {
     for (const effect of part.effects) {
       const [table, note] = [tables[effect.table] as TableDescriptor, segments[effect.segment] as SegmentNote];
-      tasks.push({ effect, part, table, note, deployment });
+      tasks.push({ effect, part, table, note, deployment, family: families?.[effect.family ?? 0] });
     }
   }
   return tasks;
@@ -48,7 +52,7 @@ export function positionOf({ effect, part, table, deployment }: Task): ItemPosit
 
 /** False for what the coordinator adds to a trail's own changes. */
 export function isChange({ effect }: Task): boolean {
-  return effect.type !== 'collapse' && effect.type !== 'inspect' && !isShelfEffect(effect);
+  return !OWN_EFFECTS.has(effect.type);
 }
 
 export function placeOf({

@@ -1,12 +1,14 @@
 import { TrailError } from '../../base/errors.ts';
 import { DYNAMODB } from '../../base/limits.ts';
-import type { Condition, Write } from '../../base/ports.ts';
+import { type Condition, type Write, written } from '../../base/ports.ts';
 import { itemBytes } from '../../base/values/size.ts';
 import { columnOf, difference, type Row, setColumn } from '../../base/values/value.ts';
 import { TRAIL_ATTRIBUTE } from '../../config/targets.ts';
 import { attributesOf } from '../map/descriptor.ts';
 import { SHELVES } from '../map/shelf.ts';
-import type { WorkingItem } from './item.ts';
+import { linkItemId } from '../relate/link.ts';
+import { digestOf, sameTies } from '../relate/ties.ts';
+import type { ItemsRead, WorkingItem, WorkingItems } from './item.ts';
 import { parsePosition, printPosition } from './position.ts';
 import { hashOfDelete, hashOfWrite, rowFields, STAMP_VERSION, type Stamp } from './stamp.ts';
 
@@ -17,6 +19,17 @@ const MOST_CLAUSES = DYNAMODB.expressionOperators / 2 - 1;
 /** Left for the checkpoint. */
 const RESERVED_BYTES = 64 * 1024;
 
+/** A parent's new values, which have yet to reach the rows that copy them. */
+export interface Spread {
+  readonly link: string;
+  /** The digest of those values. Once the link has another, a later spread has taken this one's place. */
+  readonly copied?: string;
+  /** The last row link that has been dealt with. */
+  readonly after?: string;
+  /** True once its step has ended without it, so that it goes on in steps of its own. */
+  readonly isDeferred?: boolean;
+}
+
 /** The net effect of a fold: one write for each item, however often it changed. */
 export interface NetWrites {
   readonly writes: Write[];
@@ -25,12 +38,18 @@ export interface NetWrites {
   readonly rowsWritten: number;
   readonly writeUnits: number;
   readonly doubled: number;
+  readonly spreads: Spread[];
   readonly isTooLarge: boolean;
   /** True if these only mark the items that are about to be deleted, so the fold has yet to be committed. */
   readonly onlyMarks: boolean;
   /** An item that cannot be written without the risk of erasing an application's write. */
   readonly refused?: readonly [id: string, error: TrailError];
 }
+
+export const NO_WRITES: NetWrites = {
+  ...{ writes: [], ids: [], spreads: [] },
+  ...{ rowsWritten: 0, writeUnits: 0, doubled: 0, isTooLarge: false, onlyMarks: false },
+};
 
 export interface WriteContext {
   /** For the items' stamps. */
@@ -41,26 +60,52 @@ export interface WriteContext {
   readonly onlyChecks?: boolean;
 }
 
-export function netWrites(items: Iterable<WorkingItem>, context: WriteContext): NetWrites {
-  const all = [...items];
+export function netWrites({ touched, links, rowLinks }: WorkingItems, context: WriteContext): NetWrites {
+  const all = [...touched.values()];
   const unmarked = context.hasSite && !context.onlyChecks ? all.filter(needsMark) : [];
   const onlyMarks = unmarked.length > 0;
   const net = { writes: [] as Write[], ids: [] as string[], rowsWritten: 0, writeUnits: 0, doubled: 0, onlyMarks };
+  const spreads: Spread[] = [];
   let refused: NetWrites['refused'];
   let bytes = 0;
-  for (const working of onlyMarks ? unmarked : all) {
-    const { write, isExact } = onlyMarks ? markOf(working, context) : writeOf(working, context);
-    if (!isExact && context.hasSite && !context.onlyChecks) refused ??= [working.id, tooWide(working)];
-    const size = Math.max(itemBytes(working.stored), write.action === 'put' ? itemBytes(write.item) : working.bytes, 1);
+  const add = (id: string, write: Write, stored?: Row, leastBytes = 0): void => {
+    const size = Math.max(itemBytes(stored), write.action === 'put' ? itemBytes(write.item) : leastBytes, 1);
     bytes += size + itemBytes(write.condition?.equal);
     net.writes.push(write);
-    net.ids.push(working.id);
+    net.ids.push(id);
     net.writeUnits += transactionUnits(size);
-    if (write.action === 'check' || onlyMarks) continue;
-    if (working.table !== SHELVES) net.rowsWritten++;
-    net.doubled += working.doubled;
+  };
+  for (const working of onlyMarks ? unmarked : all) {
+    if (!onlyMarks && !context.onlyChecks) net.doubled += working.doubled;
+    // An embedded row is written with its link.
+    if (working.table.isEmbedded) continue;
+    const { write, isExact } = onlyMarks ? markOf(working, context) : writeOf(working, context);
+    if (!isExact && context.hasSite && !context.onlyChecks) refused ??= [working.id, tooWide(working)];
+    add(working.id, write, working.stored, working.bytes);
+    if (write.action !== 'check' && !onlyMarks && working.table !== SHELVES) net.rowsWritten++;
   }
-  return { ...net, refused, isTooLarge: bytes > DYNAMODB.transactionBytes - RESERVED_BYTES };
+  for (const link of links.values()) {
+    const write = link.write(context.id, context.onlyChecks);
+    if (write) add(linkItemId(link.id), write, link.stored);
+    if (link.hasNewValues && !context.onlyChecks) spreads.push({ link: link.id, copied: digestOf(link.values) });
+  }
+  for (const [id, write] of context.onlyChecks ? [] : rowLinks) add(id, write);
+  const isTooLarge =
+    bytes > DYNAMODB.transactionBytes - RESERVED_BYTES || net.writes.length >= DYNAMODB.transactionActions;
+  return { ...net, spreads, refused, isTooLarge };
+}
+
+/** The item as its write would leave it. It is `stored` itself if there would be none. */
+export function itemAfter(working: WorkingItem, context: WriteContext): Row | undefined {
+  return written(writeOf(working, context).write, working.stored);
+}
+
+/** Brings the items that were read up to date with writes that have committed. */
+export function applyWrites(read: ItemsRead, { writes, ids }: NetWrites): void {
+  for (const [index, write] of writes.entries()) {
+    const id = ids[index] as string;
+    if (read.has(id)) read.set(id, written(write, read.get(id)));
+  }
 }
 
 export function transactionUnits(bytes: number): number {
@@ -93,8 +138,8 @@ function writeOf(working: WorkingItem, context: WriteContext): { write: Write; i
 }
 
 /** True if `_trail` must change, though no attribute does. */
-function needsStamp({ stamp, rows, storedRows, source, position, hasArrival }: WorkingItem): boolean {
-  if (stamp?.gone !== undefined) return true;
+function needsStamp({ stamp, rows, storedRows, source, position, hasArrival, ties }: WorkingItem): boolean {
+  if (stamp?.gone !== undefined || !sameTies(ties, stamp?.r)) return true;
   if (rows === storedRows) return false;
   // A truncate that comes late goes by the CSN.
   if (hasArrival && position?.csn !== undefined && position.csn !== parsePosition(stamp?.p, position.deployment)?.csn)
@@ -126,9 +171,11 @@ function conditionOf(working: WorkingItem, stored: Row, changed: Row): { conditi
   return { condition: { exists: true, equal: isExact ? equal : stamp }, isExact };
 }
 
-function stampText({ rows, duplicates, source, position }: WorkingItem, { id }: WriteContext, h: number): string {
-  const p = position && printPosition(position);
-  const stamp: Stamp = { v: STAMP_VERSION, id, src: source, h, p, dup: duplicates ? 1 : undefined, ...rowFields(rows) };
+function stampText(working: WorkingItem, { id }: WriteContext, h: number): string {
+  const { rows, duplicates, source, position, ties } = working;
+  const p = position ? printPosition(position) : working.stamp?.p;
+  const dup = duplicates ? 1 : undefined;
+  const stamp: Stamp = { v: STAMP_VERSION, id, src: source, h, p, dup, ...rowFields(rows), r: ties };
   return JSON.stringify(stamp);
 }
 

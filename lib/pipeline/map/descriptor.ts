@@ -21,6 +21,35 @@ export interface Claim {
   readonly attributes: readonly string[];
 }
 
+/** A parent table, and the attributes of a child's row that hold its key. */
+interface ToParent {
+  readonly parent: string;
+  readonly by: readonly string[];
+}
+
+/** An attribute, and the parent's column that it holds, as `copy` names it. */
+interface Copy {
+  readonly attribute: string;
+  readonly column: string;
+}
+
+/** An entry's part in `embed`, `aggregate` and `lookup`. */
+export interface Relations {
+  /** A total that sums nothing is a count. */
+  readonly aggregates: readonly (ToParent & {
+    readonly totals: readonly { readonly attribute: string; readonly summed?: string }[];
+  })[];
+  readonly lookups: readonly (ToParent & { readonly copies: readonly Copy[] })[];
+  readonly asParent?: {
+    readonly name: string;
+    readonly key: readonly string[];
+    readonly copied: readonly Copy[];
+    readonly totals: readonly string[];
+    /** Each list, and the entry whose rows it holds. */
+    readonly lists: readonly { readonly attribute: string; readonly owner: string }[];
+  };
+}
+
 /** All that an applier needs of one table's mapping. It is frozen in the plan, and names target attributes. */
 export interface TableDescriptor {
   readonly source: string;
@@ -42,6 +71,9 @@ export interface TableDescriptor {
   readonly rowKey: readonly string[];
   readonly isKeyless: boolean;
   readonly computed: readonly Computed[];
+  /** True if its rows are kept in their parents' links, and have no items in the target. */
+  readonly isEmbedded?: boolean;
+  readonly relations?: Relations;
   /** Further columns, each kept under its own name, which belong with `attributes` and with a keyless `rowKey`. */
   readonly added?: NameList;
   /** Further attributes that belong with those of `claims`. */
@@ -62,6 +94,23 @@ export function attributesOf({ attributes, added }: TableDescriptor): string[] {
 /** The attributes by which a row is found. */
 export function keyAttributesOf({ rowKey, isKeyless, added }: TableDescriptor): readonly string[] {
   return isKeyless && added ? rowKey.concat(added.toArray()) : rowKey;
+}
+
+/** Stands for a table of Trailrunner's own, so that its items can be read as a target's are. */
+export function bookkeepingTable(target: string, keySchema: KeySchema): TableDescriptor {
+  const nothing = { claims: [], marks: [], attributes: {}, rowKey: [], computed: [] };
+  return { source: '', target, keySchema, entry: 0, version: 0, isKeyless: false, ...nothing };
+}
+
+/** The attributes whose values relations go by. */
+export function inputAttributesOf({ relations }: TableDescriptor): string[] {
+  if (!relations) return [];
+  const { aggregates, lookups, asParent } = relations;
+  return [
+    ...[...aggregates, ...lookups].flatMap(({ by }) => by),
+    ...aggregates.flatMap(({ totals }) => totals.flatMap(({ summed }) => summed ?? [])),
+    ...(asParent ? [...asParent.key, ...asParent.copied.map(({ attribute }) => attribute)] : []),
+  ];
 }
 
 /** The mark of a row that a replay has written whole, and that of one of which it has only some columns. */

@@ -6,12 +6,23 @@ import type { Alteration } from '../schema/table-state.ts';
 interface Located {
   table: number;
   segment: number;
+  /** The same for the related tables as they are at this effect. Absent for the first. */
+  family?: number;
   readonly line: number;
+}
+
+/** The links that a change's images name: its row's own, those that it adds to, and those that it copies from. */
+export interface LinksNamed {
+  readonly own?: readonly string[];
+  readonly into?: readonly string[];
+  readonly from?: readonly string[];
 }
 
 interface OnItem extends Located {
   /** The item, as `itemKeyOf` reads it. */
   readonly key: string;
+  /** The plan orders the effect against all others that write these. */
+  readonly links?: LinksNamed;
 }
 
 /**
@@ -137,8 +148,20 @@ export interface InspectEffect extends Located {
   readonly mark: string;
 }
 
+/** Makes an entry's links and derived attributes afresh from its items. */
+export interface RelinkEffect extends Located {
+  readonly type: 'relink';
+  /** The attributes of relations that the configuration no longer has. */
+  readonly retired: readonly string[];
+}
+
 /** Those that go through a whole target. */
-export type ScanEffect = TruncateEffect | AlterEffect | CollapseEffect | InspectEffect;
+export type ScanEffect = TruncateEffect | AlterEffect | CollapseEffect | InspectEffect | RelinkEffect;
+
+/** Goes on with the spreads that its thread has deferred. */
+export interface SpreadEffect extends Located {
+  readonly type: 'spread';
+}
 
 /** A change that the coordinator left out. An applier records it, so that it is recorded exactly once. */
 export interface DiscardEffect extends Located {
@@ -156,7 +179,9 @@ export interface MarkEffect extends Located {
 }
 
 /** What a change does to a target. */
-export type Effect = ItemEffect | ScanEffect | DiscardEffect | MarkEffect;
+export type Effect = ItemEffect | ScanEffect | SpreadEffect | DiscardEffect | MarkEffect;
+
+const SCAN_TYPES = new Set<Effect['type']>(['truncate', 'alter', 'collapse', 'inspect', 'relink']);
 
 export function isItemEffect(effect: Effect): effect is ItemEffect {
   return 'key' in effect;
@@ -167,9 +192,7 @@ export function isRowEffect(effect: Effect): effect is RowEffect {
 }
 
 export function isScanEffect(effect: Effect): effect is ScanEffect {
-  return (
-    effect.type === 'truncate' || effect.type === 'alter' || effect.type === 'collapse' || effect.type === 'inspect'
-  );
+  return SCAN_TYPES.has(effect.type);
 }
 
 export function isShelfEffect(effect: Effect): effect is ShelfEffect {

@@ -1,6 +1,7 @@
 import { TrailError } from '../../base/errors.ts';
 import type { Telemetry } from '../../base/ports.ts';
 import { isWildcard } from '../../config/names.ts';
+import { inputColumns } from '../../config/relations.ts';
 import { rulesOf } from '../../config/rules.ts';
 import type { Config } from '../../config/schema.ts';
 import type { RowChange } from '../formats/event.ts';
@@ -43,7 +44,11 @@ export class EntryChecks {
     if (isWildcard(entry.source)) return;
     const { delta = [], latest = [] } = typeof entry.conflicts === 'object' ? entry.conflicts : {};
     const lists = [entry.drop, entry.columns, entry.lobs, entry.thread?.by, delta, latest, entry.uniqueKeys?.flat()];
-    const names = [...lists.flatMap((list) => list ?? []), ...Object.keys({ ...entry.types, ...entry.rename })];
+    const names = [
+      ...lists.flatMap((list) => list ?? []),
+      ...Object.keys({ ...entry.types, ...entry.rename }),
+      ...inputColumns(this.#config, entry),
+    ];
     for (const name of new Set(names.filter((one) => !columns.isKnown(columns.find(one))))) {
       this.#telemetry.warn(`the configuration names the column ${name}, which ${table.state.source} has not shown`);
     }
@@ -55,7 +60,8 @@ export class EntryChecks {
     const column = itemKeyColumns.find((name) => !sortedKey.includes(name));
     if (column === undefined || isKeyless || this.#mayMove.has(mapping)) return;
     const message = `this topic shows no old values, so a change of ${column} would give a row of ${state.source} a second item`;
-    const remedy = `Take ${column} out of the \`item\` keys. If it never changes, set the trail's \`format: jsonl\`.`;
+    const setting = mapping.entry.embed ? '`embed.by`' : 'the `item` keys';
+    const remedy = `Take ${column} out of ${setting}. If it never changes, set the trail's \`format: jsonl\`.`;
     // A table that the first release filled in this way may be right, and must go on.
     if (!state.inherited) throw new TrailError('ambiguous', message, { remedy });
     this.#mayMove.add(mapping);

@@ -1,5 +1,7 @@
 // A trail's name for a table can fit two tables of the source: it leaves the database out, and letter case is ignored.
+
 import { TrailError } from '../../base/errors.ts';
+import { homeOf } from '../../config/entry.ts';
 import { sameName } from '../../config/names.ts';
 import { type FolderTable, folderTableOf } from '../formats/dms-folders.ts';
 import { type Change, isRowChange } from '../formats/event.ts';
@@ -93,7 +95,7 @@ export class Identities {
     const isLong = this.#tables.nameOf(name, database) !== name;
     const former = this.#tables.filledAs(isLong ? name : `${database}.${name}`).find(({ state }) => {
       const databases = databasesOf(state, byFolder);
-      const isShared = state.filled.some(({ target }) => table.entries.some((entry) => entry.target === target));
+      const isShared = state.filled.some(({ target }) => table.entries.some((entry) => homeOf(entry) === target));
       // An earlier release kept no database, so what it filled may be of any.
       return isShared && (databases.includes(database) || (isLong && databases.length === 0));
     });

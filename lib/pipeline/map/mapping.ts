@@ -1,6 +1,8 @@
 import { TrailError } from '../../base/errors.ts';
 import type { Row } from '../../base/values/value.ts';
-import { computedAttributes, itemKeysOf, ownerOf } from '../../config/entry.ts';
+import { computedAttributes, homeOf, itemKeysOf, ownerOf } from '../../config/entry.ts';
+import { derivedAttributes, relationsWith } from '../../config/relations.ts';
+import type { Config } from '../../config/schema.ts';
 import type { KeyAttribute, TableSettings } from '../../config/table-settings.ts';
 import { keySchemaOf } from '../../config/targets.ts';
 import { parseTemplate, placeholdersOf } from '../../config/template.ts';
@@ -16,6 +18,7 @@ import {
   type TableDescriptor,
   type Widening,
 } from './descriptor.ts';
+import { Related } from './related.ts';
 import { Filter } from './where.ts';
 
 /** A transaction's effects keep their mappings, so a mapping keeps none of the lists that grow with a table's columns. */
@@ -34,23 +37,30 @@ export class Mapping {
   readonly sortedKey: readonly string[];
   /** The templates of the `item` keys, on source columns. None for the default key. */
   readonly itemKeys: readonly Computed[];
+  /** The columns of those templates or, for an embedded row, those that say which parent holds it. */
   readonly itemKeyColumns: readonly string[];
+  /** Undefined if the entry is neither a child nor a parent. */
+  readonly related: Related | undefined;
+  /** The attributes that relations give its rows. */
+  readonly derived: readonly string[];
   /** The columns that have appeared with no DDL, and whose value in older rows is not known yet. */
   readonly unanswered: readonly OpenColumn[];
   readonly filling: Filling;
   readonly speltSource: string;
   readonly #lobs: readonly string[];
-  readonly #family: readonly Mapping[];
+  /** Those of all the source's entries. */
+  readonly #all: readonly Mapping[];
   #descriptor: TableDescriptor | undefined;
 
-  static allOf(state: TableState, entries: readonly TableSettings[]): Mapping[] {
-    const family: Mapping[] = [];
-    for (const entry of entries) family.push(new Mapping(state, entry, family));
-    return family;
+  static allOf(state: TableState, entries: readonly TableSettings[], config: Config): Mapping[] {
+    const all: Mapping[] = [];
+    for (const entry of entries) all.push(new Mapping(state, entry, config, all));
+    return all;
   }
 
-  private constructor(state: TableState, entry: TableSettings, family: readonly Mapping[]) {
-    const columns = new Columns(state, entry);
+  private constructor(state: TableState, entry: TableSettings, config: Config, all: readonly Mapping[]) {
+    this.derived = derivedAttributes(config, entry);
+    const columns = new Columns(state, entry, this.derived);
     this.entry = entry;
     this.owner = ownerOf(entry);
     const { source, schema, version, replayMark, logsWholeRows, leftovers } = state;
@@ -63,11 +73,15 @@ export class Mapping {
       compareText(columns.firstNameOf(a), columns.firstNameOf(b)),
     );
     this.itemKeys = itemKeysOf(entry).map((key) => compile(key, (name) => columns.find(name)));
-    this.itemKeyColumns = this.itemKeys.flatMap(({ template }) => placeholdersOf(template).map(({ column }) => column));
+    const relations = relationsWith(config, entry);
+    this.related = relations.length > 0 ? new Related(entry, relations, columns, this.rowKey ?? []) : undefined;
+    this.itemKeyColumns =
+      this.related?.embed?.by ??
+      this.itemKeys.flatMap(({ template }) => placeholdersOf(template).map(({ column }) => column));
     this.unanswered = openColumns(state, 'appeared');
     this.speltSource = JSON.stringify(state.source);
-    this.filling = { target: entry.target, fingerprint: this.#fingerprint(), isKeyless: this.isKeyless };
-    this.#family = family;
+    this.filling = { target: homeOf(entry), fingerprint: this.#fingerprint(), isKeyless: this.isKeyless };
+    this.#all = all;
   }
 
   get isKeyless(): boolean {
@@ -85,15 +99,22 @@ export class Mapping {
     return this.#descriptor;
   }
 
-  /** The source's entries that fill this target, this one among them. */
+  /** The source's entries that fill this target, this one among them. Embedded rows share their keys with no entry. */
   get siblings(): Mapping[] {
-    return this.#family.filter(({ entry }) => entry.target === this.entry.target);
+    if (this.entry.embed) return [this];
+    return this.#all.filter(({ entry }) => homeOf(entry) === this.entry.target);
   }
 
   /** Equal for two mappings whose descriptors can differ only in their columns, their version and their marks. */
   get outline(): string {
     const bindings = this.siblings.map(({ columns }) => columns.bindings);
     return JSON.stringify([this.#describeBare(), this.#lobs, bindings]);
+  }
+
+  /** Equal for two mappings that give relations the same attributes to read and to work out. */
+  get relatedOutline(): string {
+    const { relations, computed } = this.#describeBare();
+    return JSON.stringify([relations, computed]);
   }
 
   /** For an earlier mapping with the same outline. Undefined unless it lacks only columns that keep their names. */
@@ -125,15 +146,17 @@ export class Mapping {
     if (!this.rowKey) throw new TrailError('unknownKey', `the key of ${source} is not known`);
     const lacking = this.itemKeys.length > 0 && this.rowKey.find((column) => !this.itemKeyColumns.includes(column));
     if (lacking) throw new TrailError('badItemKey', `the item keys of ${source} lack its key column ${lacking}`);
+    this.related?.checkKey();
   }
 
   #describe(): TableDescriptor {
     const { columns, state } = this;
     const bare = this.#describeBare();
     const rivals = this.#rivals();
-    const written = ({ columns: own, entry }: Mapping): string[] => [
+    const written = ({ columns: own, entry, derived }: Mapping): string[] => [
       ...own.attributes.map(([, attribute]) => attribute),
       ...computedAttributes(entry).map(({ name }) => name),
+      ...derived,
     ];
     const keyless = (): string[] =>
       columns.attributes.flatMap(([column, attribute]) => (this.#lobs.includes(column) ? [] : [attribute]));
@@ -161,8 +184,10 @@ export class Mapping {
       rowKey: this.sortedKey.flatMap((column) => columns.keptAs(column) ?? []),
       isKeyless: this.isKeyless,
       computed: computedAttributes(entry).map((attribute) =>
-        compile(attribute, (name) => this.#attributeOf(name) ?? name),
+        compile(attribute, (name) => (this.derived.includes(name) ? name : (this.#attributeOf(name) ?? name))),
       ),
+      isEmbedded: entry.embed && true,
+      relations: this.related?.describe(),
     };
   }
 
@@ -203,11 +228,13 @@ export class Mapping {
     const firstName = (name: string): string => columns.firstNameOf(columns.find(name));
     const typed = (column: string): string[] => [firstName(column), columns.typeOf(column) ?? ''];
     const attributes = computedAttributes(entry).sort((a, b) => compareText(a.name, b.name));
+    const embed = this.related?.embed;
     const keyless = [entry.rename, entry.drop, entry.columns, entry.types, ...(entry.lobs ? [entry.lobs] : [])];
     return JSON.stringify([
       this.isKeyless ? keyless : this.sortedKey.map(typed),
       this.itemKeyColumns.map(typed),
       [...itemKeysOf(entry), ...attributes].map((attribute) => compile(attribute, firstName)),
+      ...(embed ? [[embed.parent, this.owner, this.rowKey?.map(firstName)]] : []),
     ]);
   }
 }

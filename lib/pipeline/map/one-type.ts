@@ -112,8 +112,8 @@ function markChecked(mapping: Mapping, side: Side, column: string, form: Form): 
 
 /** Undefined for a column whose type makes no difference to the entry's items. */
 function roleOf(mapping: Mapping, column: string): 'key' | 'value' | 'filter' | undefined {
-  const { columns, entry, sortedKey, itemKeyColumns, isKeyless } = mapping;
-  if (sortedKey.includes(column) || itemKeyColumns.includes(column)) return 'key';
+  const { columns, entry, sortedKey, itemKeyColumns, isKeyless, related } = mapping;
+  if (sortedKey.includes(column) || itemKeyColumns.includes(column) || related?.by.includes(column)) return 'key';
   if (columns.attributeOf(column) !== undefined) return isKeyless ? 'key' : 'value';
   return Object.keys(entry.where ?? {}).some((name) => columns.find(name) === column) ? 'filter' : undefined;
 }

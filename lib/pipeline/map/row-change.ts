@@ -48,11 +48,13 @@ export function mapRowChange(
   circumstances: Circumstances = {},
 ): Mapped<RowEffect> | undefined {
   mapping.checkKey();
-  const { columns, filter } = mapping;
+  const { columns, filter, related } = mapping;
   const { partition, isReplay, missed } = circumstances;
   const omitsNulls = change.op === 'update' && traitsOf(origin.format).omitsNulls;
   const typedAfter = columns.typed(omitsNulls ? withNulls(mapping, change.after, missed) : change.after, origin.format);
-  const typedBefore = columns.typed(change.before, origin.format);
+  const oldImage =
+    related && traitsOf(origin.format).omitsNulls ? withNullParents(mapping, change.before) : change.before;
+  const typedBefore = columns.typed(oldImage, origin.format);
   const doubted = change.keyOnly && typedBefore ? fillersIn(mapping, change, typedBefore, missed) : undefined;
   const logged = doubted ? pick(typedBefore, (column) => !Object.hasOwn(doubted, column)) : typedBefore;
   // A change that comes a second time may find a newer row under its key, so it writes the unchanged columns too.
@@ -71,6 +73,7 @@ export function mapRowChange(
   const [oldRow, newRow] = [columns.project(before), columns.project(after)];
   const guessed = before && doubted ? guessedKeyColumns(mapping, before, doubted) : undefined;
   const old = guessed ? { ...before, ...guessed } : before;
+  related?.checkChange(change.op, before && change.op !== 'insert' ? { ...doubted, ...before } : undefined, after);
   const key = keyOf(mapping, old ?? after ?? {}, oldRow ?? newRow ?? {}, op);
   const mayMove = old && after && touchesKey(mapping, old, after);
   const to = mayMove ? keyOf(mapping, { ...old, ...after }, { ...oldRow, ...newRow }, 'insert') : key;
@@ -84,6 +87,7 @@ export function mapRowChange(
     segment: 0,
     line: origin.line,
     key,
+    links: related?.linksOf(old, after),
     to: to === key ? undefined : to,
     before: oldRow,
     doubted: before && columns.project(doubted),
@@ -191,6 +195,12 @@ function withNulls({ columns, sortedKey }: Mapping, after: Row = {}, missed: rea
   return whole;
 }
 
+/** A before image that holds more than the key is whole, so a `by` column that it leaves out is NULL. */
+function withNullParents({ related, sortedKey }: Mapping, before: Row | undefined): Row | undefined {
+  if (!related || Object.keys(before ?? {}).every((column) => sortedKey.includes(column))) return before;
+  return { ...Object.fromEntries(related.by.map((column) => [column, null])), ...before };
+}
+
 /** True if the column of a `keyOnly` delete may hold a filler. */
 export function mayBeFiller({ before, defaulted }: RowChange, column: string): boolean {
   return isFiller(columnOf(before, column)) || findName(defaulted ?? [], column) !== undefined;
@@ -247,13 +257,14 @@ function touchesKey({ isKeyless, sortedKey, itemKeyColumns }: Mapping, before: R
 }
 
 function keyOf(mapping: Mapping, image: Row, attributes: Row, op: RowChange['op']): string {
-  const { sortedKey, itemKeys, itemKeyColumns, state } = mapping;
+  const { sortedKey, itemKeys, itemKeyColumns, state, related } = mapping;
   for (const column of sortedKey) {
     if (columnOf(image, column) === undefined) throw lacks(op, state.source, `its key column ${column}`);
   }
   if (mapping.isKeyless && op !== 'insert' && Object.keys(image).length === 0) {
     throw lacks(op, state.source, 'the before image by which a row with no key is found');
   }
+  if (related?.embed) return related.embeddedKey(related.embed, image);
   if (itemKeys.length === 0) {
     if (mapping.isKeyless) return keylessKey(state.source, mapping.keylessAttributesIn(image), attributes);
     return defaultKey(mapping.speltSource, sortedKey, image);

@@ -1,3 +1,4 @@
+import { homeOf } from '../../config/entry.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
 import type { Origin } from '../read/transaction.ts';
 import type { Alteration } from '../schema/table-state.ts';
@@ -47,7 +48,7 @@ export function altersOf(table: Table, alterationsOf: (mapping: Mapping) => Alte
     const scope = isAlike ? 'alike' : 'entry';
     if (alterations.length === 0) return [scanOf(mapping, { type: 'alter', scope }, origin)];
     return alterations.map((alteration) => {
-      altered.push({ version: ++version, target: mapping.entry.target, owner: mapping.owner, alteration });
+      altered.push({ version: ++version, target: homeOf(mapping.entry), owner: mapping.owner, alteration });
       return scanOf(mapping, { type: 'alter', scope, alteration, version }, origin);
     });
   });
@@ -58,7 +59,7 @@ export function altersOf(table: Table, alterationsOf: (mapping: Mapping) => Alte
 /** For a target that was restored: each alteration again, on the items whose position shows that they lack it. */
 export function catchUpsOf(table: Table, target: string, origin: Origin): Mapped[] {
   // A keyless table is either emptied or repaired after a restore.
-  const mappings = table.mappings.filter(({ entry, isKeyless }) => entry.target === target && !isKeyless);
+  const mappings = table.mappings.filter(({ entry, isKeyless }) => homeOf(entry) === target && !isKeyless);
   return table.state.alterations.flatMap(({ version, owner, alteration, target: own }) => {
     const mapping = mappings.find((one) => one.owner === owner) ?? (mappings.length === 1 ? mappings[0] : undefined);
     const scan = { type: 'alter', scope: 'entry', alteration, version, isCatchUp: true } as const;

@@ -3,23 +3,11 @@
 import { shortHash } from '../../base/hash.ts';
 import { STATE_TABLE } from '../../base/ports.ts';
 import type { Sighting } from '../schema/sighting.ts';
-import type { TableDescriptor } from './descriptor.ts';
+import { bookkeepingTable } from './descriptor.ts';
 import { isRowEffect } from './effect.ts';
 import type { Mapped } from './row-change.ts';
 
-export const SHELVES: TableDescriptor = {
-  source: '',
-  target: STATE_TABLE,
-  entry: 0,
-  claims: [],
-  version: 0,
-  marks: [],
-  keySchema: [{ name: 'id', type: 'string' }],
-  attributes: {},
-  rowKey: [],
-  isKeyless: false,
-  computed: [],
-};
+export const SHELVES = bookkeepingTable(STATE_TABLE, [{ name: 'id', type: 'string' }]);
 
 /** An effect for the item of each of the delete's own. Each trail and entry has one shelf, which its next delete reuses. */
 export function shelvesOf(type: 'shelve' | 'unshelve', effects: readonly Mapped[], deleted: Sighting): Mapped[] {
@@ -28,11 +16,11 @@ export function shelvesOf(type: 'shelve' | 'unshelve', effects: readonly Mapped[
     if (!mapping || !isRowEffect(effect)) return [];
     const { source, target, owner, entry } = mapping.descriptor;
     const shelf = JSON.stringify([`shelf#${shortHash([trail, isReplay, source, target, owner, entry], 16)}`]);
-    const { key } = effect;
+    const { key, links } = effect;
     const tag = shortHash([order, key], 16);
     return [
       {
-        effect: { type, table: 0, segment: 0, line, key, shelf, tag },
+        effect: { type, table: 0, segment: 0, line, key, links, shelf, tag },
         segment,
         format,
         mapping,

@@ -1,5 +1,7 @@
 import { TrailError } from '../../base/errors.ts';
+import { LINKS_TABLE } from '../../base/ports.ts';
 import type { Row, Value } from '../../base/values/value.ts';
+import { homeOf } from '../../config/entry.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
 import { NameList } from '../schema/name-list.ts';
@@ -80,14 +82,14 @@ export class Table implements Mappers {
   }
 
   get mappings(): readonly Mapping[] {
-    this.#mappings ??= Mapping.allOf(this.#state, this.entries);
+    this.#mappings ??= Mapping.allOf(this.#state, this.entries, this.config);
     return this.#mappings;
   }
 
   /** Takes on a revised schema. A revision may change how a mapping is spelt, and the rows are still filled under it. */
   revise(state: TableState): void {
     const earlier = this.mappings.map(({ filling }) => filling);
-    const later = Mapping.allOf(state, this.entries);
+    const later = Mapping.allOf(state, this.entries, this.config);
     const filled = state.filled.map(
       (one) => later[earlier.findIndex((other) => sameFilling(one, other))]?.filling ?? one,
     );
@@ -151,8 +153,9 @@ export class Table implements Mappers {
   checkUnchanged(): void {
     const [replaced] = this.#replacedFillings();
     if (!replaced) return;
-    const what = `the key, item or target of ${this.#state.source}`;
-    throw new TrailError('mappingChanged', `${what} is not the one under which ${replaced.target} was filled`);
+    const what = `the key, item, embed or target of ${this.#state.source}`;
+    const filled = replaced.target === LINKS_TABLE ? 'its rows were embedded' : `${replaced.target} was filled`;
+    throw new TrailError('mappingChanged', `${what} is not the one under which ${filled}`);
   }
 
   save(): SavedTable {
@@ -162,7 +165,7 @@ export class Table implements Mappers {
   /** The fillings that the configuration has replaced with another. An entry may be added, or one taken away. */
   #replacedFillings(): Filling[] {
     const { filled } = this.#state;
-    if (this.#isAbsorbed) return filled.filter(({ target }) => this.entries.some((entry) => entry.target === target));
+    if (this.#isAbsorbed) return filled.filter(({ target }) => this.entries.some((entry) => homeOf(entry) === target));
     const current = this.mappings.filter(({ rowKey }) => rowKey).map(({ filling }) => filling);
     const hasNew = current.some((one) => !filled.some((other) => sameFilling(one, other)));
     return hasNew ? filled.filter((one) => !current.some((other) => sameFilling(one, other))) : [];

@@ -7,11 +7,13 @@ import {
   sameName,
   sourceName,
 } from '../../config/names.ts';
+import { relationsWith } from '../../config/relations.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TableSchema } from '../formats/event.ts';
 import type { OpenChange } from '../schema/drift.ts';
 import { openChangesOf } from '../schema/drift.ts';
 import { newTableState, type TableState, withTypes } from '../schema/table-state.ts';
+import type { Mapping } from './mapping.ts';
 import { type SavedTable, Table } from './table.ts';
 
 /** Every source table seen. */
@@ -37,6 +39,14 @@ export class Tables {
   /** The schema changes of mapped tables that wait for an answer. */
   get openChanges(): OpenChange[] {
     return this.#all.filter(({ entries }) => entries.length > 0).flatMap(({ state }) => openChangesOf(state));
+  }
+
+  /** The mappings that take part in relations. */
+  get related(): Mapping[] {
+    const isRelated = ({ entries }: Table): boolean =>
+      entries.some((entry) => relationsWith(this.config, entry).length > 0);
+    const tables = this.#all.filter((table) => isRelated(table) && this.find(table.state.source) === table);
+    return tables.flatMap(({ mappings }) => mappings.filter(({ related }) => related));
   }
 
   /** Rises whenever a table's constraints may have changed. */

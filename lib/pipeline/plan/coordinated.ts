@@ -1,10 +1,18 @@
 import type { BarrierCause } from '../../base/metrics.ts';
+import type { Tuning } from '../../base/tuning.ts';
+import { relatedTargets } from '../../config/relations.ts';
 import type { Config } from '../../config/schema.ts';
+import type { Effect } from '../map/effect.ts';
 import { barrierCauseOf, type MappedWork, type Placement, type Planner, type Transaction } from './planner.ts';
 import { type Route, Router, routesApart } from './routing.ts';
+import { Scheduler } from './scheduler.ts';
+import { linkSlotsOf, type Slot } from './slots.ts';
 import type { Reason, StepId, Steps } from './steps.ts';
 
-/** Each row on its own thread. A transaction that moves a row between threads runs whole on one of them. */
+/**
+ * Each row on its own thread. A transaction that moves a row between threads runs whole on one of them. A row with
+ * relations has several parents, and so no one thread: changes to its target are ordered by what they share.
+ */
 export class CoordinatedPlanner implements Planner {
   readonly #steps: Steps;
   readonly #router: Router;
@@ -12,14 +20,52 @@ export class CoordinatedPlanner implements Planner {
   readonly #homes: Map<string, number> | undefined;
   /** For each thread, the step that last ran its rows elsewhere. It waits for that only when it next has work. */
   readonly #owed = new Map<number, StepId>();
+  readonly #related: ReadonlySet<string>;
+  readonly #scheduler: Scheduler;
 
-  constructor(steps: Steps, config: Config) {
+  constructor(steps: Steps, config: Config, tuning: Tuning) {
+    this.#related = relatedTargets(config);
+    this.#scheduler = new Scheduler(steps, config.threads, tuning);
     this.#steps = steps;
     this.#router = new Router(config.threads);
     this.#homes = routesApart(config) ? new Map() : undefined;
   }
 
   consider(transaction: Transaction): Placement {
+    const { effects, opening } = transaction;
+    const isRelated = ({ mapped }: MappedWork): boolean => this.#related.has(mapped.mapping?.entry.target ?? '');
+    const related = this.#related.size === 0 || barrierCauseOf(transaction) ? [] : effects.filter(isRelated);
+    if (related.length === 0) return this.#route(transaction);
+    const others = effects.filter((work) => !isRelated(work));
+    const routed = others.length > 0 ? this.#route({ ...transaction, effects: others }) : undefined;
+    const isTooLarge = this.#steps.isTooLarge(related);
+    return {
+      barrier: routed?.barrier,
+      isSplit: routed?.isSplit === true || (isTooLarge && related.some(({ mapped }) => isMove(mapped.effect))),
+      place: () => {
+        routed?.place();
+        for (const part of isTooLarge ? related.map((work) => [work]) : [related]) {
+          const slots: Slot[] = [];
+          for (const { mapped } of part) linkSlotsOf(mapped, slots);
+          this.#scheduler.add({ opening, effects: part }, slots);
+        }
+      },
+    };
+  }
+
+  fence(reason: Reason): void {
+    this.#scheduler.flush();
+    this.#steps.fence(reason);
+    this.#owed.clear();
+    this.#homes?.clear();
+  }
+
+  /** What is known of items, debts and links is not saved, so a fence stands in for it. */
+  finish(): void {
+    if (this.#homes || this.#owed.size > 0 || this.#related.size > 0) this.fence('plan');
+  }
+
+  #route(transaction: Transaction): Placement {
     const { effects, opening } = transaction;
     const routes = effects.map(({ mapped }) => this.#router.route(mapped));
     const first = routes[0]?.from ?? 1;
@@ -41,17 +87,6 @@ export class CoordinatedPlanner implements Planner {
         this.#rehome(effects, known);
       },
     };
-  }
-
-  fence(reason: Reason): void {
-    this.#steps.fence(reason);
-    this.#owed.clear();
-    this.#homes?.clear();
-  }
-
-  /** What is known of items and debts is not saved, so a fence stands in for it. */
-  finish(): void {
-    if (this.#homes || this.#owed.size > 0) this.fence('plan');
   }
 
   #barrier(thread: number, transaction: Transaction, barrier: BarrierCause): Placement {
@@ -96,6 +131,10 @@ export class CoordinatedPlanner implements Planner {
   #rehome(effects: readonly MappedWork[], routes: readonly Route[]): void {
     if (this.#homes) for (const [item, thread] of itemThreads(effects, routes)) this.#homes.set(item, thread);
   }
+}
+
+function isMove(effect: Effect): boolean {
+  return effect.type === 'update' && effect.to !== undefined;
 }
 
 function* itemThreads(

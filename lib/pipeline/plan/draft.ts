@@ -1,14 +1,17 @@
 import { TrailError } from '../../base/errors.ts';
 import type { BarrierCause } from '../../base/metrics.ts';
+import { LINKS_TABLE } from '../../base/ports.ts';
 import type { Tuning } from '../../base/tuning.ts';
 import type { Config } from '../../config/schema.ts';
 import { traitsOf } from '../formats/registry.ts';
-import { isItemEffect, isScanEffect, isShelfEffect, itemId, secondKeyOf } from '../map/effect.ts';
+import { type Effect, isItemEffect, isScanEffect, isShelfEffect, itemId, secondKeyOf } from '../map/effect.ts';
 import type { Mapped } from '../map/row-change.ts';
 import { SHELVES } from '../map/shelf.ts';
 import type { Tables } from '../map/tables.ts';
+import { linksOf } from '../relate/read.ts';
 import { CoordinatedPlanner } from './coordinated.ts';
 import { Descriptors } from './descriptors.ts';
+import { Families } from './families.ts';
 import type { MappedWork, Planner } from './planner.ts';
 import { SerialPlanner } from './serial.ts';
 import { openingOf, type SavedLookups, type SegmentNote, type TransactionHeader } from './slice.ts';
@@ -35,13 +38,15 @@ export class Draft {
   readonly #config: Config;
   readonly #tuning: Tuning;
   readonly #planner: Planner;
+  readonly #families: Families;
   readonly #tables = new Descriptors();
   readonly #segmentPlaces = { standard: new Map<string, number>(), upsert: new Map<string, number>() };
   readonly #segments: SegmentNote[] = [];
   #changes = 0;
   #bytes = 0;
 
-  constructor(config: Config, tuning: Tuning, tables: Tables, frontier: Frontier) {
+  constructor(config: Config, tuning: Tuning, tables: Tables, frontier: Frontier, generation?: string) {
+    this.#families = new Families(tables, generation);
     this.#config = config;
     this.#tuning = tuning;
     this.steps = new Steps(frontier, tuning);
@@ -53,13 +58,15 @@ export class Draft {
   }
 
   get lookups(): Omit<SavedLookups, 'deployment'> {
-    return { tables: this.#tables.saved, segments: this.#segments };
+    const families = this.#families.save(this.#tables);
+    return { tables: this.#tables.saved, segments: this.#segments, families };
   }
 
   /** Plans a transaction, or the `first` or a `later` chunk of one. Throws, having planned nothing, if it is refused. */
   add(header: TransactionHeader, trailOf: TrailOf, effects: readonly Mapped[], chunk?: 'first' | 'later'): void {
     const [first] = effects;
     if (!first) return;
+    if (this.#families.beginFor(effects)) this.#planner.fence('ddl');
     const work = effects.map((mapped) => this.#workOf(mapped, trailOf));
     const placement = this.#planner.consider({
       opening: openingOf(header),
@@ -94,6 +101,18 @@ export class Draft {
     }
   }
 
+  /** Gives the thread a step in which to go on with its deferred spreads. They need no order with any change. */
+  resume(header: TransactionHeader, thread: number): void {
+    const effect = { type: 'spread', table: 0, segment: 0, line: 0 } as const;
+    const { json } = this.#workOf({ effect, segment: 'lookup', format: 'native' }, () => '');
+    this.steps.append(thread, { opening: openingOf(header), effects: [{ json, isScan: true }] });
+  }
+
+  /** What is planned from here on is of this generation of links. It must come after a fence. */
+  beginGeneration(generation: string): void {
+    this.#families.beginGeneration(generation);
+  }
+
   finish(): void {
     this.#planner.finish();
   }
@@ -108,17 +127,32 @@ export class Draft {
     effect.segment = placeIn(this.#segmentPlaces[preset], segment, this.#segments.length);
     if (effect.segment === this.#segments.length) this.#segments.push({ segment, trail: trailOf(segment), preset });
     if (mapping) effect.table = this.#tables.placeOf(mapping);
+    this.#families.follow(mapped);
+    effect.family = this.#families.place;
     const target = mapping?.entry.target ?? '';
-    const row = isItemEffect(effect) ? effect : undefined;
+    const isEmbedded = mapping?.entry.embed !== undefined;
+    const row = isItemEffect(effect) && !isEmbedded ? effect : undefined;
     const second = row && secondKeyOf(row);
     return {
       mapped,
       json: JSON.stringify(effect),
       item: row && itemId(target, row.key),
       toItem: isShelfEffect(effect) ? itemId(SHELVES.target, effect.shelf) : second && itemId(target, second),
+      related: mapping?.related && relatedItemsOf(effect, target, isEmbedded),
       isScan: isScanEffect(effect),
     };
   }
+}
+
+/** Only an applier can tell where a parent's item is, so its link stands for it under a second name. */
+function relatedItemsOf(effect: Effect, target: string, isEmbedded: boolean): string[] {
+  const { own, into, from } = linksOf({ effect, table: { isEmbedded } });
+  const keys = isItemEffect(effect) ? [effect.key, secondKeyOf(effect) ?? []].flat() : [];
+  return [
+    ...[...own, ...into].map((link) => itemId(LINKS_TABLE, link)),
+    ...into.map((link) => `#parent ${link}`),
+    ...from.flatMap((link) => keys.map((key) => `#row ${link} ${itemId(target, key)}`)),
+  ];
 }
 
 function placeIn<Key>(places: Map<Key, number>, key: Key, next: number): number {

@@ -29,7 +29,13 @@ export interface Planner {
   finish(): void;
 }
 
-const SCAN_CAUSES = { truncate: 'truncate', alter: 'ddl', collapse: 'largeTransaction', inspect: 'replay' } as const;
+const SCAN_CAUSES = {
+  relink: 'reconfiguration',
+  truncate: 'truncate',
+  alter: 'ddl',
+  collapse: 'largeTransaction',
+  inspect: 'replay',
+} as const;
 
 /** The causes that make a barrier in every mode with threads. */
 export function barrierCauseOf({ effects }: Transaction): BarrierCause | undefined {

@@ -1,6 +1,7 @@
 import { plainText } from '../../base/values/print.ts';
 import { columnOf, type Row } from '../../base/values/value.ts';
 import { threadRange } from '../../config/entry.ts';
+import { relatedTargets } from '../../config/relations.ts';
 import type { Config } from '../../config/schema.ts';
 import { isItemEffect, isShelfEffect, secondKeyOf } from '../map/effect.ts';
 import type { Mapping } from '../map/mapping.ts';
@@ -69,9 +70,11 @@ export function routesApart({ tables }: Config): boolean {
 }
 
 /** Differs between two configurations that could give one row different threads. */
-export function routingOf({ mode, threads, tables }: Config): string {
+export function routingOf(config: Config): string {
+  const { mode, threads, tables } = config;
+  const related = [...relatedTargets(config)].sort();
   const routed = tables.some(({ thread }) => thread) ? tables.map(({ source, thread }) => [source, thread]) : [];
-  return `${mode} ${threads} ${hash(JSON.stringify(routed))}`;
+  return `${mode} ${threads} ${hash(JSON.stringify(routed) + related.join())}`;
 }
 
 function valuesOf(columns: readonly string[], image: Row | undefined, earlier?: Row): string | undefined {

@@ -1,6 +1,8 @@
 import type { TableDescriptor } from '../map/descriptor.ts';
 import type { Effect } from '../map/effect.ts';
+import type { Family } from '../relate/family.ts';
 import type { SavedDescriptor } from './descriptors.ts';
+import type { SavedFamily } from './families.ts';
 import type { Reason, Step, StepId } from './steps.ts';
 
 /** Where a plan's effects came from. */
@@ -17,9 +19,11 @@ export interface PlanLookups {
   readonly deployment?: string;
   readonly tables: readonly TableDescriptor[];
   readonly segments: readonly SegmentNote[];
+  readonly families?: readonly Family[];
 }
 
-export interface SavedLookups extends Omit<PlanLookups, 'tables'> {
+export interface SavedLookups extends Omit<PlanLookups, 'tables' | 'families'> {
+  readonly families?: readonly SavedFamily[];
   readonly tables: readonly SavedDescriptor[];
 }
 

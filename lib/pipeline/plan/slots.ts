@@ -3,6 +3,7 @@ import { columnOf, type Row, sameValue } from '../../base/values/value.ts';
 import { sameName } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
 import type { ForeignKey } from '../formats/event.ts';
+import { isItemEffect } from '../map/effect.ts';
 import type { Mapping } from '../map/mapping.ts';
 import type { Mapped } from '../map/row-change.ts';
 import type { Tables } from '../map/tables.ts';
@@ -57,6 +58,15 @@ export class Slots {
     }
     return constraints;
   }
+}
+
+/** Adds the slots by which the rows that copy from a parent keep their order with its own changes, and not with each other. */
+export function linkSlotsOf({ effect }: Mapped, slots: Slot[]): Slot[] {
+  const links = isItemEffect(effect) ? effect.links : undefined;
+  if (!links) return slots;
+  for (const name of links.own ?? []) slots.push({ name, mode: 'alone' });
+  for (const name of links.from ?? []) slots.push({ name, mode: 'known' });
+  return slots;
 }
 
 function constraintsOf(mapping: Mapping, foreignKeys: readonly ForeignKey[]): Constraint[] {

@@ -12,6 +12,8 @@ export interface Work {
   /** The items that it may write. */
   readonly item?: string;
   readonly toItem?: string;
+  /** Names for the links, row links and parents' items that it may write as well. */
+  readonly related?: readonly string[];
   /** A scan takes a step of its own. */
   readonly isScan?: boolean;
 }
@@ -133,7 +135,7 @@ export class Steps {
   /** True if the effects write more items than one DynamoDB transaction can. */
   isTooLarge(effects: readonly Work[]): boolean {
     const most = this.#tuning.stepItems;
-    return effects.length * 2 > most && countNew(new Set(), effects) > most;
+    return mostItemsOf(effects) > most && countNew(new Set(), effects) > most;
   }
 
   #fits({ items, bytes }: Step, effects: readonly Work[]): boolean {
@@ -141,12 +143,12 @@ export class Steps {
     let total = bytes;
     for (const { json } of effects) total += json.length;
     const room = this.#tuning.stepItems - items.size;
-    return total <= this.#tuning.stepBytes && (effects.length * 2 <= room || countNew(items, effects) <= room);
+    return total <= this.#tuning.stepBytes && (mostItemsOf(effects) <= room || countNew(items, effects) <= room);
   }
 
-  #take(step: Step, { json, item, toItem, isScan }: Work): string {
-    if (item !== undefined) step.items?.add(item);
-    if (toItem !== undefined) step.items?.add(toItem);
+  #take(step: Step, work: Work): string {
+    const { json, isScan } = work;
+    if (step.items) addItems(step.items, work);
     step.bytes += json.length;
     if (isScan) step.close();
     return json;
@@ -191,12 +193,22 @@ export function jsonOf({ opening, effects }: Part): string {
   return pieces.join('');
 }
 
+export function addItems(items: Set<string>, { item, toItem, related }: Work): void {
+  if (item !== undefined) items.add(item);
+  if (toItem !== undefined) items.add(toItem);
+  if (related) for (const name of related) items.add(name);
+}
+
+/** A bound that is cheap to find. */
+function mostItemsOf(effects: readonly Work[]): number {
+  return effects.reduce((sum, { related }) => sum + 2 + (related?.length ?? 0), 0);
+}
+
 /** How many of the effects' items are not among `items`. */
 function countNew(items: ReadonlySet<string>, effects: readonly Work[]): number {
-  const added = new Set<string>();
-  for (const { item, toItem } of effects) {
-    if (item !== undefined && !items.has(item)) added.add(item);
-    if (toItem !== undefined && !items.has(toItem)) added.add(toItem);
-  }
-  return added.size;
+  const own = new Set<string>();
+  for (const work of effects) addItems(own, work);
+  let count = 0;
+  for (const item of own) if (!items.has(item)) count++;
+  return count;
 }

@@ -3,33 +3,20 @@ import type { Config } from '../../config/schema.ts';
 import type { Tables } from '../map/tables.ts';
 import { childrenFirst } from './cascade.ts';
 import { barrierCauseOf, type Placement, type Planner, type Transaction } from './planner.ts';
-import { type Slot, Slots } from './slots.ts';
-import type { Reason, StepId, Steps } from './steps.ts';
-import { type Group, Waves } from './waves.ts';
-
-/** How many part-filled steps are tried for a group before another is begun. */
-const OPEN_BINS = 8;
-
-interface Bin {
-  readonly groups: Group[];
-  items: number;
-  bytes: number;
-}
+import { Scheduler } from './scheduler.ts';
+import { linkSlotsOf, type Slot, Slots } from './slots.ts';
+import type { Reason, Steps } from './steps.ts';
 
 /** Whole transactions, each on whichever thread is free once those that it depends on are done. */
 export class TransactionalPlanner implements Planner {
   readonly #steps: Steps;
-  readonly #threads: number;
-  readonly #tuning: Tuning;
   readonly #slots: Slots;
-  #waves: Waves;
+  readonly #scheduler: Scheduler;
 
   constructor(steps: Steps, config: Config, tuning: Tuning, tables: Tables) {
     this.#steps = steps;
-    this.#threads = config.threads;
-    this.#tuning = tuning;
     this.#slots = new Slots(config, tables);
-    this.#waves = new Waves(tuning);
+    this.#scheduler = new Scheduler(steps, config.threads, tuning);
   }
 
   consider(transaction: Transaction): Placement {
@@ -46,100 +33,20 @@ export class TransactionalPlanner implements Planner {
         this.#steps.fence(barrier);
       } else {
         const slots: Slot[] = [];
-        for (const { mapped } of effects) this.#slots.of(mapped, slots);
-        this.#waves.add({ opening, effects }, slots);
+        for (const { mapped } of effects) linkSlotsOf(mapped, this.#slots.of(mapped, slots));
+        this.#scheduler.add({ opening, effects }, slots);
       }
     };
     return { isSplit, barrier, place };
   }
 
   fence(reason: Reason): void {
-    const clock = new Clock(this.#threads);
-    for (const wave of this.#waves.list()) {
-      const bins = this.#pack(wave).map((bin) => ({ bin, waits: waitsOf(bin.groups) }));
-      bins.sort((a, b) => clock.readyAt(a.waits) - clock.readyAt(b.waits));
-      for (const { bin, waits } of bins) this.#schedule(bin, waits, clock);
-    }
-    this.#waves = new Waves(this.#tuning);
+    this.#scheduler.flush();
     this.#steps.fence(reason);
   }
 
   /** The slots are not saved, so the next plan follows all of this one. */
   finish(): void {
     this.fence('plan');
-  }
-
-  #pack(groups: Group[]): Bin[] {
-    const { stepItems, stepBytes } = this.#tuning;
-    const bins: Bin[] = [];
-    const open: Bin[] = [];
-    for (const group of groups) {
-      let bin = open.find(({ items, bytes }) => items + group.items <= stepItems && bytes + group.bytes <= stepBytes);
-      if (!bin) {
-        bin = { groups: [], items: 0, bytes: 0 };
-        bins.push(bin);
-        if (open.push(bin) > OPEN_BINS) open.shift();
-      }
-      bin.groups.push(group);
-      bin.items += group.items;
-      bin.bytes += group.bytes;
-      if (bin.items >= stepItems) open.splice(open.indexOf(bin), 1);
-    }
-    return bins;
-  }
-
-  #schedule({ groups }: Bin, waits: readonly StepId[], clock: Clock): void {
-    const thread = clock.pick(waits);
-    const [, before] = this.#steps.last(thread);
-    const places = Uint32Array.from(groups.flatMap((group) => group.parts)).sort();
-    const parts = Array.from(places, (place) => this.#waves.parts[place]);
-    // A transaction too large for one step is alone in its bin.
-    const [first] = parts;
-    if (typeof first === 'object') this.#steps.append(thread, first, waits, 'dependency');
-    else this.#steps.appendStep(thread, parts as string[], waits, 'dependency');
-    const end = this.#steps.last(thread);
-    clock.run(end, end[1] - before, waits);
-    for (const group of groups) group.ends = [end];
-  }
-}
-
-/** The last step on each thread of those that the groups follow. */
-function waitsOf(groups: readonly Group[]): StepId[] {
-  const latest = new Map<number, number>();
-  for (const { follows } of groups) {
-    for (const { root } of follows) {
-      root.ends ??= waitsOf([root]);
-      for (const [thread, step] of root.ends) latest.set(thread, Math.max(step, latest.get(thread) ?? 0));
-    }
-  }
-  return [...latest];
-}
-
-/** When each step would end if all took equally long. */
-class Clock {
-  readonly #freeAt: number[];
-  readonly #endsAt = new Map<string, number>();
-
-  constructor(threads: number) {
-    this.#freeAt = new Array<number>(threads).fill(0);
-  }
-
-  readyAt(waits: readonly StepId[]): number {
-    return waits.reduce((latest, step) => Math.max(latest, this.#endsAt.get(String(step)) ?? 0), 0);
-  }
-
-  /** Of the threads that are free in time, the last to be: a chain then stays on one thread, and needs no wake-up. */
-  pick(waits: readonly StepId[]): number {
-    const ready = this.readyAt(waits);
-    const own = waits.find((step) => this.#freeAt[step[0] - 1] === ready && this.readyAt([step]) === ready);
-    if (own) return own[0];
-    const inTime = this.#freeAt.filter((time) => time <= ready);
-    return this.#freeAt.indexOf(inTime.length > 0 ? Math.max(...inTime) : Math.min(...this.#freeAt)) + 1;
-  }
-
-  run(end: StepId, steps: number, waits: readonly StepId[]): void {
-    const time = Math.max(this.readyAt(waits), this.#freeAt[end[0] - 1] ?? 0) + steps;
-    this.#freeAt[end[0] - 1] = time;
-    this.#endsAt.set(String(end), time);
   }
 }

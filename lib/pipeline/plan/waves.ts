@@ -1,6 +1,6 @@
 import type { Tuning } from '../../base/tuning.ts';
 import type { Slot } from './slots.ts';
-import { jsonOf, type Part, type StepId } from './steps.ts';
+import { addItems, jsonOf, type Part, type StepId } from './steps.ts';
 
 /** Past this many, the holders of a slot are followed as one, which keeps the work linear. */
 const MOST_FOLLOWED = 16;
@@ -77,7 +77,9 @@ export class Waves {
     const group = this.#groupFor(items.size, json?.length ?? Number.POSITIVE_INFINITY, writers, held);
     group.takesMore = json !== undefined;
     const effects =
-      json === undefined ? part.effects.map(({ json: own, item, toItem }) => ({ json: own, item, toItem })) : [];
+      json === undefined
+        ? part.effects.map(({ json: own, item, toItem, related }) => ({ json: own, item, toItem, related }))
+        : [];
     group.parts.push(this.parts.push(json ?? { opening: part.opening, effects }) - 1);
     for (const item of items) this.#writers.set(item, group);
     for (const { current } of held) if (current.at(-1) !== group) current.push(group);
@@ -139,10 +141,7 @@ export class Waves {
 
 function itemsOf({ effects }: Part): Set<string> {
   const items = new Set<string>();
-  for (const { item, toItem } of effects) {
-    if (item !== undefined) items.add(item);
-    if (toItem !== undefined) items.add(toItem);
-  }
+  for (const work of effects) addItems(items, work);
   return items;
 }
 

@@ -29,7 +29,8 @@ export class Columns {
   readonly #gone: readonly string[];
   readonly #keepsAllAsTheyAre: boolean;
 
-  constructor(state: TableState, entry: TableSettings) {
+  /** `derived` are the attributes that relations give the entry's rows. */
+  constructor(state: TableState, entry: TableSettings, derived: readonly string[] = []) {
     this.#known = NameList.of(state.columns);
     this.#names = namesOf(state);
     this.#entry = entry;
@@ -43,7 +44,7 @@ export class Columns {
       names.some((own) => listed.some((name) => sameName(own, name))),
     );
     this.#listed = new Set([...listed.map((name) => this.find(name)), ...once.map(([column]) => column)]);
-    this.#refuseTakenNames();
+    this.#refuseTakenNames(derived);
     this.#gone = openColumns(state, 'vanished').map(({ column }) => column);
     const special = [...this.named, ...this.#refused.keys()];
     const isAsItIs = (column: string): boolean => this.keptAs(column) === column;
@@ -161,11 +162,20 @@ export class Columns {
         setColumn(row, attribute, image[column] as Value);
         checkStorable(image[column] as Value, column);
       } else if (this.#refused.has(column)) {
-        const message = `the column "${column}" cannot be stored as "${this.#refused.get(column)}": that name is not free`;
-        throw new TrailError('badValue', message, { remedy: 'Give it another name in `rename`, or `drop` it.' });
+        throw this.#notFree(column);
       }
     }
     return row;
+  }
+
+  /** Throws if a column wants one of these attributes. */
+  checkFree(attributes: readonly string[]): void {
+    for (const [column, attribute] of this.#refused) if (attributes.includes(attribute)) throw this.#notFree(column);
+  }
+
+  #notFree(column: string): TrailError {
+    const message = `the column "${column}" cannot be stored as "${this.#refused.get(column)}": that name is not free`;
+    return new TrailError('badValue', message, { remedy: 'Give it another name in `rename`, or `drop` it.' });
   }
 
   #formerAttributes(): (readonly [name: string, attribute: string])[] {
@@ -180,8 +190,8 @@ export class Columns {
   }
 
   /** The first column to want a name has it. Two can want the same only if it is reserved, or `rename` gives it. */
-  #refuseTakenNames(): void {
-    const owners = this.#reservedNames();
+  #refuseTakenNames(derived: readonly string[]): void {
+    const owners = this.#reservedNames(derived);
     for (const column of this.#known.among([...owners.keys(), ...this.#renames.keys(), ...this.#renames.values()])) {
       const attribute = this.attributeOf(column);
       if (attribute === undefined) continue;
@@ -191,9 +201,9 @@ export class Columns {
   }
 
   /** The attributes that no column may take, but that a key which is just one column may have that column's name. */
-  #reservedNames(): Map<string, string | undefined> {
+  #reservedNames(derived: readonly string[]): Map<string, string | undefined> {
     const made = [DEFAULT_KEY, TRAIL_ATTRIBUTE, '', ...computedAttributes(this.#entry).map(({ name }) => name)];
-    const names = new Map<string, string | undefined>(made.map((name) => [name, undefined]));
+    const names = new Map<string, string | undefined>([...made, ...derived].map((name) => [name, undefined]));
     for (const { name, value } of itemKeysOf(this.#entry)) {
       const column = /^\{([^{}:]+)\}$/.exec(value)?.[1];
       names.set(name, column && this.find(column));

@@ -68,8 +68,9 @@ export function revise(before: TableState, given: Structural, source: Source): R
 export function alterationsOf(
   { change, before, after, shown, presentName }: Revising,
   entry: TableSettings,
+  derived: readonly string[] = [],
 ): Alteration[] {
-  const [old, now] = [new Columns(before, entry), new Columns(after, entry)];
+  const [old, now] = [new Columns(before, entry), new Columns(after, entry, derived)];
   const alterations: Alteration[] = [];
   const moves: (Alteration & { action: 'move' })[] = [];
   // The target may hold a column that no trail has shown, if it was filled in another way.

@@ -1,5 +1,6 @@
 import { computedAttributes, itemKeysOf } from '../../config/entry.ts';
 import { findName } from '../../config/names.ts';
+import { declaredBy, inputColumns } from '../../config/relations.ts';
 import { rulesOf } from '../../config/rules.ts';
 import type { Config } from '../../config/schema.ts';
 import type { KeyAttribute, TableSettings } from '../../config/table-settings.ts';
@@ -95,11 +96,19 @@ type Uses = readonly (readonly [name: string, detail?: unknown])[];
 function settingsOf(config: Config, entry: TableSettings, state: TableState): [string, Weight, Uses][] {
   const { delta, latest } = rulesOf(config, entry, 'standard');
   const plain = (names: readonly string[] = []): Uses => names.map((name) => [name]);
+  const inputs = (kind: 'aggregate' | 'lookup'): Uses => inputColumns(config, entry, kind).map((name) => [name, name]);
   return [
     ['key', 'item', plain(rowKeyOf(entry, state))],
     ['item', 'item', inTemplates(itemKeysOf(entry))],
     ['lobs', 'values', plain(entry.lobs)],
     ['where', 'rows', Object.entries(entry.where ?? {})],
+    ...declaredBy(entry).map(({ kind, by }, index): [string, Weight, Uses] => [
+      `${kind}.by`,
+      kind === 'embed' ? 'item' : 'rows',
+      by.map((name, place) => [name, [index, place]]),
+    ]),
+    ['sum', 'rows', inputs('aggregate')],
+    ['copy', 'values', inputs('lookup')],
     ['types', 'values', Object.entries(entry.types ?? {})],
     ['columns', 'values', plain(entry.columns)],
     ['delta', 'values', plain(delta)],

@@ -17,6 +17,24 @@ const claim = z.object({
   attributes: texts,
 });
 
+const toParent = { parent: text, by: texts };
+const copies = z.array(z.object({ attribute: text, column: text }));
+const relations = z.object({
+  aggregates: z.array(
+    z.object({ ...toParent, totals: z.array(z.object({ attribute: text, summed: text.optional() })) }),
+  ),
+  lookups: z.array(z.object({ ...toParent, copies })),
+  asParent: z
+    .object({
+      name: text,
+      key: texts,
+      copied: copies,
+      totals: texts,
+      lists: z.array(z.object({ attribute: text, owner: text })),
+    })
+    .optional(),
+});
+
 const descriptor = z.object({
   source: text,
   target: text,
@@ -29,6 +47,8 @@ const descriptor = z.object({
   attributes: byName(text),
   rowKey: texts,
   isKeyless: z.boolean(),
+  isEmbedded: flag,
+  relations: relations.optional(),
   computed,
 });
 
@@ -40,11 +60,13 @@ export const LOOKUPS_FORM = {
     deployment: text.optional(),
     tables: z.array(z.union([widening, descriptor])),
     segments: z.array(z.object({ segment: text, trail: text, preset: z.enum(['standard', 'upsert']) })),
+    families: z.array(z.object({ generation: text, tables: z.array(count) })).optional(),
   }),
 };
 
-const located = { table: count, segment: count, line: count };
-const onItem = { ...located, key: text };
+const located = { table: count, segment: count, line: count, family: count.optional() };
+const links = z.object({ own: texts.optional(), into: texts.optional(), from: texts.optional() });
+const onItem = { ...located, key: text, links: links.optional() };
 const onRow = { ...onItem, partition: text.optional() };
 const writing = {
   after: row,
@@ -92,6 +114,8 @@ const effect = z.discriminatedUnion('type', [
   }),
   z.object({ type: z.literal('collapse'), ...located }),
   z.object({ type: z.literal('inspect'), ...located, mark: text }),
+  z.object({ type: z.literal('relink'), ...located, retired: texts }),
+  z.object({ type: z.literal('spread'), ...located }),
   z.object({ type: z.literal('discard'), ...located, kind: recordKind, message: text, source: text.optional(), text }),
   z.object({ type: z.literal('mark'), ...located }),
 ]);

@@ -75,7 +75,7 @@ export const HEAD_FORM = {
         isLate: flag,
       })
       .optional(),
-    lenient: z.object({ throughId: count, table: text.optional(), discards: z.boolean() }).optional(),
+    lenient: z.object({ throughId: count, table: text.optional(), discards: z.boolean(), relinks: flag }).optional(),
   }),
 };
 
@@ -88,6 +88,9 @@ export const CHECKPOINT_FORM = {
     offset: count,
     ...sourcePoint,
     scanned: row.optional(),
+    spreads: z
+      .array(z.object({ link: text, copied: text.optional(), after: text.optional(), isDeferred: flag }))
+      .optional(),
     counts: z.object({ changes: count, rowsWritten: count, writeUnits: count, conflicts: count, discards: count }),
     doubled: z.int(),
     conflicts: text.optional(),

@@ -74,6 +74,15 @@ const cursor = z.object({
   replayed: z.object({ ...pass, ...replay }).optional(),
 });
 
+const relation = z.object({
+  id: text,
+  kind: z.enum(['embed', 'aggregate', 'lookup']),
+  child: text,
+  parent: text,
+  home: text,
+  attributes: texts,
+});
+
 export const STATE_FORM = {
   fromFormat1: stateFromFormat1,
   schema: z.object({
@@ -89,6 +98,7 @@ export const STATE_FORM = {
       reason: reason.optional(),
     }),
     routing: text.optional(),
+    relations: z.object({ generation: text, all: z.array(relation), mixed: relation.optional() }).optional(),
     last: z.object(header).optional(),
     draining: z
       .object({

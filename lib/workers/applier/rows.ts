@@ -1,27 +1,17 @@
 import { rejectedItem, TrailError } from '../../base/errors.ts';
 import type { CommitResult } from '../../base/ports.ts';
-import { overlay, type Row } from '../../base/values/value.ts';
 import { type Folded, fold } from '../../pipeline/fold/fold.ts';
-import { type ItemsRead, WorkingItems } from '../../pipeline/fold/item.ts';
+import { type ItemKey, type ItemsRead, readItems, WorkingItems } from '../../pipeline/fold/item.ts';
 import type { Rulebook } from '../../pipeline/fold/rulebook.ts';
 import type { Task } from '../../pipeline/fold/task.ts';
-import { keysOf } from '../../pipeline/fold/task.ts';
+import { keysOf, placeOf } from '../../pipeline/fold/task.ts';
 import { type NetWrites, netWrites } from '../../pipeline/fold/writes.ts';
 import { isItemEffect, itemId } from '../../pipeline/map/effect.ts';
+import { derive } from '../../pipeline/relate/derive.ts';
+import { linksOf } from '../../pipeline/relate/read.ts';
 import type { Engine } from '../engine.ts';
+import { isOfRows } from './batches.ts';
 import type { Thread } from './thread.ts';
-
-/** Items that were read while these writes were on their way, as they are now that the writes have committed. */
-export function afterWrites(read: ItemsRead, { writes, ids }: NetWrites): ItemsRead {
-  const items = new Map<string, Row | undefined>(read);
-  for (const [index, write] of writes.entries()) {
-    const id = ids[index] as string;
-    if (!items.has(id) || write.action === 'check') continue;
-    if (write.action === 'update') items.set(id, overlay(items.get(id), write.set));
-    else items.set(id, write.action === 'put' ? write.item : undefined);
-  }
-  return items;
-}
 
 /** Nothing was committed, and the fold is to be tried again with fewer changes, or with an item refused. */
 const AGAIN = 'again';
@@ -54,7 +44,7 @@ export class RowCommit {
 
   async run(): Promise<Outcome> {
     for (;;) {
-      const items = new WorkingItems(this.#read, this.#refused);
+      const items = new WorkingItems(this.#read, this.#tasks.at(-1)?.family, this.#refused);
       const folded = fold(this.#tasks, items, this.#rulebook, this.#engine);
       const outcome = await this.#conclude(folded, items);
       if (outcome !== AGAIN) return outcome;
@@ -84,34 +74,65 @@ export class RowCommit {
     const start = this.#startOf(index);
     if (start > 0) return this.#keep(start);
     const context = { ...this.#thread.writeContext, onlyChecks: true };
-    const all = netWrites(items.touched.values(), context);
-    const own = [...keysOf(this.#tasks.slice(index, index + 1))].map(([{ target }, key]) => itemId(target, key));
-    const checks = all.isTooLarge
-      ? netWrites(
-          own.flatMap((id) => items.touched.get(id) ?? []),
-          context,
-        )
-      : all;
+    let checks = netWrites(items, context);
+    if (checks.isTooLarge) {
+      const own = new WorkingItems(this.#read, items.family);
+      for (const key of keysOf(this.#tasks.slice(index, index + 1))) own.at(...key).watched = 'all';
+      checks = netWrites(own, context);
+    }
     const result = await this.#thread.abend(error, part, checks);
     return { result: result.outcome === 'rejected' ? await this.#thread.abend(error, part) : result };
   }
 
   async #write({ changes, records }: Folded, items: WorkingItems): Promise<Outcome | typeof AGAIN> {
-    const net = netWrites(items.touched.values(), this.#thread.writeContext);
+    let net: NetWrites;
+    try {
+      net = await this.#netWrites(items);
+    } catch (error) {
+      if (!isOfRows(error)) throw error;
+      return this.#unrelatable(error, items);
+    }
     const { part } = this.#tasks.at(-1) as Task;
     if (net.refused) return this.#refuse([net.refused[0]], net.refused[1]);
     const wantsCutting = net.isTooLarge || net.writeUnits > (await this.#thread.turns.mostUnits());
     if (wantsCutting && !this.#isOneTransaction()) return this.#halve();
     if (net.isTooLarge) {
-      return this.#tooLarge('the items of the transaction are over 4 MB together', this.#tasks.length >> 1, items);
+      return this.#tooLarge(
+        'the items of the transaction are over 4 MB together, or with its relations over 99',
+        this.#tasks.length >> 1,
+        items,
+      );
     }
-    const { step, offset } = this.#thread.checkpoint;
-    const isAll = this.#tasks.length === this.#rest.length;
-    const place = isAll ? { step: step + 1, offset: 0 } : { step, offset: offset + this.#tasks.length };
+    const offset = this.#thread.checkpoint.offset + this.#tasks.length;
+    const place = { offset, endsStep: this.#tasks.length === this.#rest.length };
     const result = await this.#thread.advance(net, { place, header: part, changes, records });
     if (result.outcome === 'rejected') return this.#narrow(net, result);
     if (result.outcome === 'committed' && this.#isSplit) this.#engine.telemetry.count('SplitTransactions', 1);
     return { result, net };
+  }
+
+  async #netWrites(items: WorkingItems): Promise<NetWrites> {
+    const context = this.#thread.writeContext;
+    if (items.family) {
+      const ordered = new Set(this.#tasks.map(linksOf).flatMap(({ own, from }) => [...own, ...from]));
+      const read = (keys: readonly ItemKey[]): Promise<unknown> => readItems(this.#engine.items, keys, this.#read);
+      await derive(items, { ...context, read, isOrdered: (link) => ordered.has(link) });
+    }
+    return netWrites(items, context);
+  }
+
+  /** The fault may lie in any row of the parent, so `onError` cannot discard its way past it. */
+  #unrelatable(error: TrailError, items: WorkingItems): Promise<Outcome | typeof AGAIN> | typeof AGAIN {
+    if (!this.#isOneTransaction()) return this.#halve();
+    const related = this.#tasks.filter(({ effect }) => isItemEffect(effect) && effect.links);
+    const task = related.at(-1) ?? (this.#tasks.at(-1) as Task);
+    const ids = this.#idsOf(related).filter((id) => !this.#refused.has(id));
+    if (ids.length > 0 && this.#rulebook.precedesRefill(task.part)) return this.#refuse(ids, error);
+    return this.#fail({ index: this.#tasks.indexOf(task), error: error.at(placeOf(task)) }, items);
+  }
+
+  #idsOf(tasks: readonly Task[]): string[] {
+    return [...keysOf(tasks)].map(([{ target }, key]) => itemId(target, key));
   }
 
   /** Finds the change that DynamoDB will not take, without committing half of its transaction if that abends. */
@@ -125,7 +146,9 @@ export class RowCommit {
     );
     if (discards && this.#tasks.length > 1) return this.#split(this.#tasks.length >> 1);
     const error = rejectedItem(reason);
-    return this.#refuse(culprit === undefined ? ids : [culprit], error);
+    // A link or a parent's item is no change's own, so every change that may have led to it is at fault.
+    const own = this.#idsOf(this.#tasks);
+    return this.#refuse(culprit !== undefined && own.includes(culprit) ? [culprit] : own, error);
   }
 
   #refuse(ids: readonly string[], error: TrailError): typeof AGAIN {

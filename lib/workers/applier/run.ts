@@ -1,22 +1,24 @@
 import { isAbend, type Place } from '../../base/errors.ts';
 import type { CommitResult, Invocation } from '../../base/ports.ts';
 import type { ItemsRead } from '../../pipeline/fold/item.ts';
-import { readItems } from '../../pipeline/fold/item.ts';
 import { Rulebook } from '../../pipeline/fold/rulebook.ts';
 import type { Task } from '../../pipeline/fold/task.ts';
-import { keysOf, placeOf, tasksOf } from '../../pipeline/fold/task.ts';
+import { placeOf, tasksOf } from '../../pipeline/fold/task.ts';
+import { applyWrites } from '../../pipeline/fold/writes.ts';
 import { isScanEffect, type ScanEffect } from '../../pipeline/map/effect.ts';
 import type { PlannedStep } from '../../pipeline/plan/slice.ts';
 import type { StepId } from '../../pipeline/plan/steps.ts';
-import { readCheckpoint, readCheckpoints } from '../../state/checkpoint.ts';
+import { readFor } from '../../pipeline/relate/read.ts';
+import { type Checkpoint, readCheckpoint, readCheckpoints } from '../../state/checkpoint.ts';
 import { claimHead, type Head } from '../../state/head.ts';
 import { lost, Overtaken } from '../../state/objects.ts';
 import type { Slice } from '../../state/slice.ts';
 import { Attempt } from '../attempt.ts';
 import type { Engine } from '../engine.ts';
 import { isAwaitedByCoordinator } from './awaited.ts';
-import { afterWrites, RowCommit } from './rows.ts';
+import { RowCommit } from './rows.ts';
 import { Scan } from './scan.ts';
+import { Spreader } from './spread.ts';
 import { Thread } from './thread.ts';
 import type { Turns } from './turns.ts';
 
@@ -87,7 +89,7 @@ export class ThreadRun {
   async #tryOnce(): Promise<Next> {
     // In this order, an operator's orders are seen with the checkpoint that they were given for.
     const checkpoint = await readCheckpoint(this.#engine.items, this.#number);
-    this.#announce(checkpoint.step);
+    this.#announce(checkpoint);
     if (checkpoint.abend || checkpoint.isHalted) return 'end';
     const head = await claimHead(this.#engine);
     if (head.control === 'halted') return 'end';
@@ -129,7 +131,7 @@ export class ThreadRun {
         this.#send(this.#engine.queue.wakeCoordinator());
         return 'end';
       }
-      this.#announce(thread.checkpoint.step, prepared.step);
+      this.#announce(thread.checkpoint, prepared.step);
       prepared = next ?? { ...prepared, read: undefined };
     }
     return 'reread';
@@ -140,18 +142,21 @@ export class ThreadRun {
     const { items } = this.#engine;
     const rest = prepared.tasks.slice(thread.checkpoint.offset);
     const [first] = rest;
+    if (thread.isSpreading || first?.effect.type === 'spread')
+      return { result: await new Spreader(this.#engine, thread, rulebook, prepared.tasks).run(this.#invocation) };
     if (first && isScanEffect(first.effect)) {
       const scan = new Scan(this.#engine, thread, rulebook, first as Task<ScanEffect>);
       return { result: await scan.run(head.lastSteps.length, this.#invocation) };
     }
-    const read = prepared.read ?? (await readItems(items, keysOf(rest)));
+    const read = prepared.read ?? (await readFor(items, rest));
     const number = prepared.step.step;
     const [{ result, net }, ahead] = await Promise.all([
       new RowCommit(this.#engine, thread, rulebook, rest, read).run(),
       this.#readAhead(slice, number + 1),
     ]);
     if (!net || !ahead || thread.checkpoint.step !== number) return { result };
-    return { result, next: { ...ahead, read: ahead.read && afterWrites(ahead.read, net) } };
+    if (ahead.read) applyWrites(ahead.read, net);
+    return { result, next: ahead };
   }
 
   /** Reading during the write before is safe, since each commit is on condition of every row that it read. */
@@ -160,7 +165,7 @@ export class ThreadRun {
     const prepared = prepare(slice, number);
     // A read that fails here is made again in its turn, and fails there.
     const read = async (): Promise<ItemsRead | undefined> =>
-      (await this.#areDone(prepared.step.waits)) ? readItems(this.#engine.items, keysOf(prepared.tasks)) : undefined;
+      (await this.#areDone(prepared.step.waits)) ? readFor(this.#engine.items, prepared.tasks) : undefined;
     return { ...prepared, read: await read().catch(() => undefined) };
   }
 
@@ -183,14 +188,14 @@ export class ThreadRun {
   }
 
   /** Wakes those who wait for the steps up to `done`. A commit whose reply was lost shows as steps done by another. */
-  #announce(done: number, parsed?: PlannedStep): void {
+  #announce({ step: done, spreads }: Checkpoint, parsed?: PlannedStep): void {
     const { queue } = this.#engine;
     const slice = this.#slice;
     for (let number = this.nextStep; number <= done && slice?.has(number); number++) {
       const { wakes } = parsed?.step === number ? parsed : slice.step(number);
       if (wakes.length > 0) this.#send(queue.wakeThreads(wakes));
-      // A plan cannot name the waiters of later plans, so the coordinator wakes those.
-      if (number === slice.lastStep) this.#send(this.#report(slice));
+      // A plan cannot name the waiters of later plans, so the coordinator wakes those. It also plans deferred spreads.
+      if (number === slice.lastStep) this.#send(spreads ? queue.wakeCoordinator() : this.#report(slice));
     }
     this.nextStep = done + 1;
   }

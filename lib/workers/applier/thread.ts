@@ -15,7 +15,8 @@ const CHECKPOINT_EXTRA_BYTES = 48;
 
 /** Where a commit takes the checkpoint, and what it accounts for. */
 export interface Advance {
-  readonly place: Pick<Checkpoint, 'step' | 'offset' | 'scanned'>;
+  /** With `endsStep`, the step is done unless it has spreads to make. Without `spreads`, those stay as they are. */
+  readonly place: Pick<Checkpoint, 'offset' | 'scanned' | 'spreads'> & { readonly endsStep?: boolean };
   readonly header: TransactionHeader;
   readonly changes: number;
   readonly records: readonly ConflictRecord[];
@@ -38,13 +39,17 @@ export class Thread {
     return { id: `${thread}.${version + 1}`, hasSite: this.#engine.config.site !== undefined };
   }
 
+  /** True if a parent's new values have to set out for its rows before the step goes on. */
+  get isSpreading(): boolean {
+    return hasDue(this.checkpoint.spreads);
+  }
+
   async advance(net: NetWrites, { place, header, changes, records }: Advance): Promise<CommitResult> {
     if (net.onlyMarks) return this.#commit(net, {});
     const { counts, doubled, conflicts, csn, timeMs } = this.checkpoint;
     const discards = records.filter(isLeftOut).length;
     const result = await this.#commit(net, {
-      scanned: undefined,
-      ...place,
+      ...this.#placeAfter(place, net),
       xid: header.xid,
       csn: header.csn ?? csn,
       timeMs: header.timeMs ?? timeMs,
@@ -68,6 +73,14 @@ export class Thread {
     const result = await this.#commit(checks, { abend: { ...fault, transaction: header && transactionName(header) } });
     if (result.outcome === 'committed') this.#engine.telemetry.abend(fault);
     return result;
+  }
+
+  #placeAfter(place: Advance['place'], net: NetWrites): Partial<Checkpoint> {
+    const { offset, scanned, endsStep, spreads: earlier = this.checkpoint.spreads ?? [] } = place;
+    const all = [...earlier.filter(({ link }) => !net.spreads.some((later) => later.link === link)), ...net.spreads];
+    const spreads = all.length > 0 ? all : undefined;
+    if (!endsStep || hasDue(spreads)) return { offset, scanned, spreads };
+    return { step: this.checkpoint.step + 1, offset: 0, scanned: undefined, spreads };
   }
 
   async #commit(net: NetWrites | undefined, changes: Partial<Checkpoint>): Promise<CommitResult> {
@@ -98,4 +111,8 @@ export class Thread {
       else telemetry.count('Conflicts', 1, record.kind as ConflictKind);
     }
   }
+}
+
+function hasDue(spreads: Checkpoint['spreads'] = []): boolean {
+  return spreads.some(({ isDeferred }) => !isDeferred);
 }

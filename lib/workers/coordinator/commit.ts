@@ -1,3 +1,4 @@
+import { LINKS_TABLE } from '../../base/ports.ts';
 import { commitHead, type Head } from '../../state/head.ts';
 import { Overtaken } from '../../state/objects.ts';
 import { writePlan } from '../../state/plans.ts';
@@ -24,7 +25,10 @@ export async function commitPlan(
   if (draft) {
     const { steps, sinceMs } = draft;
     const lookups = { deployment: planning.deployment, ...draft.lookups };
-    await planning.identities.check(lookups.tables.map(({ target }) => target));
+    await planning.identities.check([
+      ...lookups.tables.map(({ target }) => target),
+      ...(lookups.families ? [LINKS_TABLE] : []),
+    ]);
     const number = (head.latest?.number ?? 0) + 1;
     const { slices, ...latest } = await writePlan(engine, number, {
       lookups,

@@ -1,5 +1,6 @@
 import { describeError, type Fault, isAbend, type Place } from '../../base/errors.ts';
-import type { Invocation } from '../../base/ports.ts';
+import { type Invocation, LINKS_TABLE } from '../../base/ports.ts';
+import { targetsOf } from '../../config/targets.ts';
 import { claimHead, commitHead, type Head } from '../../state/head.ts';
 import { type Notes, readNotes, writeNotes } from '../../state/notes.ts';
 import { lost, Overtaken } from '../../state/objects.ts';
@@ -137,9 +138,10 @@ export class Coordinator {
     if (loaded.head.abend) await this.close();
   }
 
-  #mayPlan({ head, unfinished, abends }: Progress): boolean {
+  #mayPlan({ head, unfinished, abends, deferring }: Progress): boolean {
     const { plansAhead } = this.#engine.tuning;
-    const isResting = head.control === 'halted' || (head.control === 'stopped' && head.isLevel);
+    const isResting =
+      head.control === 'halted' || (head.control === 'stopped' && head.isLevel && deferring.length === 0);
     const isAhead = unfinished.filter(({ slices }) => slices.length > 0).length >= plansAhead;
     const isClogged = unfinished.length >= plansAhead * 4;
     // A reposition goes ahead of the steps that wait, since it is what lets them through.
@@ -148,9 +150,9 @@ export class Coordinator {
 
   /** False if there is nothing to do for now. */
   async #planOnce(loaded: Loaded, progress: Progress, call: Call): Promise<boolean> {
-    const { session, head } = loaded;
+    const { session } = loaded;
     session.finder.retry('due');
-    const proposal = await session.propose(head, call);
+    const proposal = await session.propose(progress, call);
     if (!proposal.draft && !proposal.changes.abend) return false;
     loaded.head = await commitPlan(this.#engine, session, progress, proposal);
     const number = loaded.head.latest?.number ?? 0;
@@ -159,7 +161,7 @@ export class Coordinator {
   }
 
   #checkTargets({ planning: { identities } }: Session): Promise<void> {
-    const targets = this.#engine.config.tables.map(({ target }) => target);
+    const targets = [...targetsOf(this.#engine.config).keys(), LINKS_TABLE];
     return identities.check(targets.filter((target) => identities.has(target)));
   }
 

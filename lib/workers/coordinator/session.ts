@@ -5,6 +5,7 @@ import type { Draft } from '../../pipeline/plan/draft.ts';
 import type { SpillUser } from '../../pipeline/read/transaction.ts';
 import type { Head, Reposition, SourcePoint } from '../../state/head.ts';
 import { ledgerIdOf, putLedger, readLedger } from '../../state/ledger.ts';
+import type { Progress } from '../../state/progress.ts';
 import type { SavedState } from '../../state/saved.ts';
 import { writeSpill } from '../../state/spills.ts';
 import type { Attempt } from '../attempt.ts';
@@ -88,7 +89,8 @@ export class Session {
   }
 
   /** Reads on until the plan is full, the trails have no more, or a change cannot be planned. */
-  async propose(head: Head, call: Call): Promise<Proposal> {
+  async propose(progress: Progress, call: Call): Promise<Proposal> {
+    const { head } = progress;
     const { planning, reader } = this;
     const { config, tuning } = this.#engine;
     const round: Round = { ...call, head, ledger: new Map(), changes: {}, hasWork: false };
@@ -98,6 +100,9 @@ export class Session {
     try {
       // Some work is done however late it is, so that a wake-up always follows progress.
       await this.#fill(round, () => hasMoved() && call.invocation.isEnding());
+      // While there is nothing else to plan, a thread gets its next step only once it has done the last.
+      const isDue = (thread: number): boolean => progress.isDone(thread, head.lastSteps[thread - 1] ?? 0);
+      planning.resume(hasMoved() ? progress.deferring : progress.deferring.filter(isDue));
     } catch (error) {
       if (!isAbend(error)) throw error;
       round.changes = { ...round.changes, abend: { ...error.toFault(), transaction: error.transaction } };
@@ -106,7 +111,7 @@ export class Session {
     }
     if (planning.last?.id !== lastId) {
       round.changes = { ...round.changes, isLevel: false };
-    } else if (head.control === 'stopped' && !hasMoved() && !round.changes.abend) {
+    } else if (head.control === 'stopped' && !head.isLevel && !hasMoved() && !round.changes.abend) {
       round.hasWork = planning.level(Math.max(config.threads, head.lastSteps.length));
       if (round.hasWork) round.changes = { ...round.changes, isLevel: true };
     }

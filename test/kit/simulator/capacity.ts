@@ -1,7 +1,6 @@
 // DynamoDB's write capacity, as buckets that hold one second's worth. A real table may allow a longer burst.
 import { crc32 } from 'node:zlib';
-import { written } from '../../../lib/backends/local/conditions.ts';
-import { STATE_TABLE, type Write } from '../../../lib/base/ports.ts';
+import { STATE_TABLE, type Write, written } from '../../../lib/base/ports.ts';
 import { itemBytes } from '../../../lib/base/values/size.ts';
 import { transactionUnits } from '../../../lib/pipeline/fold/writes.ts';
 import type { MemoryItems } from '../memory.ts';

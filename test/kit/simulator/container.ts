@@ -84,6 +84,7 @@ export class Container {
     return {
       get,
       scan: (table, limit, after) => this.call('read', () => store.scan(table, limit, after)),
+      members: (id, limit, after) => this.call('read', () => store.members(id, limit, after)),
       identity: (table) => store.identity(table),
       book: (ref, booking) => this.call('putItem', () => store.book(ref, booking)),
       commit: async (writes, options) =>

@@ -34,7 +34,7 @@ export class Reviser {
     const { before, after, presentName } = revising;
     this.checkPassing(table, passingIn(table, before, after, presentName), isAccepted);
     table.revise(after);
-    this.effects.push(...altersOf(table, ({ entry }) => alterationsOf(revising, entry), origin));
+    this.effects.push(...altersOf(table, ({ entry, derived }) => alterationsOf(revising, entry, derived), origin));
   }
 
   checkPassing({ state: { source: table } }: Table, passing: Passing | undefined, isAccepted: () => boolean): void {

@@ -1,5 +1,7 @@
 import { isAbend, TrailError } from '../../../base/errors.ts';
 import { shortHash } from '../../../base/hash.ts';
+import { LINKS_TABLE } from '../../../base/ports.ts';
+import { relatedTargets } from '../../../config/relations.ts';
 import type { TrailSettings } from '../../../config/trail-settings.ts';
 import { isRowChange } from '../../../pipeline/formats/event.ts';
 import { traitsOf } from '../../../pipeline/formats/registry.ts';
@@ -30,7 +32,7 @@ import {
 import type { Answer } from '../../../pipeline/schema/answer.ts';
 import type { OpenChange } from '../../../pipeline/schema/drift.ts';
 import type { Commit } from '../../../pipeline/schema/sighting.ts';
-import { type Head, isFromStart, type Reposition } from '../../../state/head.ts';
+import { asksRelink, type Head, isFromStart, type Reposition } from '../../../state/head.ts';
 import type { CsnBounds, Draining, SavedState } from '../../../state/saved.ts';
 import { SpillReader } from '../../../state/spills.ts';
 import type { Engine } from '../../engine.ts';
@@ -38,7 +40,8 @@ import type { Tally } from '../tally.ts';
 import { AfterCsn } from './after-csn.ts';
 import { TargetIdentities } from './identities.ts';
 import { recallTypes } from './recall.ts';
-import { closeReplay, readyForReplay } from './reposition.ts';
+import { KnownRelations } from './relations.ts';
+import { closeReplay, REPOSITION, readyForReplay } from './reposition.ts';
 import { leaveOut } from './unreadable.ts';
 import { isUnwanted } from './unwanted.ts';
 
@@ -62,6 +65,7 @@ export class Planning {
   readonly #tables: Tables;
   readonly #mapper: Mapper;
   readonly #afterCsn: AfterCsn;
+  readonly #relations: KnownRelations;
   readonly #settingsOf: Commit['settingsOf'];
   #frontier: Frontier;
   #routing: string | undefined;
@@ -84,6 +88,7 @@ export class Planning {
     this.#tables = new Tables(engine.config, saved.tables);
     this.#mapper = new Mapper(engine, this.#tables);
     this.#afterCsn = new AfterCsn(engine, saved.passings);
+    this.#relations = new KnownRelations(this.#tables, saved.relations, this.deployment);
     this.#settingsOf = (segment) => settingsOf(engine.config, segment);
     this.identities = new TargetIdentities(engine.items, saved.identities);
     this.#frontier = saved.frontier;
@@ -146,9 +151,10 @@ export class Planning {
     return draft;
   }
 
-  /** Throws if the configuration has changed the key, item or target of a filled table. */
+  /** Throws if the configuration has changed the key, item, target or relations of a filled table. */
   checkMappings(): void {
     if (!this.#isChecked) for (const table of this.#tables.all) table.checkUnchanged();
+    this.#relations.check();
     this.#isChecked = true;
   }
 
@@ -174,6 +180,7 @@ export class Planning {
   async drain(draining: Draining, settings: TrailSettings, trailOrder: Commit['trailOrder']): Promise<void> {
     const { transaction, commit, header, trail, replay, name } = draining;
     const isLarge = this.#isLarge(transaction);
+    this.#relations.noteUnchecked();
     const spills = transaction.spills.slice(0, isLarge ? 1 : undefined);
     const isLast = !isLarge || spills.length === 0;
     const changes: Logged[][] = [];
@@ -201,9 +208,24 @@ export class Planning {
     const table = request.table && this.#tables.find(request.table).state.source;
     const replayMark = shortHash([this.deployment, throughId, this.#frontier.lastSteps], 5);
     this.#draft.fence('operator');
-    const scans = await readyForReplay(request, this.#tables, this.identities, replayMark);
-    if (scans.length > 0) this.#addOwn('', scans, true);
-    return { throughId, table, discards: isFromStart(request) };
+    const { scans, replaced } = await readyForReplay(request, this.#tables, this.identities, replayMark);
+    const { config } = this.#engine;
+    const related = relatedTargets(config).add(LINKS_TABLE);
+    const relinks =
+      asksRelink(request, config) || this.#relations.hasChanged || replaced.some((one) => related.has(one));
+    const all = [...scans, ...(relinks ? this.#relations.relink(REPOSITION) : [])];
+    if (relinks && this.#relations.generation !== undefined) this.#draft.beginGeneration(this.#relations.generation);
+    if (all.length > 0) this.#addOwn('', all, true);
+    return { throughId, table, discards: isFromStart(request), relinks: relinks || undefined };
+  }
+
+  /** Lets these threads go on with their deferred spreads. */
+  resume(threads: readonly number[]): void {
+    if (threads.length === 0 || (this.#draining && this.#relations.hasChanged)) return;
+    this.#relations.check();
+    const id = this.#ownId();
+    for (const thread of threads) this.#draft.resume({ id }, thread);
+    this.#last = { ...this.#last, id };
   }
 
   /** To be called whenever no trail is being replayed. */
@@ -245,6 +267,7 @@ export class Planning {
       passings: this.#afterCsn.save(),
       frontier: this.#frontier,
       routing: this.#routing,
+      relations: this.#relations.save(),
       last: this.#last,
       draining: this.#draining,
       isUnfenced: this.#isUnfenced,
@@ -253,7 +276,13 @@ export class Planning {
   }
 
   #newDraft(): Draft {
-    return new Draft(this.#engine.config, this.#engine.tuning, this.#tables, this.#frontier);
+    return new Draft(
+      this.#engine.config,
+      this.#engine.tuning,
+      this.#tables,
+      this.#frontier,
+      this.#relations.generation,
+    );
   }
 
   /** A trail with `after` is planned once those are, and a fence makes it be applied once those are. */
@@ -355,10 +384,14 @@ export class Planning {
 
   /** Plans a transaction that the source never made. */
   #addOwn(trail: string, effects: readonly Mapped[], replay?: true): void {
-    // Amid a large transaction it takes that one's number, since an item's position must never fall.
-    const id = this.#draining?.header.id ?? (this.#last?.id ?? 0) + 1;
+    const id = this.#ownId();
     this.#draft.add({ id, replay }, () => trail, effects);
     this.#last = { ...this.#last, id };
+  }
+
+  /** Amid a large transaction it is that one's number, since an item's position must never fall. */
+  #ownId(): number {
+    return this.#draining?.header.id ?? (this.#last?.id ?? 0) + 1;
   }
 
   #warnOfNoTransactions({ change, format }: Logged): void {

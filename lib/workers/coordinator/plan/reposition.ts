@@ -1,3 +1,7 @@
+import { LINKS_TABLE } from '../../../base/ports.ts';
+import { homeOf } from '../../../config/entry.ts';
+import type { TableSettings } from '../../../config/table-settings.ts';
+import { makerOf, targetsOf } from '../../../config/targets.ts';
 import { replayMarksOf } from '../../../pipeline/map/descriptor.ts';
 import { Mapping } from '../../../pipeline/map/mapping.ts';
 import { forgetFormerTypes } from '../../../pipeline/map/one-type.ts';
@@ -9,33 +13,38 @@ import type { Origin } from '../../../pipeline/read/transaction.ts';
 import { isFromStart, type Reposition } from '../../../state/head.ts';
 import type { TargetIdentities } from './identities.ts';
 
-const ORIGIN: Origin = { segment: 'reposition', line: 0, format: 'native' };
+export const REPOSITION: Origin = { segment: 'reposition', line: 0, format: 'native' };
 
-/** Brings what is known of the tables to the start of a replay, and gives the scans that must come before it. */
+/**
+ * Brings what is known of the tables to the start of a replay, and gives the scans that must come before it, and the
+ * tables that have been replaced by others.
+ */
 export async function readyForReplay(
   request: Reposition,
   tables: Tables,
   identities: TargetIdentities,
   replayMark: string,
-): Promise<Mapped[]> {
+): Promise<{ scans: Mapped[]; replaced: string[] }> {
   const named = tables.named(request.table);
   const replaced = new Set<string>();
-  const mapped = new Set(tables.config.tables.map(({ target }) => target));
-  for (const target of new Set(
-    named.flatMap(({ state, entries }) => [...state.filled, ...entries].map((one) => one.target)),
-  )) {
+  const { config } = tables;
+  const mapped = new Set([...targetsOf(config).keys(), LINKS_TABLE]);
+  const targets = named.flatMap(({ state, entries }) => [...state.filled, ...entries].map(({ target }) => target));
+  const usesLinks =
+    request.table === undefined || named.some(({ mappings }) => mappings.some(({ related }) => related));
+  for (const target of new Set(usesLinks ? [...targets, LINKS_TABLE] : targets)) {
     if (mapped.has(target) && (await identities.isReplaced(target))) replaced.add(target);
     identities.forget(target);
   }
   const scans = named.flatMap((table) => [
     ...(isFromStart(request) ? empty(table, tables) : []),
-    ...[...replaced].flatMap((target) => catchUpsOf(table, target, ORIGIN)),
+    ...[...replaced].flatMap((target) => catchUpsOf(table, target, REPOSITION)),
   ]);
   if (isFromStart(request) || request.isEnd) for (const table of named) forgetFormerTypes(table);
   for (const table of request.isEnd ? [] : named) {
     const { state, entries } = table;
     // A restored target and a late segment hold changes that have yet to be made, on rows that are older than the replay.
-    const isOverNewer = !request.isLate && !entries.some(({ target }) => replaced.has(target));
+    const isOverNewer = !request.isLate && !entries.some((entry) => replaced.has(homeOf(entry)));
     table.state = {
       ...state,
       changedIn: isFromStart(request) ? undefined : state.changedIn,
@@ -44,7 +53,7 @@ export async function readyForReplay(
       replayMark: isOverNewer && state.filled.length > 0 ? replayMark : undefined,
     };
   }
-  return scans;
+  return { scans, replaced: [...replaced] };
 }
 
 /** The scans that must follow a replay. */
@@ -54,8 +63,12 @@ export function closeReplay(tables: Tables): Mapped[] {
     .flatMap((table) => {
       table.state = { ...table.state, mayHoldFragments: undefined };
       const [, mark] = replayMarksOf(table.state.replayMark);
-      const byTarget = new Map(table.mappings.map((mapping) => [mapping.entry.target, mapping]));
-      return mark ? [...byTarget.values()].map((mapping) => scanOf(mapping, { type: 'inspect', mark }, ORIGIN)) : [];
+      const byTarget = new Map(
+        table.mappings.map((mapping) => [mapping.entry.embed ? mapping.owner : mapping.entry.target, mapping]),
+      );
+      return mark
+        ? [...byTarget.values()].map((mapping) => scanOf(mapping, { type: 'inspect', mark }, REPOSITION))
+        : [];
     });
 }
 
@@ -64,6 +77,14 @@ function empty(table: Table, { config }: Tables): Mapped[] {
   const { state } = table;
   table.startAfresh(targets);
   // Any entry that fills the target knows its keys. One that has left the configuration is the user's to drop.
-  const entries = [...targets].flatMap((target) => config.tables.find((one) => one.target === target) ?? []);
-  return Mapping.allOf(state, entries).map((mapping) => scanOf(mapping, { type: 'truncate', scope: 'source' }, ORIGIN));
+  const entries = [...targets].flatMap((target) =>
+    target === LINKS_TABLE ? embedding(table) : (makerOf(config, target) ?? []),
+  );
+  const scan = { type: 'truncate', scope: 'source' } as const;
+  return Mapping.allOf(state, entries, config).map((mapping) => scanOf(mapping, scan, REPOSITION));
+}
+
+/** An entry by which a table's embedded rows can be found, which the configuration may no longer have. */
+function embedding({ state, entries }: Table): TableSettings {
+  return { source: state.source, target: entries[0]?.target ?? LINKS_TABLE, embed: { into: '', by: [], as: '' } };
 }

@@ -1,0 +1,147 @@
+import { TrailError } from '../../base/errors.ts';
+import { isNumeric, type Numeric, parseNumber } from '../../base/values/number.ts';
+import { columnOf, type Row, type Value } from '../../base/values/value.ts';
+import { ownerOf } from '../../config/entry.ts';
+import type { Relation } from '../../config/relations.ts';
+import type { TableSettings } from '../../config/table-settings.ts';
+import type { Columns } from '../schema/columns.ts';
+import type { Relations } from './descriptor.ts';
+import type { LinksNamed } from './effect.ts';
+import { embeddedKey, linkIdOf, parentNameOf } from './link-id.ts';
+
+/** A relation in which the entry is the child. `by` names the source's columns as they now are. */
+interface Upward extends Pick<Relation, 'kind' | 'by' | 'outputs'> {
+  readonly parent: string;
+}
+
+/** One entry's part in relations, worked out for its table as it is now known. */
+export class Related {
+  readonly embed: Upward | undefined;
+  readonly #source: string;
+  readonly #owner: string;
+  readonly #columns: Columns;
+  readonly #rowKey: readonly string[];
+  readonly #upward: readonly Upward[];
+  /** The relations in which it is the parent, and the name that it has in them. */
+  readonly #downward: readonly Relation[];
+  readonly #name: string;
+
+  constructor(entry: TableSettings, relations: readonly Relation[], columns: Columns, rowKey: readonly string[]) {
+    this.#source = entry.source;
+    this.#owner = ownerOf(entry);
+    this.#columns = columns;
+    this.#rowKey = rowKey;
+    this.#upward = relations
+      .filter(({ child }) => child === entry)
+      .map(({ kind, parent, by, outputs }) => ({
+        kind,
+        outputs,
+        parent: parentNameOf(parent.source),
+        by: by.map((name) => columns.find(name)),
+      }));
+    this.#downward = relations.filter(({ parent }) => parent === entry);
+    this.#name = parentNameOf(entry.source);
+    this.embed = this.#upward.find(({ kind }) => kind === 'embed');
+  }
+
+  /** The columns that say which parents a row has. */
+  get by(): string[] {
+    return this.#upward.flatMap(({ by }) => by);
+  }
+
+  describe(): Relations {
+    const attributeOf = (name: string): string => this.#columns.attributeOf(this.#columns.find(name)) ?? name;
+    const upward = (wanted: Relation['kind']): Upward[] => this.#upward.filter(({ kind }) => kind === wanted);
+    const downward = (wanted: Relation['kind']): Relation[] => this.#downward.filter(({ kind }) => kind === wanted);
+    const outputsOf = (relations: readonly Relation[]): Relation['outputs'] =>
+      relations.flatMap(({ outputs }) => outputs);
+    const copied = new Set(outputsOf(downward('lookup')).flatMap(([, column]) => column ?? []));
+    return {
+      aggregates: upward('aggregate').map(({ parent, by, outputs }) => ({
+        parent,
+        by: by.map(attributeOf),
+        totals: outputs.map(([attribute, column]) => ({ attribute, summed: column && attributeOf(column) })),
+      })),
+      lookups: upward('lookup').map(({ parent, by, outputs }) => ({
+        parent,
+        by: by.map(attributeOf),
+        copies: outputs.map(([attribute, column = '']) => ({ attribute, column })),
+      })),
+      asParent:
+        this.#downward.length === 0
+          ? undefined
+          : {
+              name: this.#name,
+              key: this.#rowKey.map(attributeOf),
+              copied: [...copied].map((column) => ({ attribute: attributeOf(column), column })),
+              totals: outputsOf(downward('aggregate')).map(([attribute]) => attribute),
+              lists: downward('embed').map(({ child }) => ({
+                attribute: child.embed?.as ?? '',
+                owner: ownerOf(child),
+              })),
+            },
+    };
+  }
+
+  /** Throws if a key that the trail declares does not suit the relations. The configuration's own has been checked. */
+  checkKey(): void {
+    const source = this.#source;
+    const unfit = this.#downward.find(({ by }) => by.length !== this.#rowKey.length);
+    const lacking =
+      this.#downward.length > 0 && this.#rowKey.find((one) => this.#columns.attributeOf(one) === undefined);
+    const remedy = "Set the table's `key`, and keep its columns.";
+    if (unfit) {
+      const message = `the key of ${source} has ${this.#rowKey.length} columns, and \`${unfit.kind}.by\` of ${unfit.child.source} has ${unfit.by.length}`;
+      throw new TrailError('unknownKey', message, { remedy });
+    }
+    if (lacking)
+      throw new TrailError('unknownKey', `the key column ${lacking} of the parent ${source} is not kept`, { remedy });
+    if (this.embed && this.#rowKey.length === 0)
+      throw new TrailError('unknownKey', `${source} has no key, which \`embed\` needs`, { remedy });
+  }
+
+  /** Throws unless the change says which parents its row had and has, and holds numbers where they are summed. */
+  checkChange(op: string, before: Row | undefined, after: Row | undefined): void {
+    for (const { kind, by, outputs } of this.#upward) {
+      // An insert may leave out a NULL, but a column that the table has never shown is more likely misspelt.
+      const lacking = by.find((name) => (before ? columnOf(before, name) === undefined : !this.#columns.isKnown(name)));
+      if (lacking !== undefined) {
+        const what = before ? `the old value of ${lacking}` : lacking;
+        throw new TrailError('missingColumn', `the ${op} of ${this.#source} lacks ${what}, which \`${kind}.by\` needs`);
+      }
+      for (const [, name] of kind === 'aggregate' ? outputs : []) {
+        if (name !== undefined) amountOf(columnOf(after, this.#columns.find(name)), name);
+      }
+    }
+  }
+
+  /** The key of the embedded row with this image. */
+  embeddedKey({ parent, by }: Upward, image: Row): string {
+    const rowKey = this.#rowKey.map((column) => image[column] as Value);
+    return embeddedKey(parent, linkIdOf(parent, by, image), this.#owner, rowKey);
+  }
+
+  /** The links of a row's parents and its own, before a change and after it. Those of `embed` are in the effect's keys. */
+  linksOf(before: Row | undefined, after: Row | undefined): LinksNamed {
+    const images = [before, after && { ...before, ...after }].filter((image) => image !== undefined);
+    const linksOf = (parents: readonly Pick<Upward, 'parent' | 'by'>[]): string[] | undefined => {
+      const ids = parents.flatMap(({ parent, by }) => images.flatMap((image) => linkIdOf(parent, by, image) ?? []));
+      return ids.length > 0 ? [...new Set(ids)] : undefined;
+    };
+    return {
+      own: linksOf(this.#downward.length > 0 ? [{ parent: this.#name, by: this.#rowKey }] : []),
+      into: linksOf(this.#upward.filter(({ kind }) => kind === 'aggregate')),
+      from: linksOf(this.#upward.filter(({ kind }) => kind === 'lookup')),
+    };
+  }
+}
+
+/** What a value adds to a sum. CSV has only text, so digits count as their number. */
+export function amountOf(value: Value | undefined, name: string): Numeric {
+  if (value === undefined || value === null) return 0;
+  const amount = typeof value === 'string' ? parseNumber(value) : value;
+  if (isNumeric(amount)) return amount;
+  throw new TrailError('badValue', `${name} is summed by \`aggregate\`, and does not hold a number`, {
+    remedy: 'Give the column the type number or decimal(SCALE) in `types`.',
+  });
+}

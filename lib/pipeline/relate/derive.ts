@@ -1,0 +1,174 @@
+// Runs after a fold, and brings links and derived attributes into line with the rows that the fold has left. It sees only
+// the net change of each item, so the rows of one parent cost one write of it.
+import { TrailError } from '../../base/errors.ts';
+import { columnOf, overlay, type Row, sameValue } from '../../base/values/value.ts';
+import type { ItemKey, WorkingItem, WorkingItems } from '../fold/item.ts';
+import type { ItemRow, Ties } from '../fold/stamp.ts';
+import { itemAfter, type WriteContext } from '../fold/writes.ts';
+import type { TableDescriptor } from '../map/descriptor.ts';
+import { recompute } from '../map/item-key.ts';
+import { holderOf, linkIdOf } from '../map/link-id.ts';
+import { SHELVES } from '../map/shelf.ts';
+import { type Family, layoutOf } from './family.ts';
+import { LINKS, linkKeyOf, listTooLarge, memberOf, rowLinkWrite, type WorkingLink } from './link.ts';
+import { copiesOf, outputsOf } from './outputs.ts';
+import { addAmounts, sameTies, tiesOf } from './ties.ts';
+
+export interface DeriveContext extends WriteContext {
+  /** Adds these to the items that the fold can reach, unless they are among them. */
+  read(keys: readonly ItemKey[]): Promise<unknown>;
+  /** True if the plan lets nothing change this link's values meanwhile, so that they need be no condition. */
+  isOrdered(link: string): boolean;
+}
+
+/** An item whose rows have changed, or that a scan or a spread has visited. */
+interface Subject {
+  readonly item: WorkingItem;
+  /** What the links of this generation hold of it. */
+  readonly held: Ties | undefined;
+  readonly values: Row;
+  /** How each link's totals move. */
+  readonly moves: ReadonlyMap<string, Row>;
+  /** False if only its copies need to be looked at. */
+  readonly hasNews: boolean;
+}
+
+/** Throws if some item or link could not be written. Nothing of the fold may then be committed. */
+export async function derive(items: WorkingItems, context: DeriveContext): Promise<void> {
+  if (items.family) await new Derivation(items, items.family, context).run();
+}
+
+class Derivation {
+  readonly #items: WorkingItems;
+  readonly #family: Family;
+  readonly #context: DeriveContext;
+
+  constructor(items: WorkingItems, family: Family, context: DeriveContext) {
+    this.#items = items;
+    this.#family = family;
+    this.#context = context;
+  }
+
+  /** No relation takes another's attribute as its input, so each stage is needed once, whatever cycles the tables form. */
+  async run(): Promise<void> {
+    const items = this.#items;
+    const subjects = [...items.touched.values()]
+      .filter((item) => item.table !== SHELVES && (item.rows !== item.storedRows || item.visit))
+      .map((item) => this.#retie(item));
+    await this.#context.read(subjects.flatMap(linksOf).map((link) => [LINKS, linkKeyOf(link)]));
+    for (const subject of subjects) this.#tellLinks(subject);
+    for (const subject of subjects) this.#copyInto(subject);
+    for (const { item } of subjects) if (item.table.isEmbedded) this.#pack(item);
+    const places = [...items.links.values()].flatMap((link) => {
+      const parent = link.hasNewOutputs && this.#family.parentOf(link.id);
+      return parent ? link.places.map((key): [ItemKey, string] => [[parent, key], link.id]) : [];
+    });
+    await this.#context.read(places.map(([key]) => key));
+    const parents = new Map(places.map(([key, link]): [WorkingItem, string | undefined] => [items.at(...key), link]));
+    for (const { item, hasNews } of subjects) if (hasNews) parents.set(item, item.ties?.p?.[0]);
+    for (const [item, link] of parents) this.#showOutputs(item, link);
+  }
+
+  #retie(item: WorkingItem): Subject {
+    const held = item.ties?.g === this.#family.generation ? item.ties : undefined;
+    const { ties, values } = tiesOf(this.#family, item, item.rows);
+    const hasNews = item.rows !== item.storedRows || item.visit === 'all' || !sameTies(ties, item.ties);
+    item.ties = ties;
+    return { item, held, values, moves: movesBetween(held, ties), hasNews };
+  }
+
+  #tellLinks({ item, held, values, moves, hasNews }: Subject): void {
+    if (!hasNews) return;
+    const items = this.#items;
+    const { ties, keyText } = item;
+    for (const [link, amounts] of moves) items.link(link).add(amounts);
+    const [[was, oldDigest] = [], [now, digest] = []] = [held?.p, ties?.p];
+    if (was !== undefined && was !== now) rely(items.link(was)).place(keyText, undefined);
+    if (now !== undefined && (was !== now || oldDigest !== digest)) rely(items.link(now)).place(keyText, values);
+    const member = (): string => memberOf(item.id);
+    for (const link of item.stamp?.r?.l ?? []) {
+      if (!ties?.l?.includes(link)) items.addRowLink(rowLinkWrite(link, member()));
+    }
+    for (const link of ties?.l ?? []) {
+      if (!held?.l?.includes(link))
+        items.addRowLink(rowLinkWrite(link, member(), { layout: layoutOf(item.table), key: keyText }));
+    }
+  }
+
+  #copyInto({ item, hasNews }: Subject): void {
+    this.#rewrite(item, (row, { relations }) => {
+      let image: Row = {};
+      for (const lookup of relations?.lookups ?? []) {
+        const id = linkIdOf(lookup.parent, lookup.by, row.values);
+        const link = id === undefined ? undefined : this.#items.link(id);
+        const copies = copiesOf(lookup, link);
+        // A row that keeps its copies needs no condition: if the parent has changed, its own spread will come.
+        const isAtRisk = link && !this.#context.isOrdered(link.id) && (hasNews || differs(row.values, copies));
+        if (isAtRisk && link.relied === 'nothing') link.relied = 'copied';
+        image = { ...image, ...copies };
+      }
+      return image;
+    });
+  }
+
+  #pack(item: WorkingItem): void {
+    const after = itemAfter(item, this.#context);
+    if (after !== item.stored) this.#items.link(holderOf(item.keyText)).embed(item.keyText, after);
+  }
+
+  #showOutputs(item: WorkingItem, id: string | undefined): void {
+    let lists: string[] = [];
+    try {
+      this.#rewrite(item, ({ values }, { relations: { asParent } = {} }) => {
+        // Something else may have written another row over the parent's item.
+        if (!asParent || linkIdOf(asParent.name, asParent.key, values) !== id) return {};
+        const link = id === undefined ? undefined : this.#items.link(id);
+        const outputs = outputsOf(asParent, link);
+        if (link && differs(item.storedRows[0]?.values, outputs)) rely(link);
+        lists = asParent.lists.map(({ attribute }) => attribute);
+        return outputs;
+      });
+    } catch (error) {
+      const isOverflow = error instanceof TrailError && error.kind === 'itemTooLarge' && lists.length > 0;
+      throw isOverflow ? listTooLarge(`with the list ${lists.join(', ')}, ${error.message}`) : error;
+    }
+  }
+
+  /** Lays an image over each row of a related entry, and works out the attributes that are computed from it. */
+  #rewrite(item: WorkingItem, imageOf: (row: ItemRow, entry: TableDescriptor) => Row): void {
+    const rows = item.rows.map((row) => {
+      const entry = this.#family.entryOf(item, row);
+      const image = entry ? imageOf(row, entry) : {};
+      if (!entry || !differs(row.values, image)) return row;
+      if (entry.computed.length > 0) item.watched = 'all';
+      return { ...row, values: recompute(entry, overlay(row.values, image)) };
+    });
+    if (rows.some((row, index) => row !== item.rows[index])) item.amend(rows);
+  }
+}
+
+function rely(link: WorkingLink): WorkingLink {
+  link.relied = 'all';
+  return link;
+}
+
+function differs(row: Row | undefined, image: Row): boolean {
+  return Object.entries(image).some(([name, value]) => !sameValue(columnOf(row, name), value));
+}
+
+function movesBetween(held: Ties | undefined, next: Ties | undefined): Map<string, Row> {
+  const moves = new Map<string, Row>();
+  for (const [ties, times] of [[held, -1] as const, [next, 1] as const]) {
+    for (const [link, amounts] of ties?.a ?? []) {
+      const move = moves.get(link) ?? {};
+      addAmounts(move, amounts, times);
+      moves.set(link, move);
+    }
+  }
+  return new Map([...moves].filter(([, move]) => Object.keys(move).length > 0));
+}
+
+function linksOf({ item: { ties }, held, moves, hasNews }: Subject): string[] {
+  const own = hasNews ? [held?.p?.[0], ties?.p?.[0]].filter((link) => link !== undefined) : [];
+  return [...own, ...moves.keys(), ...(ties?.l ?? [])];
+}

@@ -1,0 +1,70 @@
+import { TrailError } from '../../base/errors.ts';
+import { shortHash } from '../../base/hash.ts';
+import type { ItemRow } from '../fold/stamp.ts';
+import type { TableDescriptor } from '../map/descriptor.ts';
+import { parentOfLink, partsOf } from '../map/link-id.ts';
+import { ownersOf } from '../map/ownership.ts';
+
+/** Where a row is, and which source table made it. */
+export interface Whereabouts {
+  readonly table: TableDescriptor;
+  readonly keyText: string;
+  readonly source: string;
+}
+
+/** The entries that take part in relations, as they are at one point of a plan. A change to one may write any other. */
+export class Family {
+  /** Changes with each relink. What a link or an item says of relations counts only if it is of this generation. */
+  readonly generation: string;
+  readonly #tables: readonly TableDescriptor[];
+  readonly #byLayout: ReadonlyMap<string, TableDescriptor>;
+
+  constructor(generation: string, tables: readonly TableDescriptor[]) {
+    this.generation = generation;
+    this.#tables = tables;
+    this.#byLayout = new Map(tables.map((table) => [layoutOf(table), table]));
+  }
+
+  /** Undefined if the row is of an entry that has no relations. */
+  entryOf({ table, keyText, source }: Whereabouts, row: ItemRow): TableDescriptor | undefined {
+    if (table.isEmbedded) {
+      const [owner] = partsOf(keyText);
+      return this.#tables.find((one) => one.isEmbedded && one.owner === owner);
+    }
+    const entries = this.#tables.filter(
+      (one) => !one.isEmbedded && one.source === source && one.target === table.target,
+    );
+    const owners = entries[0] ? ownersOf(entries[0], row) : [];
+    const entry = entries.find(({ owner }) => owners.some((claim) => claim.owner === owner));
+    if (!entry || owners.length === 1) return entry;
+    throw new TrailError('ambiguous', `nothing shows which entry for ${source} made an item of ${table.target}`, {
+      remedy: 'Replay the table with `trailrunner reposition --to start`.',
+    });
+  }
+
+  /** Undefined until the parent table has had a change. */
+  parentOf(link: string): TableDescriptor | undefined {
+    const name = parentOfLink(link);
+    return this.#tables.find(({ relations }) => relations?.asParent?.name === name);
+  }
+
+  /** Any entry by which the items of this layout can be read. */
+  withLayout(layout: string): TableDescriptor | undefined {
+    return this.#byLayout.get(layout);
+  }
+}
+
+const LAYOUTS = new WeakMap<TableDescriptor, string>();
+
+/** A short name for where an entry's rows are kept, and under which keys. */
+export function layoutOf(table: TableDescriptor): string {
+  let layout = LAYOUTS.get(table);
+  if (layout === undefined) {
+    layout = shortHash(
+      [table.target, table.keySchema.map(({ name, type }) => [name, type]), table.isEmbedded === true],
+      8,
+    );
+    LAYOUTS.set(table, layout);
+  }
+  return layout;
+}

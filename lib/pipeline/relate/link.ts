@@ -1,0 +1,211 @@
+// A link is an item of the links table that sums up one parent row, whether or not that row is there: where its item is,
+// the values that lookups copy, its totals and its embedded rows. A row link says that one row copies from a parent.
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { TrailError } from '../../base/errors.ts';
+import { shortHash } from '../../base/hash.ts';
+import { DYNAMODB } from '../../base/limits.ts';
+import { LINKS_TABLE, type Write } from '../../base/ports.ts';
+import { plainText } from '../../base/values/print.ts';
+import { itemBytes } from '../../base/values/size.ts';
+import { type Row, spellRow } from '../../base/values/value.ts';
+import { checkFormat, FORMAT_VERSION } from '../../base/version.ts';
+import { DEFAULT_KEY } from '../../config/targets.ts';
+import { stampOf } from '../fold/stamp.ts';
+import { bookkeepingTable } from '../map/descriptor.ts';
+import { itemId } from '../map/effect.ts';
+import { addAmounts, digestOf } from './ties.ts';
+
+export const LINKS = bookkeepingTable(LINKS_TABLE, [
+  { name: 'id', type: 'string' },
+  { name: 'member', type: 'string' },
+]);
+
+/** A link is alone in its partition, and a sort key cannot be empty. */
+const ALONE = '#';
+
+interface Body {
+  readonly generation?: string;
+  /** The keys of the parent's items, each with its values, the latest last. A repeated move can leave two for a while. */
+  readonly places: readonly (readonly [key: string, values: Row])[];
+  readonly totals: Row;
+  /** The embedded rows, each as the item that it would be. */
+  readonly rows: readonly Row[];
+}
+
+const EMPTY: Body = { places: [], totals: {}, rows: [] };
+const BODIES = new WeakMap<Row, Body>();
+
+/** A link's key among the items of `LINKS`. */
+export function linkKeyOf(id: string): string {
+  return JSON.stringify([id, ALONE]);
+}
+
+export function linkItemId(id: string): string {
+  return itemId(LINKS_TABLE, linkKeyOf(id));
+}
+
+/** The embedded rows in any item of the links table. */
+export function embeddedIn(item: Row | undefined): readonly Row[] {
+  return item?.member === ALONE ? bodyOf(item).rows : [];
+}
+
+/** One link during a fold. */
+export class WorkingLink {
+  readonly id: string;
+  readonly stored: Row | undefined;
+  /** How much of it the outcome rests on, and so is a condition of the commit even if it is not written. */
+  relied: 'nothing' | 'copied' | 'all' = 'nothing';
+  readonly #generation: string | undefined;
+  readonly #was: Body;
+  #places: Body['places'];
+  #totals: Row;
+  #rows: Map<string, Row> | undefined;
+  #hasNewRows = false;
+
+  constructor(id: string, stored: Row | undefined, generation: string | undefined) {
+    const body = stored ? bodyOf(stored) : EMPTY;
+    this.id = id;
+    this.stored = stored;
+    this.#generation = generation;
+    // The embedded rows are the only copy, and all the rest is made again from items by a relink.
+    this.#was = body.generation === generation ? body : { ...EMPTY, rows: body.rows };
+    this.#places = this.#was.places;
+    this.#totals = this.#was.totals;
+  }
+
+  get places(): string[] {
+    return this.#places.map(([key]) => key);
+  }
+
+  /** What lookups copy, by the parent's column. */
+  get values(): Row {
+    return valuesOf(this.#places);
+  }
+
+  get totals(): Row {
+    return this.#totals;
+  }
+
+  /** By their keys. */
+  get rows(): ReadonlyMap<string, Row> {
+    return this.#rowsByKey();
+  }
+
+  get hasNewValues(): boolean {
+    return this.#places !== this.#was.places && digestOf(this.values) !== digestOf(valuesOf(this.#was.places));
+  }
+
+  /** True if the parent's item has to change with it. */
+  get hasNewOutputs(): boolean {
+    return (
+      this.#hasNewRows || (this.#totals !== this.#was.totals && spellRow(this.#totals) !== spellRow(this.#was.totals))
+    );
+  }
+
+  /** Says that the parent has an item at this key or, with no values, that it has none there. */
+  place(key: string, values: Row | undefined): void {
+    const others = this.#places.filter(([own]) => own !== key);
+    if (values || others.length < this.#places.length) this.#places = values ? [...others, [key, values]] : others;
+  }
+
+  add(amounts: Row): void {
+    this.#totals = { ...this.#totals };
+    addAmounts(this.#totals, amounts, 1);
+  }
+
+  embed(key: string, item: Row | undefined): void {
+    if (item) this.#rowsByKey().set(key, item);
+    else this.#rowsByKey().delete(key);
+    this.#hasNewRows = true;
+  }
+
+  /** Undefined if it is neither changed nor relied on. `version` must be new to it. Throws if it would be too large. */
+  write(version: string, onlyChecks = false): Write | undefined {
+    const { id, stored, relied } = this;
+    const ref = { table: LINKS_TABLE, key: { id, member: ALONE } };
+    const isChanged = this.hasNewOutputs || this.#places !== this.#was.places;
+    if (!isChanged && relied === 'nothing' && !onlyChecks) return undefined;
+    const watched = isChanged || relied === 'all' || onlyChecks ? 'version' : 'copied';
+    const condition = stored ? { exists: true, equal: { [watched]: stored[watched] ?? null } } : { exists: false };
+    if (!isChanged || onlyChecks) return { ...ref, condition, action: 'check' };
+    const rows = this.#rows ? [...this.#rows.values()] : this.#was.rows;
+    const body: Body = { generation: this.#generation, places: this.#places, totals: this.#totals, rows };
+    if (body.places.length + Object.keys(body.totals).length + rows.length === 0)
+      return { ...ref, condition, action: stored ? 'delete' : 'check' };
+    const copied = digestOf(this.values);
+    const packed = { B: gzipSync(JSON.stringify(body)).toString('base64') };
+    const item = { ...ref.key, format: FORMAT_VERSION, version, ...(copied && { copied }), body: packed };
+    if (itemBytes(item) > DYNAMODB.itemBytes) {
+      const source = stampOf(rows.at(-1))?.src;
+      throw source === undefined
+        ? new TrailError('itemTooLarge', 'the values that `lookup` copies from one row are over 400 KB')
+        : listTooLarge(`the rows of ${source} that \`embed\` gives one parent are over 400 KB`);
+    }
+    BODIES.set(item, body);
+    return { ...ref, condition, action: 'put', item };
+  }
+
+  #rowsByKey(): Map<string, Row> {
+    this.#rows ??= new Map(this.#was.rows.map((row) => [row[DEFAULT_KEY] as string, row]));
+    return this.#rows;
+  }
+}
+
+export function listTooLarge(message: string): TrailError {
+  return new TrailError('itemTooLarge', message, {
+    remedy:
+      'Make the embedded rows smaller with `drop` or `where`, or give them items of their own under the ' +
+      "parent's partition key in place of `embed`. Then run `trailrunner reposition --to start`.",
+  });
+}
+
+function valuesOf(places: Body['places']): Row {
+  return places.at(-1)?.[1] ?? {};
+}
+
+/** gzip has a checksum of its own, so what unpacks is what was packed. */
+function bodyOf(item: Row): Body {
+  let body = BODIES.get(item);
+  if (body) return body;
+  checkFormat(item.format, 'an item of the links table');
+  try {
+    body = JSON.parse(gunzipSync(Buffer.from(plainText(item.body ?? null), 'base64')).toString()) as Body;
+  } catch {
+    throw new TrailError('damagedState', 'an item of the links table is damaged', {
+      remedy: 'Restore the links table, or delete the item and run `trailrunner reposition --to start`.',
+    });
+  }
+  BODIES.set(item, body);
+  return body;
+}
+
+/** The row that a row link leads to. */
+export interface RowLink {
+  readonly member: string;
+  /** As `layoutOf` gives it. */
+  readonly layout: string;
+  readonly key: string;
+}
+
+/** The partition of the row links of those that copy from this link. */
+export function readersOf(link: string): string {
+  return `>${link}`;
+}
+
+/** A sort key holds less than an item's keys do, so a row link has a hash of them. */
+export function memberOf(item: string): string {
+  return shortHash(item, 22);
+}
+
+/** It needs no condition, since it only ever commits with the item of its row, which has one. */
+export function rowLinkWrite(link: string, member: string, row?: Omit<RowLink, 'member'>): Write {
+  const ref = { table: LINKS_TABLE, key: { id: readersOf(link), member } };
+  return row
+    ? { ...ref, action: 'put', item: { ...ref.key, format: FORMAT_VERSION, ...row } }
+    : { ...ref, action: 'delete' };
+}
+
+export function rowLinkOf({ format, member, layout, key }: Row): RowLink {
+  checkFormat(format, 'an item of the links table');
+  return { member: String(member), layout: String(layout), key: String(key) };
+}

@@ -1,0 +1,62 @@
+// Items whose ties are not what their rows call for: after DDL, before a relink, or since something else wrote them.
+import { TrailError } from '../../base/errors.ts';
+import { plainText } from '../../base/values/print.ts';
+import { columnOf, type Row } from '../../base/values/value.ts';
+import type { FoldContext } from '../fold/context.ts';
+import { rowsIn, stampOf } from '../fold/stamp.ts';
+import { inputAttributesOf, type TableDescriptor } from '../map/descriptor.ts';
+import type { RowEffect } from '../map/effect.ts';
+import type { Family } from './family.ts';
+import { sameTies, tiesOf } from './ties.ts';
+
+/** True for an item of this table's source whose ties need to be made again. */
+export function isUntied(family: Family, table: TableDescriptor, keyText: string, item: Row): boolean {
+  const stamp = stampOf(item);
+  if (stamp?.src !== table.source) return false;
+  try {
+    return !sameTies(stamp.r, tiesOf(family, { table, keyText, source: stamp.src }, rowsIn(item, stamp)).ties);
+  } catch (error) {
+    if (!(error instanceof TrailError)) throw error;
+    // The visit meets the same error, and abends on it.
+    return true;
+  }
+}
+
+/** Throws if the row may or may not be in its parent's totals, as after an application has put the item anew. */
+export function checkCounted({ type, key }: RowEffect, { table, items }: FoldContext): void {
+  if (type === 'insert' || !table.relations?.aggregates.length) return;
+  const item = items.at(table, key);
+  if (item.rows.length === 0 || item.hasArrival || item.source !== table.source) return;
+  if (item.rows !== item.storedRows || item.ties?.g === items.family?.generation) return;
+  throw new TrailError(
+    'damagedState',
+    `an item of ${table.source} does not say what it has added to its parent's totals`,
+    {
+      remedy:
+        'An application must change such items with UpdateItem, and leave _trail alone. Have the totals worked out ' +
+        'afresh with `trailrunner reposition --to end`.',
+    },
+  );
+}
+
+/** Throws if a row is to be stored with other values than the plan's order, and the source's own joins and sums, go by. */
+export function checkInputs(table: TableDescriptor, proposed: Row, stored: Row): void {
+  const textOf = (row: Row, name: string): string => plainText(columnOf(row, name) ?? null);
+  const altered = inputAttributesOf(table).find((name) => textOf(proposed, name) !== textOf(stored, name));
+  if (altered === undefined) return;
+  throw new TrailError(
+    'hookFailed',
+    `the row hook or an item key alters ${altered} of ${table.source}, which a relation uses`,
+    {
+      remedy: 'Leave that attribute as it is. To alter the column for the relation too, use the change hook.',
+    },
+  );
+}
+
+/** A parent that is deleted or moved leaves its link, even if its item was gone already or had lost its ties. */
+export function leaveLinks({ key, links }: RowEffect, { table, items }: FoldContext): void {
+  if (!links?.own) return;
+  const { rows, ties } = items.at(table, key);
+  if (rows.length > 0 || ties?.g === items.family?.generation) return;
+  for (const link of links.own) items.link(link).place(key, undefined);
+}

@@ -1,0 +1,84 @@
+import { rejectedItem, TrailError } from '../../base/errors.ts';
+import type { CommitResult } from '../../base/ports.ts';
+import { type ItemKey, type ItemsRead, readItems, WorkingItems } from '../../pipeline/fold/item.ts';
+import type { ConflictRecord } from '../../pipeline/fold/record.ts';
+import { RecordSize } from '../../pipeline/fold/record-size.ts';
+import { placeOf, type Task } from '../../pipeline/fold/task.ts';
+import { applyWrites, NO_WRITES, netWrites } from '../../pipeline/fold/writes.ts';
+import { derive } from '../../pipeline/relate/derive.ts';
+import type { Engine } from '../engine.ts';
+import type { Advance, Thread } from './thread.ts';
+
+/** A page is several commits' worth, since in a shared target few of its items may be this source's. */
+export const PAGE_COMMITS = 10;
+
+/** Work on more items than one commit can hold, which can be cut between any two units. */
+export interface Batched<Unit> {
+  /** The task that the work belongs to. */
+  readonly task: Task;
+  /** True if no other thread is writing. */
+  readonly isBarrier: boolean;
+  /** `read` adds to the items that can be reached. */
+  fold(
+    units: readonly Unit[],
+    items: WorkingItems,
+    read: (keys: readonly ItemKey[]) => Promise<unknown>,
+  ): Promise<ConflictRecord[]>;
+  placeAfter(units: readonly Unit[]): Advance['place'];
+  /** For a unit that cannot be done: a record if it is to be left out, or else the abend. */
+  refuse(unit: Unit, error: TrailError): ConflictRecord | { readonly blamed: Task; readonly canSkip: boolean };
+}
+
+export interface BatchOutcome {
+  readonly result: CommitResult;
+  /** How many of the units are done. */
+  readonly done: number;
+}
+
+/** Commits as many of the first units as fit, with the checkpoint, and brings `read` up to date with that. */
+export async function commitBatch<Unit>(
+  engine: Engine,
+  thread: Thread,
+  work: Batched<Unit>,
+  units: readonly Unit[],
+  read: ItemsRead,
+): Promise<BatchOutcome> {
+  const { task, isBarrier } = work;
+  const halve = (): Promise<BatchOutcome> => commitBatch(engine, thread, work, units.slice(0, units.length >> 1), read);
+  const readMore = (keys: readonly ItemKey[]): Promise<unknown> => readItems(engine.items, keys, read);
+  const items = new WorkingItems(read, task.family);
+  const advance = { place: work.placeAfter(units), header: task.part, changes: 0 };
+  try {
+    const records = await work.fold(units, items, readMore);
+    await derive(items, { ...thread.writeContext, read: readMore, isOrdered: () => isBarrier });
+    const net = netWrites(items, thread.writeContext);
+    if (net.refused) throw net.refused[1];
+    const size = new RecordSize();
+    for (const record of records) size.add(record);
+    const isTooLarge =
+      net.isTooLarge || size.bytes > engine.tuning.recordBytes || net.writeUnits > (await thread.turns.mostUnits());
+    if (isTooLarge && units.length > 1) return halve();
+    const result = await thread.advance(net, { ...advance, records });
+    if (result.outcome === 'rejected') throw rejectedItem(result.reason);
+    if (result.outcome === 'committed') applyWrites(read, net);
+    return { result, done: net.onlyMarks ? 0 : units.length };
+  } catch (error) {
+    if (!isOfRows(error) || units.length === 0) throw error;
+    if (units.length > 1) return halve();
+    const refusal = work.refuse(units[0] as Unit, error);
+    const checks =
+      error.kind === 'rejectedItem' ? NO_WRITES : netWrites(items, { ...thread.writeContext, onlyChecks: true });
+    if (!('blamed' in refusal))
+      return { result: await thread.advance(checks, { ...advance, records: [refusal] }), done: 1 };
+    const { blamed, canSkip } = refusal;
+    return {
+      result: await thread.abend(error.at(placeOf(blamed)), canSkip ? blamed.part : undefined, checks),
+      done: 0,
+    };
+  }
+}
+
+/** False for an error of a read or a commit, which says nothing of the rows. */
+export function isOfRows(error: unknown): error is TrailError {
+  return error instanceof TrailError && error.handling !== 'retry' && error.kind !== 'targetMissing';
+}

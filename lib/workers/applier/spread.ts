@@ -1,0 +1,136 @@
+import type { TrailError } from '../../base/errors.ts';
+import type { CommitResult, Invocation } from '../../base/ports.ts';
+import { type ItemKey, type ItemsRead, readItems, WorkingItems } from '../../pipeline/fold/item.ts';
+import type { ConflictRecord } from '../../pipeline/fold/record.ts';
+import type { Rulebook } from '../../pipeline/fold/rulebook.ts';
+import { placeOf, type Task } from '../../pipeline/fold/task.ts';
+import type { Spread } from '../../pipeline/fold/writes.ts';
+import { itemKeyOf } from '../../pipeline/map/item-key.ts';
+import { LINKS, linkKeyOf, type RowLink, readersOf, rowLinkOf } from '../../pipeline/relate/link.ts';
+import { linksOf } from '../../pipeline/relate/read.ts';
+import { digestOf } from '../../pipeline/relate/ties.ts';
+import { keyOfRow, visitRow } from '../../pipeline/relate/visit.ts';
+import type { Engine } from '../engine.ts';
+import { type Batched, commitBatch, PAGE_COMMITS } from './batches.ts';
+import type { Advance, Thread } from './thread.ts';
+
+/** Each takes room in the checkpoint. Past this many, a step goes on until its own spreads are done. */
+const MOST_DEFERRED = 50;
+
+/** One row to visit. With no row, the spread has been overtaken by a later one. */
+interface Visit {
+  readonly link: string;
+  readonly row?: RowLink;
+  /** True if the spread is done once this is. */
+  readonly isLast: boolean;
+}
+
+/**
+ * Takes parents' new values to the rows that copy them, for one page of those rows. What is left after that is deferred,
+ * since every thread waits for this step at the end of the plan.
+ */
+export class Spreader implements Batched<Visit> {
+  readonly task: Task;
+  readonly isBarrier = false;
+  readonly #engine: Engine;
+  readonly #thread: Thread;
+  readonly #rulebook: Rulebook;
+  readonly #tasks: readonly Task[];
+  /** The spreads in hand, as they were before this page. */
+  readonly #spreads: readonly Spread[];
+  /** The links of those that have no rows left. */
+  readonly #ended = new Set<string>();
+  #visitsLeft = 0;
+
+  /** `tasks` are those of the step, whose spreads are taken first. */
+  constructor(engine: Engine, thread: Thread, rulebook: Rulebook, tasks: readonly Task[]) {
+    const { spreads = [], offset } = thread.checkpoint;
+    this.#engine = engine;
+    this.#thread = thread;
+    this.#rulebook = rulebook;
+    this.#tasks = tasks;
+    this.task = tasks[Math.max(0, offset - 1)] as Task;
+    this.#spreads = thread.isSpreading
+      ? spreads.filter(({ isDeferred }) => !isDeferred)
+      : spreads.slice(0, PAGE_COMMITS);
+  }
+
+  /** Goes on until the page is done, a commit fails or the invocation is ending. */
+  async run(invocation: Invocation): Promise<CommitResult> {
+    const links = await readItems(
+      this.#engine.items,
+      this.#spreads.map(({ link }) => [LINKS, linkKeyOf(link)]),
+    );
+    let visits = (await Promise.all(this.#spreads.map((spread) => this.#visitsOf(spread, links)))).flat();
+    for (let most = this.#engine.tuning.stepItems; ; ) {
+      this.#visitsLeft = visits.length;
+      const { result, done } = await commitBatch(
+        this.#engine,
+        this.#thread,
+        this,
+        visits.slice(0, most),
+        new Map(links),
+      );
+      visits = visits.slice(done);
+      if (result.outcome !== 'committed' || done === 0 || visits.length === 0 || invocation.isEnding()) return result;
+      most = Math.max(done, most >> 1);
+    }
+  }
+
+  async fold(
+    visits: readonly Visit[],
+    items: WorkingItems,
+    read: (keys: readonly ItemKey[]) => Promise<unknown>,
+  ): Promise<ConflictRecord[]> {
+    await read(visits.map(({ row }) => row && keyOfRow(items.family, row)).filter((key) => key !== undefined));
+    for (const { link, row } of visits) {
+      if (row) visitRow(items, link, row);
+      // The link may have been read as it was before this very spread's commit.
+      else items.link(link).relied = 'copied';
+    }
+    return [];
+  }
+
+  placeAfter(visits: readonly Visit[]): Advance['place'] {
+    const { spreads: all = [], offset, scanned } = this.#thread.checkpoint;
+    const isInHand = ({ link, copied }: Spread): boolean =>
+      this.#spreads.some((one) => one.link === link && one.copied === copied);
+    const others = all.filter((spread) => !isInHand(spread));
+    const left = all.filter(isInHand).flatMap((spread) => {
+      const last = visits.findLast(({ link }) => link === spread.link);
+      return last?.isLast || this.#ended.has(spread.link)
+        ? []
+        : [{ ...spread, after: last?.row?.member ?? spread.after }];
+    });
+    const isPageDone = visits.length === this.#visitsLeft;
+    const defers = isPageDone && others.length + left.length <= MOST_DEFERRED;
+    const spreads = [...others, ...left.map((spread) => (defers ? { ...spread, isDeferred: true } : spread))];
+    const reached = this.task.effect.type === 'spread' && isPageDone ? 1 : offset;
+    return { offset: reached, scanned, spreads, endsStep: reached === this.#tasks.length };
+  }
+
+  refuse({ link, row }: Visit, error: TrailError): ReturnType<Batched<Visit>['refuse']> {
+    const done = this.#tasks.slice(0, this.#thread.checkpoint.offset);
+    const blamed = done.findLast((task) => linksOf(task).own.includes(link)) ?? this.task;
+    if (!this.#rulebook.isSkipped(blamed.part) && !this.#rulebook.precedesRefill(blamed.part))
+      return { blamed, canSkip: true };
+    const [table, key] = (row && keyOfRow(this.task.family, row)) ?? [];
+    const item = table && key !== undefined ? { target: table.target, key: itemKeyOf(table.keySchema, key) } : {};
+    const message = `a row keeps the old values of its parent: ${error.message}`;
+    return { kind: 'skipped', resolution: 'skip', message, ...item, ...placeOf(blamed) };
+  }
+
+  async #visitsOf({ link, copied, after }: Spread, links: ItemsRead): Promise<Visit[]> {
+    const { items, tuning } = this.#engine;
+    if (digestOf(new WorkingItems(links, this.task.family).link(link).values) !== copied)
+      return [{ link, isLast: true }];
+    const limit = tuning.stepItems * Math.ceil(PAGE_COMMITS / this.#spreads.length);
+    const page = await items.members(readersOf(link), limit, after);
+    if (page.items.length === 0 && !page.next) this.#ended.add(link);
+    return page.items.map((item, index) => ({
+      link,
+      row: rowLinkOf(item),
+      isLast: !page.next && index === page.items.length - 1,
+    }));
+  }
+}

@@ -1,0 +1,126 @@
+import { TrailError } from '../../../base/errors.ts';
+import { shortHash } from '../../../base/hash.ts';
+import { computedAttributes, homeOf, ownerOf } from '../../../config/entry.ts';
+import { type Relation, receiverOf, relationsOf } from '../../../config/relations.ts';
+import type { TableSettings } from '../../../config/table-settings.ts';
+import type { Mapping } from '../../../pipeline/map/mapping.ts';
+import type { Mapped } from '../../../pipeline/map/row-change.ts';
+import { scanOf } from '../../../pipeline/map/scans.ts';
+import type { Tables } from '../../../pipeline/map/tables.ts';
+import type { Origin } from '../../../pipeline/read/transaction.ts';
+import { Family } from '../../../pipeline/relate/family.ts';
+import type { SavedRelation, SavedRelations } from '../../../state/saved.ts';
+
+/** The relations under which the links were made, beside those that the configuration now has. */
+export class KnownRelations {
+  readonly #tables: Tables;
+  readonly #configured: readonly SavedRelation[];
+  #saved: SavedRelations | undefined;
+  /** A relation that has come, gone or changed since its tables were filled. */
+  #changed: SavedRelation | undefined;
+
+  constructor(tables: Tables, saved: SavedRelations | undefined, deployment: string) {
+    this.#tables = tables;
+    this.#configured = relationsOf(tables.config).map(describe);
+    const known = saved?.all ?? [];
+    const lacking = (some: readonly SavedRelation[], others: readonly SavedRelation[]): SavedRelation[] =>
+      some.filter(({ id }) => !others.some((other) => other.id === id));
+    const differing = [...lacking(this.#configured, known), ...lacking(known, this.#configured)];
+    this.#changed =
+      saved?.mixed ??
+      differing.find(({ child, parent }) => [child, parent].some((one) => tables.filledAs(one).length > 0));
+    const generation = saved?.generation ?? (differing.length > 0 ? shortHash(deployment, 5) : undefined);
+    this.#saved =
+      generation === undefined ? undefined : { ...saved, generation, all: this.#changed ? known : this.#configured };
+  }
+
+  /** Undefined if no relation has ever been configured. */
+  get generation(): string | undefined {
+    return this.#saved?.generation;
+  }
+
+  get hasChanged(): boolean {
+    return this.#changed !== undefined;
+  }
+
+  /** The family of these mappings, in the present generation. */
+  familyOf(mappings: readonly Mapping[]): Family | undefined {
+    const related = mappings.flatMap(({ related, descriptor }) => (related ? descriptor : []));
+    return this.#saved && new Family(this.#saved.generation, related);
+  }
+
+  check(): void {
+    if (!this.#changed) return;
+    const { kind, child, parent } = this.#changed;
+    throw new TrailError(
+      'mappingChanged',
+      `the ${kind} between ${child} and ${parent} is not as it was when they were filled`,
+      {
+        remedy:
+          'Undo the change, or have the relations worked out afresh from the items with `trailrunner reposition --to end`. ' +
+          'If the items lack a column that they need, or hold it under another name, use --to start.',
+      },
+    );
+  }
+
+  /** The rest of a large transaction is planned under any configuration. After that, undoing a change is not enough. */
+  noteUnchecked(): void {
+    if (this.#saved && this.#changed) this.#saved = { ...this.#saved, mixed: this.#changed };
+  }
+
+  /** Begins a generation, and gives the scans that tie every related item to it. */
+  relink(origin: Origin): Mapped[] {
+    const earlier = this.#saved;
+    if (!earlier) return [];
+    const filled = this.#tables.all.filter(
+      (table) => table.state.filled.length > 0 && this.#tables.find(table.state.source) === table,
+    );
+    // Items would be rewritten under a mapping that they were not made with.
+    for (const table of filled) if (table.mappings.some(({ related }) => related)) table.checkUnchanged();
+    const scans = filled
+      .flatMap(({ mappings }) => mappings)
+      // Where parents come first, their rows are never without their copies.
+      .sort((a, b) => Number(a.entry.lookup !== undefined) - Number(b.entry.lookup !== undefined))
+      .flatMap((mapping) => {
+        const retired = retiredFrom(mapping, [...earlier.all, ...(earlier.mixed ? [earlier.mixed] : [])]);
+        mapping.columns.checkFree(mapping.derived);
+        return mapping.related || retired.length > 0 ? [scanOf(mapping, { type: 'relink', retired }, origin)] : [];
+      });
+    this.#saved = { generation: shortHash([earlier.generation, this.#configured], 5), all: this.#configured };
+    this.#changed = undefined;
+    return scans;
+  }
+
+  save(): SavedRelations | undefined {
+    return this.#saved;
+  }
+}
+
+function describe(relation: Relation): SavedRelation {
+  const { kind, child, parent, by, outputs } = relation;
+  const receiver = receiverOf(relation);
+  const identify = (entry: TableSettings): unknown => [entry.source, entry.target, ownerOf(entry), entry.rename];
+  return {
+    id: shortHash([kind, identify(child), identify(parent), parent.key, by, outputs], 12),
+    kind,
+    child: child.source,
+    parent: parent.source,
+    home: homeOf(receiver),
+    attributes: outputs.map(([attribute]) => attribute),
+  };
+}
+
+/** The attributes that earlier relations gave the entry's rows, and that nothing writes now. */
+function retiredFrom({ entry, columns, derived }: Mapping, earlier: readonly SavedRelation[]): string[] {
+  const written = [
+    ...derived,
+    ...columns.attributes.map(([, name]) => name),
+    ...computedAttributes(entry).map(({ name }) => name),
+  ];
+  return earlier
+    .filter(
+      ({ kind, child, parent, home }) =>
+        (kind === 'lookup' ? child : parent) === entry.source && home === homeOf(entry),
+    )
+    .flatMap(({ attributes }) => attributes.filter((name) => !written.includes(name)));
+}
