@@ -8,6 +8,10 @@ export interface HookChange {
   readonly table: string;
   readonly before?: Row;
   readonly after?: Row;
+  /** The commit's time, as ISO text in UTC. Like `csn` and `xid`, only `change` gets it, and only if the trail has it. */
+  readonly time?: string;
+  readonly csn?: string;
+  readonly xid?: string;
 }
 
 /**
@@ -15,8 +19,8 @@ export interface HookChange {
  * one change, so it must be a plain, synchronous function of its arguments.
  */
 export interface Hooks {
-  /** Runs before the mapping, on source columns. Returns the change to apply, or `null` to leave it out. */
-  readonly change?: (change: HookChange) => HookChange | null;
+  /** Runs before the mapping, on source columns. Returns the change to apply, several in order, or `null` for none. */
+  readonly change?: (change: HookChange) => HookChange | readonly HookChange[] | null;
   /**
    * Runs as an insert or update is applied, on the target's attributes. `proposed` is the row that would be written,
    * and `current` the row as it is. Returns the row to write.

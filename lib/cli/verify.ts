@@ -54,6 +54,7 @@ export async function verify(
         }
         const unseen = table.state.columns.filter((column) => !findName([...expected.columns], column));
         if (unseen.length > 0) terminal.warn(`the export lacks ${unseen.join(', ')}, so they are not compared`);
+        if (expected.keepsDeleted) terminal.warn('the change hook keeps deleted rows, so no row counts as extra');
         const comparisons = comparisonsOf(engine, scratch, expected, snapshot);
         const counts = await compare(terminal, deployment, comparisons, { ...options, mends });
         const { missing, extra, different } = counts;

@@ -2,6 +2,7 @@ import { TrailError } from '../base/errors.ts';
 import type { Items } from '../base/ports.ts';
 import { isNumeric } from '../base/values/number.ts';
 import { columnOf, type Value } from '../base/values/value.ts';
+import { findName } from '../config/names.ts';
 import { PRESETS } from '../config/rules.ts';
 import type { Config } from '../config/schema.ts';
 import type { TableSettings } from '../config/table-settings.ts';
@@ -16,7 +17,6 @@ import { isRowChange, type RowChange, type TrailEvent } from '../pipeline/format
 import { traitsOf } from '../pipeline/formats/registry.ts';
 import type { Traits } from '../pipeline/formats/traits.ts';
 import type { RowEffect } from '../pipeline/map/effect.ts';
-import { runChangeHook } from '../pipeline/map/hook.ts';
 import type { Mapping } from '../pipeline/map/mapping.ts';
 import { mapRowChange } from '../pipeline/map/row-change.ts';
 import type { Table } from '../pipeline/map/table.ts';
@@ -24,6 +24,7 @@ import { Tables } from '../pipeline/map/tables.ts';
 import { readSegment, type Segment } from '../pipeline/read/segment.ts';
 import type { Engine } from '../workers/engine.ts';
 import { scanAll } from './dump.ts';
+import { HookedExport } from './hooked-export.ts';
 
 /** An export has each key once. Flattened rows may go on to change or delete one. */
 const STRICT: ItemRules = {
@@ -50,6 +51,8 @@ export interface Expected {
   readonly columns: ReadonlySet<string>;
   /** Set if it has a new column and lacks a dropped one, which may be the same column under another name. */
   readonly doubt?: string;
+  /** True if the `change` hook keeps deleted rows, so that an item which the export lacks may be right. */
+  readonly keepsDeleted?: boolean;
 }
 
 export async function loadExpected(engine: Engine, known: Table, file: Export, scratch: Items): Promise<Expected> {
@@ -57,6 +60,7 @@ export async function loadExpected(engine: Engine, known: Table, file: Export, s
   const { encoding, separator, format } = file;
   const settings = trailSettings.parse({ table: source, encoding, separator, format });
   const [named, shown] = [new Set<string>(), new Set<string>()];
+  const hooked = new HookedExport(engine.hooks.change);
   let table: Table | undefined;
   let rows = 0;
   for await (const entries of readSegment({
@@ -67,7 +71,7 @@ export async function loadExpected(engine: Engine, known: Table, file: Export, s
   })) {
     const isCsv = entries.some(({ format }) => traitsOf(format).isAllText);
     table ??= new Tables(isCsv ? await withTargetTypes(engine, known) : engine.config, [known.save()]).find(source);
-    const effects = effectsOf(engine, table, entries, file.info.key, named);
+    const effects = effectsOf(hooked, table, entries, file.info.key, named);
     for (const column of named) shown.add(column);
     if (!entries.some(({ format }) => traitsOf(format).showsEveryColumn))
       for (const column of table.state.columns) shown.add(column);
@@ -76,7 +80,10 @@ export async function loadExpected(engine: Engine, known: Table, file: Export, s
   }
   const { mappings, state } = table ?? known;
   const kept = mappings.filter(({ entry }) => !entry.ignore?.includes('insert'));
-  return { mappings: kept, rows, columns: rows > 0 ? shown : new Set(state.columns), doubt: doubtOf(known, named) };
+  for (const name of hooked.unknowable) shown.delete(findName(state.columns, name) ?? name);
+  const columns = rows > 0 ? shown : new Set(state.columns);
+  const keepsDeleted = hooked.keepsDeleted || (rows === 0 && hooked.keepsDeletedOf(source));
+  return { mappings: kept, rows, columns, doubt: doubtOf(known, named), keepsDeleted };
 }
 
 /** A CSV file's header is found by its key, which the source may have renamed. */
@@ -97,7 +104,7 @@ function doubtOf({ state, mappings }: Table, named: ReadonlySet<string>): string
 }
 
 function effectsOf(
-  { hooks }: Engine,
+  hooked: HookedExport,
   table: Table,
   entries: readonly Entry[],
   segment: string,
@@ -107,14 +114,14 @@ function effectsOf(
     try {
       if (event?.type === 'unreadable') throw event.error;
       const read = event && rowOf(event, traitsOf(format), table.state.source);
-      const change = read && hooks.change ? runChangeHook(hooks.change, read) : read;
-      if (!change || change.op !== read?.op || change.table !== read.table) return [];
-      const [after, before] = [table.respell(change.after), table.respell(change.before)];
-      for (const column in after) shown.add(column);
-      return table.mappings.flatMap((mapping): [RowEffect, Mapping][] => {
-        if (mapping.entry.ignore?.includes('insert')) return [];
-        const mapped = mapRowChange(mapping, { ...change, before, after }, { segment, line, format });
-        return mapped ? [[mapped.effect, mapping]] : [];
+      return (read ? hooked.changesOf(read) : []).flatMap((change) => {
+        const [after, before] = [table.respell(change.after), table.respell(change.before)];
+        for (const column in after) shown.add(column);
+        return table.mappings.flatMap((mapping): [RowEffect, Mapping][] => {
+          if (mapping.entry.ignore?.includes('insert')) return [];
+          const mapped = mapRowChange(mapping, { ...change, before, after }, { segment, line, format });
+          return mapped ? [[mapped.effect, mapping]] : [];
+        });
       });
     } catch (error) {
       throw error instanceof TrailError ? error.at({ segment, line }) : error;

@@ -47,6 +47,7 @@ export class Comparison {
   readonly #table: TableDescriptor;
   readonly #attributes: readonly string[];
   readonly #suspects: string;
+  readonly #keepsDeleted: boolean;
   /** What a mended item is stamped with. */
   readonly #position: ItemPosition | undefined;
 
@@ -54,13 +55,14 @@ export class Comparison {
     engine: Engine,
     scratch: Items,
     table: TableDescriptor,
-    { columns, mappings }: Expected,
+    { columns, mappings, keepsDeleted = false }: Expected,
     position: Snapshot['position'],
   ) {
     this.#position = position && { ...position, version: table.version };
     this.#engine = engine;
     this.#scratch = scratch;
     this.#table = table;
+    this.#keepsDeleted = keepsDeleted;
     const compared = Object.entries(table.attributes).flatMap(([column, name]) => (columns.has(column) ? [name] : []));
     const isDerived = ({ template }: TableDescriptor['computed'][number]): boolean =>
       template.every((part) => typeof part === 'string' || compared.includes(part.column));
@@ -82,6 +84,7 @@ export class Comparison {
       [this.#engine.items, this.#scratch],
     ] as const) {
       const isExport = own === this.#scratch;
+      if (!isExport && this.#keepsDeleted) break;
       for await (const page of scanAll(own, target)) {
         const items = page.filter((item) => isItemOf(this.#table, item));
         const keys = items.map((item) => keyTextOf(keySchema, item));

@@ -53,6 +53,10 @@ export interface RowChange extends InDatabase {
   readonly mayLackSchema?: boolean;
   /** The values that the first release read otherwise, as it read them. */
   readonly formerly?: { readonly before?: Row; readonly after?: Row };
+  /** The `change` hook made it for another table, where it outlives the logged row and has columns of its own. */
+  readonly isAside?: boolean;
+  /** The `change` hook made it, so a column that it leaves out is unchanged even where the format leaves NULLs out. */
+  readonly statesNulls?: boolean;
   /** Set for a write captured at another site: `table` is then a target, and the images are whole items. */
   readonly itemKey?: Row;
 }

@@ -4,7 +4,7 @@ import { entriesFor, fitsWildcard, namesDatabase, sameName, sourceName, withoutD
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import { ANY_TABLE } from '../formats/event.ts';
-import { destinationOf } from '../map/hook.ts';
+import { destinationsOf } from '../map/hook.ts';
 
 const MOST_REMEMBERED = 10_000;
 
@@ -19,7 +19,7 @@ export function awaitedIn({ tables }: Config, { change: hook }: Hooks): (collect
   const known = new Map<string, boolean>();
   const isMapped = (name: string): boolean =>
     entriesFor(tables, name).length > 0 ||
-    (hook !== undefined && entriesFor(tables, destinationOf(hook, name)).length > 0);
+    (hook !== undefined && destinationsOf(hook, name).some(({ table }) => entriesFor(tables, table).length > 0));
   // PostgreSQL's END leaves out the database, which a source may name.
   const shortened = tables.flatMap(({ source, partitions = [] }) => [source, partitions].flat().map(withoutDatabase));
   const fits = (name: string): boolean =>

@@ -5,6 +5,7 @@ import type { Hooks } from '../../base/hooks.ts';
 import { columnOf, type Row, sameValue, type Value } from '../../base/values/value.ts';
 import type { FormatName } from '../../config/formats.ts';
 import type { RowChange } from '../formats/event.ts';
+import type { Sighting } from '../schema/sighting.ts';
 import { runChangeHook } from './hook.ts';
 import type { Mapping } from './mapping.ts';
 import type { Table } from './table.ts';
@@ -13,22 +14,23 @@ import type { Table } from './table.ts';
 interface Readings {
   readonly logged: RowChange;
   readonly change: RowChange;
-  readonly format: FormatName;
+  readonly sighting: Sighting;
 }
 
 /** Throws if the first release filled a target under another reading of this change. A replay can then empty it. */
-export function checkFirstReading(table: Table, { logged, change, format }: Readings, hook: Hooks['change']): void {
+export function checkFirstReading(table: Table, readings: Readings, hook: Hooks['change']): void {
+  const { logged, change, sighting } = readings;
   const { firstReading, source } = table.state;
   if (!logged.formerly || !firstReading) return;
   const suspects = table.mappings.filter(({ entry }) => !firstReading.refilled.includes(entry.target));
-  const former = suspects.length > 0 ? formerChangeOf(logged, hook) : undefined;
+  const former = suspects.length > 0 ? formerChangeOf(readings, hook) : undefined;
   if (!former) return;
   const shown = { ...change.before, ...change.after };
   const markers = Object.keys({ ...former.before, ...former.after }).filter(
     (name) => !Object.hasOwn(shown, name) && table.state.columns.includes(name),
   );
   const faults = suspects.flatMap((mapping) => {
-    const column = markers[0] ?? misreadColumnOf(mapping, former, change, format);
+    const column = markers[0] ?? misreadColumnOf(mapping, former, change, sighting.format);
     return column === undefined ? [] : [{ column, target: mapping.entry.target }];
   });
   const [fault] = faults;
@@ -40,12 +42,13 @@ export function checkFirstReading(table: Table, { logged, change, format }: Read
   });
 }
 
-function formerChangeOf(logged: RowChange, hook: Hooks['change']): RowChange | undefined {
+function formerChangeOf({ logged, change, sighting }: Readings, hook: Hooks['change']): RowChange | undefined {
   const { before, after, formerly } = logged;
   const over = (image?: Row, own?: Row): Row | undefined => image && { ...image, ...own };
   const former = { ...logged, before: over(before, formerly?.before), after: over(after, formerly?.after) };
   try {
-    return hook ? runChangeHook(hook, former) : former;
+    const all = hook ? runChangeHook(hook, former, sighting.commit) : [former];
+    return all.find(({ table }) => table === change.table) ?? all[0];
   } catch {
     // The hook has been rewritten for today's values, so the former ones are compared as they came.
     return former;

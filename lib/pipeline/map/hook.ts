@@ -5,35 +5,78 @@ import { parseNumber } from '../../base/values/number.ts';
 import type { Row, Value } from '../../base/values/value.ts';
 import type { RowChange } from '../formats/event.ts';
 
-/** The change as the user's `change` hook leaves it. Undefined if the hook leaves it out. */
-export function runChangeHook(hook: NonNullable<Hooks['change']>, change: RowChange): RowChange | undefined {
+type ChangeHook = NonNullable<Hooks['change']>;
+
+/** What a hook is told of a change's commit. */
+export interface HookCommit {
+  readonly timeMs?: number;
+  readonly csn?: string;
+  readonly xid?: string;
+}
+
+/** For a change that is only shown to the hook to see what it does. */
+export const ANY_COMMIT: HookCommit = { timeMs: 0, csn: '0', xid: '0' };
+
+/** The changes that the user's `change` hook makes of one, in order. */
+export function runChangeHook(hook: ChangeHook, change: RowChange, commit: HookCommit): RowChange[] {
+  const { changes, isList } = call(hook, change, commit);
+  if (!isList || changes.every(({ table }) => table === change.table)) return changes;
+  // A copy of the row goes when the row does. Anything else in another table outlives it, as a history does.
+  const onDelete = change.op === 'delete' ? changes : ifDeleted(hook, change, commit);
+  const isCopy = (one: RowChange): boolean =>
+    one.table === change.table || onDelete.some(({ op, table }) => op === 'delete' && table === one.table);
+  return changes.map((one) => (isCopy(one) ? one : asideOf(one)));
+}
+
+/** What the hook would do if this row were deleted. Nothing, if it cannot say. */
+export function ifDeleted(hook: ChangeHook, { table, before, after }: RowChange, commit: HookCommit): RowChange[] {
+  try {
+    return call(hook, { op: 'delete', table, before: { ...before, ...after } }, commit).changes;
+  } catch {
+    return [];
+  }
+}
+
+/** The tables to which the hook sends something of a table's rows, as far as a delete with no columns can show it. */
+export function destinationsOf(hook: ChangeHook, table: string): Pick<RowChange, 'table' | 'isAside'>[] {
+  try {
+    return runChangeHook(hook, { op: 'delete', table, before: {} }, ANY_COMMIT);
+  } catch {
+    // A hook that needs real columns tells nothing here. Where its rows have gone is on record too.
+    return [];
+  }
+}
+
+function call(hook: ChangeHook, change: RowChange, commit: HookCommit): { changes: RowChange[]; isList: boolean } {
   return guard('change', () => {
     const { op, table, before, after } = change;
-    const result: HookChange | null = hook(structuredClone({ op, table, before, after }));
-    if (result === null) return undefined;
-    const isChange = isObject(result) && ['insert', 'update', 'delete'].includes(result.op) && result.table;
-    if (!isChange || typeof result.table !== 'string') throw wrongResult('neither a change nor null');
-    if (result.op !== 'delete' && !result.after) throw wrongResult(`an ${result.op} with no after image`);
-    return {
-      ...change,
-      // What a record says of its table does not hold for another, and what it says of its values still does.
-      ...(result.table !== table && { primaryKey: undefined, database: undefined, mayLackSchema: undefined }),
-      op: result.op,
-      table: result.table,
-      before: result.before && checkedRow(result.before),
-      after: result.after && checkedRow(result.after),
-    };
+    const { timeMs, csn, xid } = commit;
+    const time = new Date(timeMs ?? Number.NaN).toJSON() ?? undefined;
+    const result = hook({ ...structuredClone({ op, table, before, after }), time, csn, xid });
+    const all: readonly HookChange[] = result === null ? [] : [result].flat();
+    return { changes: all.map((one) => checkedChange(one, change)), isList: Array.isArray(result) };
   });
 }
 
-/** The table to which the hook sends a table's rows, as far as a delete with no columns can show it. */
-export function destinationOf(hook: NonNullable<Hooks['change']>, table: string): string {
-  try {
-    return runChangeHook(hook, { op: 'delete', table, before: {} })?.table ?? table;
-  } catch {
-    // A hook that needs real columns tells nothing here. Where its rows have gone is on record too.
-    return table;
-  }
+function checkedChange(result: HookChange, logged: RowChange): RowChange {
+  const isChange = isObject(result) && ['insert', 'update', 'delete'].includes(result.op) && result.table;
+  if (!isChange || typeof result.table !== 'string') throw wrongResult('neither a change nor null');
+  if (result.op !== 'delete' && !result.after) throw wrongResult(`an ${result.op} with no after image`);
+  return {
+    ...logged,
+    // What a record says of its table does not hold for another, and what it says of its values still does.
+    ...(result.table !== logged.table && { primaryKey: undefined, database: undefined, mayLackSchema: undefined }),
+    ...(logged.op === 'delete' && result.op === 'update' && { statesNulls: true }),
+    op: result.op,
+    table: result.table,
+    before: result.before && checkedRow(result.before),
+    after: result.after && checkedRow(result.after),
+  };
+}
+
+/** It is not the logged row, so nothing that the record says of that row holds for it. */
+function asideOf({ op, table, before, after, isSnapshot, isTyped }: RowChange): RowChange {
+  return { op, table, before, after, isSnapshot, isTyped, isAside: true, statesNulls: true };
 }
 
 export function runRowHook(hook: NonNullable<Hooks['row']>, input: Parameters<typeof hook>[0]): Row {

@@ -14,7 +14,7 @@ import { discardOf } from './discards.ts';
 import { isRowEffect, mayLeaveFragment } from './effect.ts';
 import { EntryChecks, leaveFirst } from './entry-checks.ts';
 import { checkFirstReading } from './first-reading.ts';
-import { destinationOf, runChangeHook } from './hook.ts';
+import { destinationsOf, runChangeHook } from './hook.ts';
 import { Identities } from './identities.ts';
 import { checkLoadInTime } from './late-load.ts';
 import type { Mapping } from './mapping.ts';
@@ -141,7 +141,7 @@ export class Mapper {
       this.#identities.check(logged, change.table, sighting, run.reviser.answers);
       if (isRowChange(change)) {
         if (change.itemKey) this.#mapCaptured(change, change.itemKey, sighting, run);
-        else this.#mapRow(change, sighting, run);
+        else this.#mapHooked(change, sighting, run);
       } else if (change.op === 'ddl') this.#mapDdl(this.#respelt(change, sighting, run), sighting, run);
       else if (change.op === 'truncate') this.#mapTruncate(this.#respelt(change, sighting, run), sighting, run);
       else this.#mapOther(change, sighting, run);
@@ -152,15 +152,26 @@ export class Mapper {
     }
   }
 
-  #mapRow(logged: RowChange, sighting: Sighting, run: Run): void {
+  #mapHooked(logged: RowChange, sighting: Sighting, run: Run): void {
     const hook = this.#context.hooks.change;
-    const hooked = hook ? runChangeHook(hook, logged) : logged;
-    const table = hooked && this.#mapped(hooked.table, run);
-    if (hooked?.mayLackSchema && this.#tables.find(hooked.table).entries.length === 0)
+    for (const hooked of hook ? runChangeHook(hook, logged, sighting.commit) : [logged]) {
+      try {
+        this.#mapRow(logged, hooked, sighting, run);
+      } catch (error) {
+        const failed = hooked.isAside ? hooked : logged;
+        run.effects.push(this.#discardOrThrow(error, failed, sighting, this.#mappingsOf(failed.table)));
+      }
+    }
+  }
+
+  #mapRow(source: RowChange, hooked: RowChange, sighting: Sighting, run: Run): void {
+    const logged = hooked.isAside ? hooked : source;
+    const table = this.#mapped(hooked.table, run);
+    if (hooked.mayLackSchema && this.#tables.find(hooked.table).entries.length === 0)
       checkShortName(this.#context.config, hooked);
-    if (!hooked || !table) return;
+    if (!table) return;
     checkLoadInTime(table, sighting);
-    checkFirstReading(table, { logged, change: hooked, format: sighting.format }, hook);
+    checkFirstReading(table, { logged, change: hooked, sighting }, this.#context.hooks.change);
     const sender =
       hooked.table === logged.table || this.#tables.find(logged.table) === table ? undefined : logged.table;
     const partition = sender ?? (this.#tables.isPartition(hooked.table) ? hooked.table : undefined);
@@ -171,7 +182,7 @@ export class Mapper {
     for (const mapping of table.mappings) {
       if (emptied.includes(mapping.entry) || isIgnored(mapping, change)) continue;
       try {
-        checkMarkers(mapping, logged);
+        checkMarkers(mapping, source);
         const mapped = mapRowChange(mapping, change, sighting, { partition, isReplay: sighting.isReplay, missed });
         if (!mapped) continue;
         this.#checks.check(table, mapping, change, sighting);
@@ -298,7 +309,8 @@ export class Mapper {
     const hook = this.#context.hooks.change;
     if (!hook) return [];
     const seen = this.#tables.all.filter(({ state }) => state.senders.some((sender) => sameName(sender, name)));
-    const all = new Set([...seen, this.#tables.find(destinationOf(hook, name))]);
+    const shown = destinationsOf(hook, name).flatMap(({ table, isAside }) => (isAside ? [] : this.#tables.find(table)));
+    const all = new Set([...seen, ...shown]);
     return [...all].filter((table) => table.entries.length > 0 && table !== this.#tables.find(name));
   }
 

@@ -50,7 +50,7 @@ export function mapRowChange(
   mapping.checkKey();
   const { columns, filter } = mapping;
   const { partition, isReplay, missed } = circumstances;
-  const omitsNulls = change.op === 'update' && traitsOf(origin.format).omitsNulls;
+  const omitsNulls = change.op === 'update' && !change.statesNulls && traitsOf(origin.format).omitsNulls;
   const typedAfter = columns.typed(omitsNulls ? withNulls(mapping, change.after, missed) : change.after, origin.format);
   const typedBefore = columns.typed(change.before, origin.format);
   const doubted = change.keyOnly && typedBefore ? fillersIn(mapping, change, typedBefore, missed) : undefined;

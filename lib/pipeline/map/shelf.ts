@@ -2,9 +2,10 @@
 // of the state table. If the other half comes, the copy is put back, and the key change is applied to it whole.
 import { shortHash } from '../../base/hash.ts';
 import { STATE_TABLE } from '../../base/ports.ts';
+import type { Row } from '../../base/values/value.ts';
 import type { Sighting } from '../schema/sighting.ts';
 import type { TableDescriptor } from './descriptor.ts';
-import { isRowEffect } from './effect.ts';
+import { isRowEffect, secondKeyOf } from './effect.ts';
 import type { Mapped } from './row-change.ts';
 
 export const SHELVES: TableDescriptor = {
@@ -21,23 +22,25 @@ export const SHELVES: TableDescriptor = {
   computed: [],
 };
 
-/** An effect for the item of each of the delete's own. Each trail and entry has one shelf, which its next delete reuses. */
+/**
+ * An effect for each item that the delete writes. Each trail and entry has its shelves, which its next delete reuses:
+ * one, unless the `change` hook has made more of the delete.
+ */
 export function shelvesOf(type: 'shelve' | 'unshelve', effects: readonly Mapped[], deleted: Sighting): Mapped[] {
   const { trail, isReplay, order, line } = deleted;
+  const counts = new Map<string, number>();
   return effects.flatMap(({ effect, mapping, segment, format, before, after }): Mapped[] => {
     if (!mapping || !isRowEffect(effect)) return [];
     const { source, target, owner, entry } = mapping.descriptor;
-    const shelf = JSON.stringify([`shelf#${shortHash([trail, isReplay, source, target, owner, entry], 16)}`]);
-    const { key } = effect;
-    const tag = shortHash([order, key], 16);
-    return [
-      {
-        effect: { type, table: 0, segment: 0, line, key, shelf, tag },
-        segment,
-        format,
-        mapping,
-        before: before ?? after,
-      },
-    ];
+    const name = shortHash([trail, isReplay, source, target, owner, entry], 16);
+    const shelved = (key: string, image: Row | undefined): Mapped => {
+      const count = counts.get(name) ?? 0;
+      counts.set(name, count + 1);
+      const shelf = JSON.stringify([`shelf#${name}${count || ''}`]);
+      const tag = shortHash([order, key], 16);
+      return { effect: { type, table: 0, segment: 0, line, key, shelf, tag }, segment, format, mapping, before: image };
+    };
+    const to = secondKeyOf(effect);
+    return [shelved(effect.key, before ?? after), ...(to === undefined ? [] : [shelved(to, { ...before, ...after })])];
   });
 }

@@ -20,6 +20,7 @@ export interface Commit {
   readonly replay?: Replay;
   readonly place: Origin;
   readonly csn?: string;
+  readonly xid?: string;
   readonly timeMs?: number;
 }
 

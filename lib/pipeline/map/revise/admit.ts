@@ -55,7 +55,7 @@ export function admit(table: Table, arriving: Arriving, reviser: Reviser): Admit
   if (arriving.change !== arriving.logged && !table.state.isRenamedByHook && hookingOf(arriving) === 'renames') {
     table.state = { ...table.state, isRenamedByHook: true };
   }
-  const missed = compareColumns(table, arriving, reviser);
+  const missed = arriving.change.isAside ? NONE : compareColumns(table, arriving, reviser);
   const change = missed.length > 0 ? translate(arriving.change, missed) : arriving.change;
   const known = table.state;
   const [after, before] = [table.respell(change.after), table.respell(change.before)];

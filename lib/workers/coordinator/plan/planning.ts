@@ -307,9 +307,9 @@ export class Planning {
     { csnIsEarly, lastCsn }: CsnBounds,
     name: Due['name'],
   ): Due {
-    const { csn, timeMs } = header;
-    const settingsOf = this.#settingsOf;
-    return { trail, trailOrder, settings, settingsOf, replay, place, csn, timeMs, csnIsEarly, lastCsn, header, name };
+    const { csn, xid, timeMs } = header;
+    const commit = { trail, trailOrder, settings, settingsOf: this.#settingsOf, replay, place, csn, xid, timeMs };
+    return Object.assign(commit, { csnIsEarly, lastCsn, header, name });
   }
 
   #plan(changes: readonly Logged[], due: Due, chunk?: 'first' | 'later', mayShift = false): Mapped[] {

@@ -2,7 +2,7 @@ import { isAbend } from '../../../base/errors.ts';
 import type { Entry } from '../../../pipeline/formats/entry.ts';
 import { isRowChange } from '../../../pipeline/formats/event.ts';
 import { traitsOf } from '../../../pipeline/formats/registry.ts';
-import { runChangeHook } from '../../../pipeline/map/hook.ts';
+import { ANY_COMMIT, runChangeHook } from '../../../pipeline/map/hook.ts';
 import { recallForms } from '../../../pipeline/map/one-type.ts';
 import type { Table } from '../../../pipeline/map/table.ts';
 import type { Tables } from '../../../pipeline/map/tables.ts';
@@ -44,8 +44,9 @@ function lacksForms({ state }: Table): boolean {
 function recall({ hooks }: Engine, { events, format }: Entry, tables: Tables, wanted: ReadonlySet<Table>): void {
   for (const event of events) {
     if (event.type !== 'change' || !isRowChange(event.change)) continue;
-    const change = hooks.change ? runChangeHook(hooks.change, event.change) : event.change;
-    const table = change && tables.find(change.table);
-    if (table && wanted.has(table)) recallForms(table, change, sideOf(traitsOf(format), change));
+    for (const change of hooks.change ? runChangeHook(hooks.change, event.change, ANY_COMMIT) : [event.change]) {
+      const table = tables.find(change.table);
+      if (wanted.has(table)) recallForms(table, change, sideOf(traitsOf(format), change));
+    }
   }
 }

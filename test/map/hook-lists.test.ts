@@ -1,0 +1,109 @@
+// A `change` hook that sees the commit, and makes several changes of one.
+import { expect, test } from 'vitest';
+import { commit, ddl, debezium, insert, open, remove, truncate, update, upTo } from '../kit/records.ts';
+import { entry, Site } from '../kit/site.ts';
+
+const HISTORY = `{ op: 'insert', table: 's.history', after: { id: (c.after ?? c.before).id + 0, csn: c.csn, op: c.op } }`;
+const SOFT = `c.op === 'delete' ? { ...c, op: 'update', after: { gone: c.time } } : { ...c, after: { ...c.after, by: c.xid } }`;
+const TIME = '2026-01-02T03:04:05.678Z';
+
+function hooked(body: string, top = {}) {
+  const history = { source: 's.history', target: 'history', key: ['id', 'csn'] };
+  const site = new Site({
+    hooks: 'hooks.ts',
+    tables: [entry(), history, entry({ source: 's.copy', target: 'copy' })],
+    ...top,
+  });
+  site.write('hooks.ts', `export const change = (c) => (${body});`);
+  return site;
+}
+
+const at = (csn, ...changes) => [open(`x${csn}`, ...changes), commit(`x${csn}`, { csn, time: TIME })];
+
+test.each(['coordinated', 'transactional'])(
+  'a history outlives truncate, DDL and replay in %s mode, and a copy does not',
+  async (mode) => {
+    const site = hooked(`[c, ${HISTORY}, { ...c, table: 's.copy' }]`, { mode });
+    const many = upTo(60, (id) => insert('s.t', { id, v: 1 }));
+    site.segment(
+      1,
+      at(1, many),
+      at(2, remove('s.t', { id: 1 })),
+      at(3, truncate('s.t')),
+      at(4, insert('s.t', { id: 1 })),
+    );
+    const history = [
+      ...upTo(60, (id) => ({ id, csn: '1', op: 'insert' })),
+      { id: 1, csn: '2', op: 'delete' },
+      { id: 1, csn: '4', op: 'insert' },
+    ];
+
+    await site.apply();
+    await site.run(0, 'reposition', '--to', 'start');
+    await site.apply();
+    await site.expectRows('copy', [{ id: 1 }]);
+    site.write('hooks.ts', `export const change = (c) => [c, ${HISTORY}];`);
+    site.configure({
+      mode,
+      hooks: 'hooks.ts',
+      tables: [entry(), { source: 's.history', target: 'history', key: ['id', 'csn'] }],
+    });
+    site.segment(2, at(5, ddl('s.t', 'addColumn', 'w', { default: 7 })));
+    await site.apply();
+
+    await site.expectRows('t', [{ id: 1, w: 7 }]);
+    await site.expectRows('history', history);
+  },
+);
+
+test('several changes of one item are applied in order, and an empty list leaves the change out', async () => {
+  const site = hooked(`c.after.id === 2 ? [] : [c, { ...c, op: 'update', before: c.after, after: { v: 2 } }]`);
+  site.segment(1, insert('s.t', { id: 1, v: 1 }), insert('s.t', { id: 2, v: 1 }));
+
+  await site.apply();
+
+  await site.expectRows('t', [{ id: 1, v: 2 }]);
+  await site.run(0, 'verify', 's.t', ...site.exported({ id: 1, v: 1 }, { id: 2, v: 1 }));
+});
+
+test('repair keeps soft-deleted rows, and the columns that come from the commit', async () => {
+  const site = hooked(SOFT);
+  site.segment(
+    1,
+    at(
+      1,
+      [1, 2].map((id) => insert('s.t', { id, v: 1 })),
+    ),
+    at(2, remove('s.t', { id: 2 })),
+  );
+  await site.apply();
+
+  const { text } = await site.run(0, 'repair', 's.t', ...site.exported({ id: 1, v: 5 }));
+
+  expect(text).toContain('0 missing, 0 extra, 1 different');
+  await site.expectRows('t', [
+    { id: 1, v: 5, by: 'x1' },
+    { id: 2, v: 1, by: 'x1', gone: TIME },
+  ]);
+});
+
+test('all that a delete wrote is taken back when it turns out to be half of a key change', async () => {
+  const site = hooked(`c.op === 'delete' ? [c, { op: 'insert', table: 's.t', after: { id: -c.before.id } }] : c`);
+  site.segment(1, debezium('c', null, { id: 1, v: 'long' }, { lsn: 1 }), debezium('d', { id: 1 }, null, { lsn: 2 }));
+  await site.apply();
+  await site.expectRows('t', [{ id: -1 }]);
+  site.segment(2, debezium('c', null, { id: 2, v: '__debezium_unavailable_value' }, { lsn: 2 }));
+
+  await site.apply();
+
+  await site.expectRows('t', [{ id: 2, v: 'long' }]);
+});
+
+test('a list that holds something else applies none of its changes', async () => {
+  const site = hooked('[c, 7]', { onError: 'discard' });
+  site.segment(1, update('s.t', { id: 1 }, { v: 1 }));
+
+  await site.apply();
+
+  expect(await site.json('conflicts')).toMatchObject([{ kind: 'hookFailed' }]);
+});
