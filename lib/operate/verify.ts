@@ -41,6 +41,7 @@ export class Comparison {
   readonly #attributes: readonly string[];
   readonly #suspects: string;
   readonly #family: Family | undefined;
+  readonly #keepsDeleted: boolean;
   /** What a mended item is stamped with. */
   readonly #position: ItemPosition | undefined;
 
@@ -48,7 +49,7 @@ export class Comparison {
     engine: Engine,
     scratch: Items,
     table: TableDescriptor,
-    { columns, mappings }: Expected,
+    { columns, mappings, keepsDeleted = false }: Expected,
     { position, relations, tables }: Snapshot,
   ) {
     this.#family = relations.familyOf(tables.related);
@@ -56,6 +57,7 @@ export class Comparison {
     this.#engine = engine;
     this.#scratch = scratch;
     this.#table = table;
+    this.#keepsDeleted = keepsDeleted;
     const compared = Object.entries(table.attributes).flatMap(([column, name]) => (columns.has(column) ? [name] : []));
     const isDerived = ({ template }: TableDescriptor['computed'][number]): boolean =>
       template.every((part) => typeof part === 'string' || compared.includes(part.column));
@@ -65,7 +67,9 @@ export class Comparison {
     );
     const derived = table.computed.filter(isDerived).map(({ name }) => name);
     this.#attributes = [...new Set([...compared, ...derived, ...leftovers])];
-    this.totals = this.#family && new TotalsComparison(engine, scratch, this.#family, table, compared);
+    // The rows that a hook keeps after their delete are in the totals, and in no export.
+    const family = keepsDeleted ? undefined : this.#family;
+    this.totals = family && new TotalsComparison(engine, scratch, family, table, compared);
     this.#suspects = `#suspects ${table.target} ${table.owner}`;
   }
 
@@ -78,6 +82,7 @@ export class Comparison {
       [this.#engine.items, this.#scratch],
     ] as const) {
       const isExport = own === this.#scratch;
+      if (!isExport && this.#keepsDeleted) break;
       for await (const items of itemsOf(own, this.#table)) {
         const keys = items.map((item) => keyTextOf(keySchema, item));
         const found = await this.#read(other, keys);

@@ -50,7 +50,7 @@ export function mapRowChange(
   mapping.checkKey();
   const { columns, filter, related } = mapping;
   const { partition, isReplay, missed } = circumstances;
-  const omitsNulls = change.op === 'update' && traitsOf(origin.format).omitsNulls;
+  const omitsNulls = change.op === 'update' && !change.statesNulls && traitsOf(origin.format).omitsNulls;
   const typedAfter = columns.typed(omitsNulls ? withNulls(mapping, change.after, missed) : change.after, origin.format);
   const oldImage =
     related && traitsOf(origin.format).omitsNulls ? withNullParents(mapping, change.before) : change.before;
