@@ -1,4 +1,5 @@
 import { TrailError } from '../base/errors.ts';
+import { faultIn, testsOf } from './comparison.ts';
 import { computedAttributes, itemKeysOf, threadRange } from './entry.ts';
 import { entriesFor, findName, isWildcard, sameName } from './names.ts';
 import { rulesOf } from './rules.ts';
@@ -44,6 +45,10 @@ function* inTable(config: Config, table: TableSettings): Generator<string> {
 
 function* inColumns(config: Config, table: TableSettings): Generator<string> {
   if (table.drop && table.columns) yield 'give drop or columns, not both';
+  for (const [name, wanted] of testsOf(table)) {
+    const fault = faultIn(wanted);
+    if (fault) yield `where.${name} ${fault}`;
+  }
   const renamed = Object.values(table.rename ?? {});
   for (const [index, name] of renamed.entries()) {
     if (renamed.indexOf(name) < index) yield `rename gives two columns the name ${name}`;

@@ -90,6 +90,12 @@ const lookupSettings = z.strictObject({
 });
 
 const scalar = z.union([z.string(), z.number(), z.boolean(), z.null()]);
+const scalars = z.array(scalar).min(1);
+const bound = z.union([z.string(), z.number()]).optional();
+
+export const comparison = z
+  .strictObject({ gt: bound, gte: bound, lt: bound, lte: bound, not: z.union([scalar, scalars]).optional() })
+  .describe('A value must pass all of these, and a NULL passes none.');
 
 export const tableSettings = z.strictObject({
   source: name.describe('schema.table; * is a wildcard.'),
@@ -106,7 +112,7 @@ export const tableSettings = z.strictObject({
   thread: threadSettings.optional(),
   barrier: z.boolean().optional().describe('Each transaction that touches the table is a barrier.'),
   ignore: z.array(z.enum(['insert', 'update', 'delete', 'truncate', 'ddl'])).optional(),
-  where: byName(z.union([scalar, z.array(scalar).min(1)])).optional(),
+  where: byName(z.union([scalar, scalars, comparison])).optional(),
   header: names.optional().describe('Column names, for CSV without a header line.'),
   types: byName(columnType).optional(),
   rename: byName(name).optional(),
@@ -124,5 +130,6 @@ export const tableSettings = z.strictObject({
 
 export type TableSettings = z.output<typeof tableSettings>;
 export type ConflictSettings = z.output<typeof conflictSettings>;
+export type Comparison = z.output<typeof comparison>;
 export type KeyAttribute = z.output<typeof keyAttribute>;
 export type AttributeType = KeyAttribute['type'];

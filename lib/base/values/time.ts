@@ -37,6 +37,12 @@ export function parseTimeMs(text: string): number | undefined {
   return moment && moment.seconds * 1000 + Number(moment.fraction.padEnd(3, '0').slice(0, 3));
 }
 
+export function compareMoments(a: Moment, b: Moment): number {
+  const digits = Math.max(a.fraction.length, b.fraction.length);
+  const [own, other] = [a.fraction.padEnd(digits, '0'), b.fraction.padEnd(digits, '0')];
+  return a.seconds - b.seconds || Number(own > other) - Number(own < other);
+}
+
 export function printTime(timeMs: number): string {
   return new Date(timeMs).toISOString();
 }

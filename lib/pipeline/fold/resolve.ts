@@ -9,7 +9,7 @@ import {
   subtractNumbers,
 } from '../../base/values/number.ts';
 import { plainText } from '../../base/values/print.ts';
-import { parseMoment } from '../../base/values/time.ts';
+import { compareMoments, parseMoment } from '../../base/values/time.ts';
 import { columnOf, type Row, sameValue, setColumn, spellValue, type Value } from '../../base/values/value.ts';
 import type { TableDescriptor } from '../map/descriptor.ts';
 import { compareText } from '../read/order.ts';
@@ -124,8 +124,7 @@ function compareValues(a: Value, b: Value): number {
   const [numberA, numberB] = [parseNumber(textA), parseNumber(textB)];
   if (numberA !== undefined && numberB !== undefined) return compareNumbers(numberA, numberB);
   const [timeA, timeB] = [parseMoment(textA), parseMoment(textB)];
-  if (!timeA || !timeB) return compareText(textA, textB);
-  return timeA.seconds - timeB.seconds || compareNumbers({ N: `0.${timeA.fraction}0` }, { N: `0.${timeB.fraction}0` });
+  return timeA && timeB ? compareMoments(timeA, timeB) : compareText(textA, textB);
 }
 
 /** The new value of each `delta` column that the change touches: row + (after - before). */

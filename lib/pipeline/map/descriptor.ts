@@ -1,4 +1,4 @@
-import type { Value } from '../../base/values/value.ts';
+import type { Wanted } from '../../config/comparison.ts';
 import type { AttributeType } from '../../config/table-settings.ts';
 import type { KeySchema } from '../../config/targets.ts';
 import type { Template } from '../../config/template.ts';
@@ -16,7 +16,7 @@ export interface Claim {
   readonly owner: string;
   /** The templates of its keys and the tests of its `where`, on attributes. */
   readonly keys: readonly Computed[];
-  readonly where: readonly (readonly [attribute: string, wanted: readonly Value[]])[];
+  readonly where: readonly (readonly [attribute: string, wanted: Wanted])[];
   /** The attributes that it writes. None are listed where it is the only entry. */
   readonly attributes: readonly string[];
 }

@@ -1,5 +1,6 @@
 import { TrailError } from '../../base/errors.ts';
 import type { Row } from '../../base/values/value.ts';
+import { testsOf } from '../../config/comparison.ts';
 import { computedAttributes, itemKeysOf, ownerOf } from '../../config/entry.ts';
 import type { KeyAttribute, TableSettings } from '../../config/table-settings.ts';
 import { keySchemaOf } from '../../config/targets.ts';
@@ -57,7 +58,7 @@ export class Mapping {
     this.state = { source, schema, version, replayMark, logsWholeRows, leftovers };
     this.#lobs = [...(schema?.lobs ?? []), ...(entry.lobs ?? [])].map((name) => columns.find(name));
     this.columns = columns;
-    this.filter = entry.where && new Filter(entry.where, columns);
+    this.filter = entry.where && new Filter(entry, columns);
     this.rowKey = rowKeyOf(entry, state)?.map((name) => columns.find(name));
     this.sortedKey = (this.rowKey ?? []).toSorted((a, b) =>
       compareText(columns.firstNameOf(a), columns.firstNameOf(b)),
@@ -184,9 +185,9 @@ export class Mapping {
 
   #claim(): Claim {
     const { entry, owner } = this;
-    const where = Object.entries(entry.where ?? {}).flatMap(([name, wanted]) => {
+    const where = testsOf(entry).flatMap(([name, wanted]) => {
       const attribute = this.#attributeOf(name);
-      return attribute === undefined ? [] : [[attribute, [wanted].flat()] as const];
+      return attribute === undefined ? [] : [[attribute, wanted] as const];
     });
     // No attribute has an empty name, so that stands for a column which is not kept.
     const keys = itemKeysOf(entry).map((key) => compile(key, (name) => this.#attributeOf(name) ?? ''));

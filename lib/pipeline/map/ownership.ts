@@ -1,9 +1,9 @@
 import { plainText } from '../../base/values/print.ts';
 import { columnOf, type Row } from '../../base/values/value.ts';
+import { passes } from '../../config/comparison.ts';
 import { fitsParts } from '../../config/names.ts';
 import type { Claim, Computed, TableDescriptor } from './descriptor.ts';
 import { fillPlaceholder } from './item-key.ts';
-import { matches } from './where.ts';
 
 /**
  * The entries that a row of the table's source may belong to. A row names its owner, unless format 1 or the other site
@@ -16,7 +16,7 @@ export function ownersOf({ claims }: TableDescriptor, row: { readonly values: Ro
   if (claims.length === 1 && owner === undefined) return [...claims];
   const tests: ((claim: Claim) => boolean)[] = [
     ({ keys }) => keys.every((key) => fitsKey(key, values, values)),
-    ({ where }) => where.every(([name, wanted]) => wanted.some((one) => matches(columnOf(values, name) ?? null, one))),
+    ({ where }) => where.every(([name, wanted]) => passes(columnOf(values, name) ?? null, wanted) !== false),
   ];
   const fitting = claims.filter(({ keys }) => keys.every((key) => fitsKey(key, values, {})));
   // A hook may have altered what the key was made from, so a test that rules out every entry says nothing.

@@ -1,7 +1,6 @@
 import { TrailError } from '../../base/errors.ts';
-import { isNumeric, parseNumber } from '../../base/values/number.ts';
-import { plainText } from '../../base/values/print.ts';
-import { columnOf, type Row, sameValue, type Value } from '../../base/values/value.ts';
+import { columnOf, type Row, type Value } from '../../base/values/value.ts';
+import { passes, testsOf, type Wanted } from '../../config/comparison.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
 import type { RowChange } from '../formats/event.ts';
 import type { Columns } from '../schema/columns.ts';
@@ -15,13 +14,22 @@ export interface Filtered {
   readonly ifMissing?: IfMissing;
 }
 
+interface Test {
+  readonly column: string;
+  readonly wanted: Wanted;
+  readonly isText: boolean;
+}
+
 /** A table's `where`: a row that an update moves in is inserted, and one that it moves out is deleted. */
 export class Filter {
-  readonly #tests: readonly (readonly [column: string, wanted: readonly Value[]])[];
+  readonly #tests: readonly Test[];
   readonly #columns: Columns;
 
-  constructor(where: NonNullable<TableSettings['where']>, columns: Columns) {
-    this.#tests = Object.entries(where).map(([name, wanted]) => [columns.find(name), [wanted].flat()]);
+  constructor(entry: TableSettings, columns: Columns) {
+    this.#tests = testsOf(entry).map(([name, wanted]) => {
+      const column = columns.find(name);
+      return { column, wanted, isText: columns.typeOf(column) === 'string' };
+    });
     this.#columns = columns;
   }
 
@@ -35,10 +43,11 @@ export class Filter {
     const row = { ...before, ...after };
     const isIn = this.#holds(row);
     if (isIn === false) return wasIn === false ? undefined : { op: 'delete', before, ifMissing: ifUnsure };
+    if (isIn === undefined) this.#checkComparable(row);
     if (wasIn) return change;
     if (isIn === undefined) {
       // An update that sets a column to a wanted value may be moving the row in, and the other columns would tell.
-      const unknown = this.#tests.find(([column]) => columnOf(row, column) === undefined)?.[0];
+      const unknown = this.#tests.find(({ column }) => columnOf(row, column) === undefined)?.column;
       if (wasIn === false) throw lacking(unknown);
       return { ...change, ifMissing: 'ignore' };
     }
@@ -53,30 +62,46 @@ export class Filter {
 
   /** An insert may leave out a NULL, but a column that the table has never shown is more likely misspelt. */
   #holdsNew(row: Row): boolean {
-    return this.#tests.every(([column, wanted]) => {
-      const value = columnOf(row, column);
-      if (value === undefined && !wanted.includes(null) && !this.#columns.isKnown(column)) throw lacking(column);
-      return wanted.some((one) => matches(value ?? null, one));
-    });
+    let holds = true;
+    for (const test of this.#tests) {
+      const value = columnOf(row, test.column);
+      const verdict = verdictOf(test, value ?? null);
+      if (value === undefined && !verdict && !this.#columns.isKnown(test.column)) throw lacking(test.column);
+      if (verdict === false) return false;
+      holds &&= verdict === true;
+    }
+    if (!holds) this.#checkComparable(row);
+    return true;
   }
 
-  /** Undefined if the image lacks a column that would decide. */
+  /** Undefined if the image lacks a column that would decide, or holds a value there that cannot be compared. */
   #holds(image: Row): boolean | undefined {
     let holds: boolean | undefined = true;
-    for (const [column, wanted] of this.#tests) {
-      const value = columnOf(image, column);
-      if (value === undefined) holds = undefined;
-      else if (!wanted.some((one) => matches(value, one))) return false;
+    for (const test of this.#tests) {
+      const verdict = verdictOf(test, columnOf(image, test.column));
+      if (verdict === false) return false;
+      if (verdict === undefined) holds = undefined;
     }
     return holds;
   }
+
+  /** Only a row's new values must compare. An old one that does not is as good as one that was not logged. */
+  #checkComparable(row: Row): void {
+    for (const test of this.#tests) {
+      const value = columnOf(row, test.column);
+      if (value === undefined || verdictOf(test, value) !== undefined) continue;
+      const message = `the column ${test.column} holds a value that \`where\` cannot compare without a guess`;
+      throw new TrailError('badValue', message, {
+        remedy:
+          'Give the column its type in `types`, such as decimal(2), timestamp(us) or string. In `where`, write a number ' +
+          'with no quotes, text in quotes, and a time as 2024-01-31 12:00:00.',
+      });
+    }
+  }
 }
 
-/** CSV has only text, so `1` in the configuration matches "1" and "1.0" too. */
-export function matches(value: Value, wanted: Value): boolean {
-  if (value === null || wanted === null) return value === wanted;
-  if (typeof value === 'string' && isNumeric(wanted)) return sameValue(parseNumber(value), wanted);
-  return plainText(value) === plainText(wanted);
+function verdictOf({ wanted, isText }: Test, value: Value | undefined): boolean | undefined {
+  return value === undefined ? undefined : passes(value, wanted, isText);
 }
 
 function lacking(column: string | undefined): TrailError {

@@ -1,6 +1,7 @@
 // A plan's lookups and its steps.
 
 import * as z from 'zod';
+import { comparison } from '../../config/table-settings.ts';
 import { lookupsFromFormat1, stepFromFormat1 } from './format-1.ts';
 import { byName, count, flag, header, reason, recordKind, row, stepId, text, texts, value } from './parts.ts';
 import { alteration } from './table.ts';
@@ -13,7 +14,7 @@ const computed = z.array(z.object({ name: text, type: attributeType, template })
 const claim = z.object({
   owner: text,
   keys: computed,
-  where: z.array(z.tuple([text, z.array(value)])),
+  where: z.array(z.tuple([text, z.union([z.array(value), comparison])])),
   attributes: texts,
 });
 

@@ -1,0 +1,116 @@
+// What `where` asks of one column, and whether a value passes.
+import { compareNumbers, isNumeric, type Numeric, parseNumber } from '../base/values/number.ts';
+import { plainText } from '../base/values/print.ts';
+import { compareMoments, parseMoment } from '../base/values/time.ts';
+import { sameValue, type Value } from '../base/values/value.ts';
+import type { Comparison, TableSettings } from './table-settings.ts';
+
+/** One of these values, or a comparison. */
+export type Wanted = readonly Value[] | Comparison;
+
+type Bound = string | number;
+
+const ORDERS = {
+  gt: (order: number): boolean => order > 0,
+  gte: (order: number): boolean => order >= 0,
+  lt: (order: number): boolean => order < 0,
+  lte: (order: number): boolean => order <= 0,
+};
+const OPERATORS = Object.keys(ORDERS) as (keyof typeof ORDERS)[];
+const LIKE_A_DAY = /^(?:\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})(?:$|[ T])/;
+
+export function testsOf({ where = {} }: TableSettings): [name: string, wanted: Wanted][] {
+  return Object.entries(where).map(([name, wanted]) => [
+    name,
+    typeof wanted === 'object' && wanted !== null ? wanted : [wanted],
+  ]);
+}
+
+/** Undefined if the value cannot be compared without a guess. `isText` says that its column has the type string. */
+export function passes(value: Value, wanted: Wanted, isText = false): boolean | undefined {
+  if (isList(wanted)) return wanted.some((one) => matches(value, one));
+  if (value === null) return false;
+  const verdicts = boundsOf(wanted).map(([operator, bound]) => isWithin(value, ORDERS[operator], bound, isText));
+  if (wanted.not !== undefined) verdicts.push(isNoneOf(value, [wanted.not].flat()));
+  if (verdicts.includes(false)) return false;
+  return verdicts.includes(undefined) ? undefined : true;
+}
+
+/** Why a comparison would keep rows out by mistake, if that shows in the comparison itself. */
+export function faultIn(wanted: Wanted): string | undefined {
+  if (isList(wanted)) return undefined;
+  const bounds = boundsOf(wanted);
+  if (bounds.length === 0 && wanted.not === undefined) return 'needs one of gt, gte, lt, lte and not';
+  const unread = bounds.find(([, bound]) => LIKE_A_DAY.test(String(bound)) && !parseMoment(String(bound)));
+  if (unread) return `has ${unread[1]}, which is no date or could be two; write it as 2024-01-31`;
+  const [lower, upper] = [wanted.gt ?? wanted.gte, wanted.lt ?? wanted.lte];
+  if (bounds.length > Number(lower !== undefined) + Number(upper !== undefined)) return 'has two bounds on one side';
+  if (lower === undefined || upper === undefined) return undefined;
+  const mayPass = isWithin(upper, ORDERS[wanted.gt !== undefined || wanted.lt !== undefined ? 'gt' : 'gte'], lower);
+  return mayPass === false ? 'has bounds between which no value lies' : undefined;
+}
+
+function isList(wanted: Wanted): wanted is readonly Value[] {
+  return Array.isArray(wanted);
+}
+
+function boundsOf(comparison: Comparison): [operator: keyof typeof ORDERS, bound: Bound][] {
+  return OPERATORS.flatMap((operator) => {
+    const bound = comparison[operator];
+    return bound === undefined ? [] : [[operator, bound]];
+  });
+}
+
+/** CSV has only text, so `1` in the configuration matches "1" and "1.0" too. */
+function matches(value: Value, wanted: Value): boolean {
+  if (value === null || wanted === null) return value === wanted;
+  const number = statedNumber(wanted);
+  if (number === undefined) return plainText(value) === plainText(wanted);
+  return sameValue(typeof value === 'string' ? parseNumber(value) : value, number);
+}
+
+/** A decimal in base64 is not 0, and `t` is not true, but only because they are spelt in another way. */
+function isNoneOf(value: Value, unwanted: readonly Value[]): boolean | undefined {
+  const verdicts = unwanted.flatMap((one) => {
+    if (one === null) return [];
+    if (typeof one === 'number') return [isWithin(value, (order) => order !== 0, one)];
+    return [typeof one === 'boolean' && !/^(?:true|false)$/.test(plainText(value)) ? undefined : !matches(value, one)];
+  });
+  if (verdicts.includes(false)) return false;
+  return verdicts.length === 0 || verdicts.includes(true) ? true : undefined;
+}
+
+/** The bound says whether numbers, times or text are compared. */
+function isWithin(
+  value: Value,
+  accepts: (order: number) => boolean,
+  bound: Bound,
+  isText = false,
+): boolean | undefined {
+  const text = String(bound);
+  const [own, limit] = [numberIn(value), numberIn(bound)];
+  const asNumbers = own !== undefined && limit !== undefined ? accepts(compareNumbers(own, limit)) : undefined;
+  if (typeof value !== 'string') return asNumbers;
+  // Empty text is NULL where a number or a time is due, as it is under `types`.
+  if (statedNumber(bound) !== undefined) return value !== '' && asNumbers;
+  const time = limit === undefined ? parseMoment(text) : undefined;
+  if (time) {
+    const moment = parseMoment(value);
+    return value !== '' && moment && accepts(compareMoments(moment, time));
+  }
+  const asText = accepts(Buffer.compare(Buffer.from(value), Buffer.from(text)));
+  // "9" is above "10" as text and below it as a number, and only `types` can say which the column holds.
+  return isText || (asNumbers ?? asText) === asText ? asText : undefined;
+}
+
+function numberIn(value: Value): Numeric | undefined {
+  if (typeof value === 'string') return parseNumber(value.trim());
+  return isNumeric(value) ? value : undefined;
+}
+
+/** A number of over 15 digits reaches the configuration as text, since JavaScript would round it. */
+function statedNumber(setting: Value): Numeric | undefined {
+  if (typeof setting !== 'string') return isNumeric(setting) ? setting : undefined;
+  const number = setting.length > 15 && !/^0\d/.test(setting) ? parseNumber(setting) : undefined;
+  return typeof number === 'object' ? number : undefined;
+}
