@@ -1,5 +1,5 @@
 // What `where` asks of one column, and whether a value passes.
-import { compareNumbers, isNumeric, type Numeric, parseNumber } from '../base/values/number.ts';
+import { compareNumbers, isNumeric, type Numeric, numberIn, parseNumber } from '../base/values/number.ts';
 import { plainText } from '../base/values/print.ts';
 import { compareMoments, parseMoment } from '../base/values/time.ts';
 import { sameValue, type Value } from '../base/values/value.ts';
@@ -48,6 +48,12 @@ export function faultIn(wanted: Wanted): string | undefined {
   if (lower === undefined || upper === undefined) return undefined;
   const mayPass = isWithin(upper, ORDERS[wanted.gt !== undefined || wanted.lt !== undefined ? 'gt' : 'gte'], lower);
   return mayPass === false ? 'has bounds between which no value lies' : undefined;
+}
+
+/** True if all that it asks is whether the column is NULL. */
+export function asksOnlyForNull(wanted: Wanted): boolean {
+  const values = isList(wanted) ? wanted : Object.values(wanted).flat();
+  return values.every((value) => value === null || value === undefined);
 }
 
 function isList(wanted: Wanted): wanted is readonly Value[] {
@@ -101,11 +107,6 @@ function isWithin(
   const asText = accepts(Buffer.compare(Buffer.from(value), Buffer.from(text)));
   // "9" is above "10" as text and below it as a number, and only `types` can say which the column holds.
   return isText || (asNumbers ?? asText) === asText ? asText : undefined;
-}
-
-function numberIn(value: Value): Numeric | undefined {
-  if (typeof value === 'string') return parseNumber(value.trim());
-  return isNumeric(value) ? value : undefined;
 }
 
 /** A number of over 15 digits reaches the configuration as text, since JavaScript would round it. */

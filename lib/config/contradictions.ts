@@ -1,6 +1,6 @@
 import { TrailError } from '../base/errors.ts';
-import { faultIn, testsOf } from './comparison.ts';
-import { computedAttributes, itemKeysOf, threadRange } from './entry.ts';
+import { asksOnlyForNull, faultIn, testsOf } from './comparison.ts';
+import { collectionOf, computedAttributes, itemKeysOf, threadRange } from './entry.ts';
 import { entriesFor, findName, isWildcard, sameName } from './names.ts';
 import { rulesOf } from './rules.ts';
 import type { Config } from './schema.ts';
@@ -45,9 +45,15 @@ function* inTable(config: Config, table: TableSettings): Generator<string> {
 
 function* inColumns(config: Config, table: TableSettings): Generator<string> {
   if (table.drop && table.columns) yield 'give drop or columns, not both';
+  const kindOf = (column: string): ReturnType<typeof collectionOf> =>
+    collectionOf(Object.entries(table.types ?? {}).find(([name]) => sameName(name, column))?.[1]);
+  for (const column of Array.isArray(table.key) ? table.key : []) {
+    if (kindOf(column) === 'set') yield `the key column ${column} cannot be a set, which would make two keys one`;
+  }
   for (const [name, wanted] of testsOf(table)) {
     const fault = faultIn(wanted);
     if (fault) yield `where.${name} ${fault}`;
+    if (kindOf(name) && !asksOnlyForNull(wanted)) yield `where.${name} can only ask whether a ${kindOf(name)} is NULL`;
   }
   const renamed = Object.values(table.rename ?? {});
   for (const [index, name] of renamed.entries()) {

@@ -16,6 +16,11 @@ export function computedAttributes(table: TableSettings): KeyAttribute[] {
   );
 }
 
+/** Whether a type of `types` is a list or a set, if it is either. */
+export function collectionOf(type: string | undefined): 'list' | 'set' | undefined {
+  return (['list', 'set'] as const).find((kind) => type?.startsWith(kind));
+}
+
 /** The entry's partition key and sort key, as far as it has them. */
 export function itemKeysOf({ item }: TableSettings): KeyAttribute[] {
   return [item?.partitionKey, item?.sortKey].filter((key) => key !== undefined);

@@ -46,8 +46,8 @@ export const conflictSettings = z.union([
 const columnType = z
   .string()
   .regex(
-    /^(?:string|number|boolean|binary|json|date|decimal\(\d{1,3}\)|timestamp\((?:ms|us|ns)\))$/,
-    'expected string, number, boolean, binary, json, decimal(SCALE), date or timestamp(ms|us|ns)',
+    /^(?:string|number|boolean|binary|json|date|decimal\(\d{1,3}\)|timestamp\((?:ms|us|ns)\)|(?:list|set)(?:\(number\))?)$/,
+    'expected string, number, boolean, binary, json, decimal(SCALE), date, timestamp(ms|us|ns), list, list(number), set or set(number)',
   );
 
 const attributeType = z.enum(['string', 'number', 'binary']).default('string');

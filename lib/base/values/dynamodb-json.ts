@@ -1,5 +1,6 @@
 import { TrailError } from '../errors.ts';
 import { type Numeric, numberText, parseNumber } from './number.ts';
+import { numberSet, textSet } from './sets.ts';
 import type { Row, Value } from './value.ts';
 
 /** An attribute in DynamoDB's own notation. Binary is base64 text in JSON and in events, and bytes in the SDK. */
@@ -52,8 +53,8 @@ function fromAttribute(attribute: unknown): Value {
   if (typeof M === 'object' && M !== null) {
     return { M: Object.fromEntries(Object.entries(M).map(([name, member]) => [name, fromAttribute(member)])) };
   }
-  if (Array.isArray(SS) && SS.every((member) => typeof member === 'string')) return { SS };
-  if (Array.isArray(NS)) return { NS: NS.map((member) => numberText(readNumber(member))) };
+  if (Array.isArray(SS) && SS.every((member) => typeof member === 'string')) return textSet(SS);
+  if (Array.isArray(NS)) return numberSet(NS.map(readNumber));
   if (Array.isArray(BS)) return { BS: BS.map(readBinary) };
   throw malformed();
 }

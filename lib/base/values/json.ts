@@ -28,6 +28,15 @@ export function parseJson(text: string): unknown {
   return withLongNumbers(JSON.parse(withStandIns(text)), text, 1);
 }
 
+/** Undefined if the text is not JSON. */
+export function parseValue(text: string): Value | undefined {
+  try {
+    return toValue(parseJson(text));
+  } catch {
+    return undefined;
+  }
+}
+
 export function isObject(json: unknown): json is JsonObject {
   if (typeof json !== 'object' || json === null) return false;
   return !Array.isArray(json) && !(json instanceof LongNumber) && !(json instanceof Binary);

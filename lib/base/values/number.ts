@@ -32,6 +32,12 @@ export function parseNumber(text: string): Numeric | undefined {
   return { N: printed === text ? text : printed };
 }
 
+/** A number as it is, and text by its digits. Undefined for any other value. */
+export function numberIn(value: Value): Numeric | undefined {
+  if (typeof value === 'string') return parseNumber(value.trim());
+  return isNumeric(value) ? value : undefined;
+}
+
 /** The number's digits, with an exponent only far outside DynamoDB's range. */
 export function numberText(value: Numeric): string {
   if (typeof value !== 'number') return value.N;

@@ -2,6 +2,7 @@ import { TrailError } from '../../base/errors.ts';
 import type { HookChange, Hooks } from '../../base/hooks.ts';
 import { isObject } from '../../base/values/json.ts';
 import { parseNumber } from '../../base/values/number.ts';
+import { numberSet, textSet } from '../../base/values/sets.ts';
 import type { Row, Value } from '../../base/values/value.ts';
 import type { RowChange } from '../formats/event.ts';
 
@@ -71,6 +72,9 @@ function checkedValue(value: unknown, name: string): Value {
   if (isObject(M)) return { M: checkedRow(M) };
   const set = SS ?? NS ?? BS;
   const isSet = Array.isArray(set) && set.length > 0 && set.every((member) => typeof member === 'string');
-  if (typeof B === 'string' || isSet || NULL === true) return value as Value;
+  if (isSet && SS) return textSet(set);
+  const numbers = isSet && NS ? set.map(parseNumber) : undefined;
+  if (numbers?.every((member) => member !== undefined)) return numberSet(numbers);
+  if (typeof B === 'string' || (isSet && BS) || NULL === true) return value as Value;
   throw wrongResult(`something in ${name} that is not a Value`);
 }

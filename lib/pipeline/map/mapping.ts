@@ -1,7 +1,7 @@
 import { TrailError } from '../../base/errors.ts';
 import type { Row } from '../../base/values/value.ts';
 import { testsOf } from '../../config/comparison.ts';
-import { computedAttributes, itemKeysOf, ownerOf } from '../../config/entry.ts';
+import { collectionOf, computedAttributes, itemKeysOf, ownerOf } from '../../config/entry.ts';
 import type { KeyAttribute, TableSettings } from '../../config/table-settings.ts';
 import { keySchemaOf } from '../../config/targets.ts';
 import { parseTemplate, placeholdersOf } from '../../config/template.ts';
@@ -42,6 +42,8 @@ export class Mapping {
   readonly speltSource: string;
   readonly #lobs: readonly string[];
   readonly #family: readonly Mapping[];
+  /** A set forgets order and repeats, so as a part of the row key it could give two rows one item. */
+  readonly #setInKey: string | undefined;
   #descriptor: TableDescriptor | undefined;
 
   static allOf(state: TableState, entries: readonly TableSettings[]): Mapping[] {
@@ -63,6 +65,7 @@ export class Mapping {
     this.sortedKey = (this.rowKey ?? []).toSorted((a, b) =>
       compareText(columns.firstNameOf(a), columns.firstNameOf(b)),
     );
+    this.#setInKey = this.rowKey?.find((column) => collectionOf(columns.typeOf(column)) === 'set');
     this.itemKeys = itemKeysOf(entry).map((key) => compile(key, (name) => columns.find(name)));
     this.itemKeyColumns = this.itemKeys.flatMap(({ template }) => placeholdersOf(template).map(({ column }) => column));
     this.unanswered = openColumns(state, 'appeared');
@@ -124,6 +127,10 @@ export class Mapping {
   checkKey(): void {
     const { source } = this.state;
     if (!this.rowKey) throw new TrailError('unknownKey', `the key of ${source} is not known`);
+    if (this.#setInKey !== undefined) {
+      const message = `the key column ${this.#setInKey} of ${source} cannot be a set, which would make two keys one`;
+      throw new TrailError('badItemKey', message, { remedy: 'Give it the type list.' });
+    }
     const lacking = this.itemKeys.length > 0 && this.rowKey.find((column) => !this.itemKeyColumns.includes(column));
     if (lacking) throw new TrailError('badItemKey', `the item keys of ${source} lack its key column ${lacking}`);
   }

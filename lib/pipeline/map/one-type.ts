@@ -2,6 +2,7 @@
 import { TrailError } from '../../base/errors.ts';
 import type { Row, Value } from '../../base/values/value.ts';
 import type { RowChange } from '../formats/event.ts';
+import { formOfMembers } from '../schema/collections.ts';
 import {
   type Form,
   formOf,
@@ -9,6 +10,7 @@ import {
   isLog,
   isSpeltAlike,
   isText,
+  membersDisagree,
   type Side,
   SOME_DECIMAL,
   typeWanted,
@@ -25,6 +27,13 @@ interface Arrival {
   readonly own: Form;
   readonly held: Held;
 }
+
+/** What else a column may need, where the forms of its values point to this type. */
+const HINTS: Readonly<Record<string, string>> = {
+  [SOME_DECIMAL]: ' For a column of text, give string.',
+  json: " For PostgreSQL's array text, give list or list(number).",
+  'list(number)': ' For an array of other things than numbers, export it with to_json.',
+};
 
 /** The forms that each column has been checked with. A table has new mappings whenever its state changes. */
 const CHECKED = new WeakMap<Mapping, Partial<Record<Side, Map<string, Set<Form>>>>>();
@@ -48,8 +57,8 @@ export function checkOneType(table: Table, change: RowChange, side: Side): void 
     const hasSnapshot = arrivals.some((arrival) => !heldBeside(table, arrival).every(isLog));
     const parties = hasSnapshot ? 'the snapshot and the changes' : 'the earlier and the later changes';
     const message = `${parties} of ${source} disagree on the type of ${[...wanted.keys()].join(', ')}`;
-    const orText = [...wanted.values()].includes(SOME_DECIMAL) ? ' For a column of text, give string.' : '';
-    const remedy = `Give the table \`types: { ${types} }\`, then store its rows again with ${replay}.${orText}`;
+    const hints = [...new Set(wanted.values())].map((type) => HINTS[type] ?? '').join('');
+    const remedy = `Give the table \`types: { ${types} }\`, then store its rows again with ${replay}.${hints}`;
     throw new TrailError('mixedTypes', message, { remedy });
   }
   for (const { mapping, column, own } of arrivals) markChecked(mapping, side, column, own);
@@ -89,7 +98,9 @@ function addArrivals(mapping: Mapping, image: Row, side: Side, arrivals: Arrival
   const { columns, entry } = mapping;
   const checked = CHECKED.get(mapping)?.[side];
   for (const column in image) {
-    const own = formOf(image[column] as Value);
+    const value = image[column] as Value;
+    const members = columns.lists.includes(column) ? formOfMembers(value) : undefined;
+    const own = members ?? formOf(value);
     if (!own || checked?.get(column)?.has(own)) continue;
     const type = columns.typeOf(column);
     if (!columns.isKnown(column) || !roleOf(mapping, column)) markChecked(mapping, side, column, own);
@@ -98,7 +109,7 @@ function addArrivals(mapping: Mapping, image: Row, side: Side, arrivals: Arrival
         mapping,
         column,
         own,
-        held: { target: entry.target, side, type, form: type ? formUnder(type) : own },
+        held: { target: entry.target, side, type, form: members ?? (type ? formUnder(type) : own) },
       });
   }
 }
@@ -135,6 +146,7 @@ function heldBeside({ state }: Table, { column, held }: Arrival): Held[] {
 
 function wantedFor(table: Table, arrival: Arrival): [column: string, type: string][] {
   const { mapping, column, held } = arrival;
+  if (held.type === 'list' && membersDisagree(heldBeside(table, arrival))) return [[column, 'list(number)']];
   const untyped = held.type === undefined ? heldBeside(table, arrival).filter(({ type }) => type === undefined) : [];
   const role = roleOf(mapping, column);
   const type = typeWanted(untyped, role === 'key');

@@ -1,5 +1,6 @@
 import type { Place } from '../../base/errors.ts';
 import type { Value } from '../../base/values/value.ts';
+import { collectionOf } from '../../config/entry.ts';
 import { findName, sameName } from '../../config/names.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
 import { Columns } from './columns.ts';
@@ -60,11 +61,12 @@ export function changesOf(
     for (const [column, to] of left.splice(Math.max(free, 0), 1)) changes.push({ action: 'renameColumn', column, to });
   }
   for (const { column, text, default: value } of adds) {
-    const isString = (entry: TableSettings): boolean => {
+    const readsText = (entry: TableSettings): boolean => {
       const columns = new Columns(state, entry);
-      return columns.typeOf(columns.find(column)) === 'string';
+      const type = columns.typeOf(columns.find(column));
+      return type === 'string' || collectionOf(type) !== undefined;
     };
-    const isText = text !== undefined && (typeOfColumn(state, column)?.kind === 'text' || entries.some(isString));
+    const isText = text !== undefined && (typeOfColumn(state, column)?.kind === 'text' || entries.some(readsText));
     changes.push({ action: 'addColumn', column, default: isText ? text : value });
   }
   return changes;

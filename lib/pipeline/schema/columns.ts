@@ -16,6 +16,8 @@ import { checkStorable, convert } from './types.ts';
 export class Columns {
   /** The columns to which `types` gives a scale. */
   readonly decimals: readonly string[];
+  /** Those to which it gives the type list, whose members keep the types in which they come. */
+  readonly lists: readonly string[];
   readonly #state: TableState;
   readonly #known: NameList;
   readonly #names: Names;
@@ -35,6 +37,7 @@ export class Columns {
     this.#entry = entry;
     this.#types = Object.entries(entry.types ?? {}).map(([name, type]) => [this.find(name), type]);
     this.decimals = this.#types.flatMap(([column, type]) => (type.startsWith('decimal') ? [column] : []));
+    this.lists = this.#types.flatMap(([column, type]) => (type === 'list' ? [column] : []));
     this.#state = state;
     this.#renames = new Map(Object.entries(entry.rename ?? {}).map(([name, to]) => [this.find(name), to]));
     const listed = entry.columns ?? entry.drop ?? [];

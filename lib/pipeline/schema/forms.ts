@@ -4,7 +4,9 @@ import type { Value } from '../../base/values/value.ts';
 import type { RowChange } from '../formats/event.ts';
 import type { Traits } from '../formats/traits.ts';
 
-const TYPED_FORMS = ['number', 'boolean', 'binary', 'json'] as const;
+/** Only `types` gives these. Under `list`, the members are PostgreSQL's text, or JSON's other types, or show neither. */
+const COLLECTION_FORMS = ['textList', 'typedList', 'list', 'numberList', 'set', 'numberSet'] as const;
+const TYPED_FORMS = ['number', 'boolean', 'binary', 'json', ...COLLECTION_FORMS] as const;
 /** A time in UTC with 3, 6 or 9 digits after the point. With any other number of them it is a `utcTime`. */
 const UNIT_FORMS = ['utcMillis', 'utcMicros', 'utcNanos'] as const;
 const TIME_FORMS = ['spacedTime', 'isoTime', 'utcTime', ...UNIT_FORMS] as const;
@@ -46,6 +48,10 @@ const FORMS_OF_TYPES: Readonly<Record<string, Form>> = {
   boolean: 'boolean',
   binary: 'binary',
   json: 'json',
+  list: 'list',
+  'list(number)': 'numberList',
+  set: 'set',
+  'set(number)': 'numberSet',
   date: 'day',
   'timestamp(ms)': 'utcMillis',
   'timestamp(us)': 'utcMicros',
@@ -127,6 +133,12 @@ export function typeWanted(seen: readonly Seen[], isKey: boolean): string | unde
   }
   const all = seen.map(({ form }) => form);
   return TYPED_SIDES.map((side) => ofSchemas(formsOf(side), all, isKey)).find(Boolean);
+}
+
+/** True if one side gives a list's members as PostgreSQL's text, and another gives them types. */
+export function membersDisagree(seen: readonly Seen[]): boolean {
+  const typed = seen.filter(({ form }) => form === 'typedList');
+  return seen.some(({ side, form }) => form === 'textList' && typed.some((other) => other.side !== side));
 }
 
 /**

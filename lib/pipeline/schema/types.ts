@@ -1,15 +1,20 @@
 import { TrailError } from '../../base/errors.ts';
 import { DYNAMODB } from '../../base/limits.ts';
 import { withoutLastZeros } from '../../base/values/digits.ts';
-import { parseJson, toValue } from '../../base/values/json.ts';
-import { fitsDynamoDb, isNumeric, numberText, parseNumber, unscaleNumber } from '../../base/values/number.ts';
+import { parseValue } from '../../base/values/json.ts';
+import { fitsDynamoDb, isNumeric, numberIn, numberText, unscaleNumber } from '../../base/values/number.ts';
 import { plainText } from '../../base/values/print.ts';
 import { type Moment, parseMoment } from '../../base/values/time.ts';
 import type { Value } from '../../base/values/value.ts';
 import type { Encoding } from '../formats/traits.ts';
+import { toList, toSet } from './collections.ts';
 import { otherReadingOf } from './readings.ts';
 
 const FRACTION_DIGITS: Readonly<Record<string, number>> = { ms: 3, us: 6, ns: 9 };
+const ADVICE: Readonly<Record<string, string>> = {
+  list: 'Have the source write an array as [1,2] or {1,2}, with only numbers in a list(number)',
+  set: 'Have the source write an array as [1,2] or {1,2}. A set holds only text or only numbers, and a list holds the rest',
+};
 const DAY_SECONDS = 86_400;
 /** The years 0001 and 9999. */
 const [FIRST_SECOND, LAST_SECOND] = [-62_135_596_800, 253_402_300_799];
@@ -23,7 +28,8 @@ export function convert(value: Value, type: string, encoding: Encoding, column: 
   const converted = other ? undefined : convertTo(kind, argument, value, encoding);
   if (converted !== undefined) return converted;
   const message = `the column ${column} holds a value that cannot be read as ${type} without a guess`;
-  const advice = other?.advice ?? 'Have the source write numbers with a point and no grouping, and dates year first';
+  const advice =
+    other?.advice ?? ADVICE[kind] ?? 'Have the source write numbers with a point and no grouping, and dates year first';
   throw new TrailError('badValue', other ? `${message}: it may be ${other.what}` : message, {
     remedy: `${advice}; or change \`types\` to string.`,
   });
@@ -40,9 +46,13 @@ function convertTo(kind: string, argument: string, value: Value, encoding: Encod
     case 'binary':
       return toBinary(value, encoding);
     case 'json':
-      return typeof value === 'string' ? fromJson(value) : value;
+      return typeof value === 'string' ? parseValue(value) : value;
     case 'decimal':
       return toDecimal(value, Number(argument), encoding);
+    case 'list':
+      return toList(value, argument === 'number');
+    case 'set':
+      return toSet(value, argument === 'number');
     case 'date':
       return toDate(value, encoding);
     default:
@@ -51,9 +61,7 @@ function convertTo(kind: string, argument: string, value: Value, encoding: Encod
 }
 
 function toNumber(value: Value): Value | undefined {
-  if (typeof value === 'boolean') return Number(value);
-  if (typeof value === 'string') return parseNumber(value.trim());
-  return isNumeric(value) ? value : undefined;
+  return typeof value === 'boolean' ? Number(value) : numberIn(value);
 }
 
 function toBoolean(text: string): boolean | undefined {
@@ -81,14 +89,6 @@ function looksLikeBase64(text: string): boolean {
 
 function isBase64(text: string): boolean {
   return Buffer.from(text, 'base64').toString('base64') === text;
-}
-
-function fromJson(text: string): Value | undefined {
-  try {
-    return toValue(parseJson(text));
-  } catch {
-    return undefined;
-  }
 }
 
 function toDecimal(value: Value, scale: number, encoding: Encoding): Value | undefined {
@@ -140,6 +140,8 @@ export function checkStorable(value: Value, column: string, level = 1): void {
     if (level >= DYNAMODB.nestingLevels) throw unstorable(column, 'a value nested over 32 levels deep');
     if ('M' in value && '' in value.M) throw unstorable(column, 'a member with an empty name');
     for (const member of 'L' in value ? value.L : Object.values(value.M)) checkStorable(member, column, level + 1);
+  } else if (typeof value === 'object' && value !== null && ('SS' in value || 'NS' in value)) {
+    for (const member of 'SS' in value ? value.SS : value.NS.map((N) => ({ N }))) checkStorable(member, column);
   }
 }
 

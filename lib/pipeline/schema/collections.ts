@@ -1,0 +1,57 @@
+// The types list, list(number), set and set(number).
+import { parseArrayText } from '../../base/values/array-text.ts';
+import { parseValue } from '../../base/values/json.ts';
+import { isNumeric, numberIn, parseNumber } from '../../base/values/number.ts';
+import { plainText } from '../../base/values/print.ts';
+import { numberSet, textSet } from '../../base/values/sets.ts';
+import type { Value } from '../../base/values/value.ts';
+
+/** Undefined if the value is no array, or has a member that does not fit. */
+export function toList(value: Value, ofNumbers: boolean): Value | undefined {
+  const members = membersOf(value);
+  return members && (ofNumbers ? withNumbers({ L: members }) : { L: members });
+}
+
+/** DynamoDB has no empty set, and no NULL in one. So NULLs are left out, and a set with no members is NULL. */
+export function toSet(value: Value, ofNumbers: boolean): Value | undefined {
+  const all = membersOf(value);
+  if (!all) return all;
+  const members = all.filter((member) => member !== null);
+  if (members.length === 0) return null;
+  if (!members.every((member) => typeof member === 'string' || isNumeric(member))) return undefined;
+  if (!ofNumbers) return textSet(members.map(plainText));
+  const numbers = members.map(numberIn);
+  return numbers.every((number) => number !== undefined) ? numberSet(numbers) : undefined;
+}
+
+/** Under `list`, PostgreSQL's text gives only text and JSON gives any type. Undefined if the value shows neither. */
+export function formOfMembers(value: Value): 'textList' | 'typedList' | undefined {
+  const has = (members: readonly Value[], isMeant: (member: Value) => boolean): boolean =>
+    members.some((member) => member !== null && (isList(member) ? has(member.L, isMeant) : isMeant(member)));
+  const fromText = typeof value === 'string' ? parseArrayText(value) : undefined;
+  if (fromText) return has(fromText, () => true) ? 'textList' : undefined;
+  return has(membersOf(value) ?? [], (member) => typeof member !== 'string') ? 'typedList' : undefined;
+}
+
+/** JSON's null stays NULL. A set can only have come from a `change` hook. */
+function membersOf(value: Value): readonly Value[] | null | undefined {
+  const parsed = typeof value === 'string' ? fromText(value) : value;
+  if (parsed === null || typeof parsed !== 'object') return parsed === null ? null : undefined;
+  if ('NS' in parsed) return parsed.NS.map((digits) => parseNumber(digits) ?? digits);
+  return 'SS' in parsed ? parsed.SS : isList(parsed) ? parsed.L : undefined;
+}
+
+function fromText(text: string): Value | undefined {
+  const members = parseArrayText(text);
+  return members ? { L: members } : parseValue(text);
+}
+
+function withNumbers(value: Value): Value | undefined {
+  if (!isList(value)) return value === null ? null : numberIn(value);
+  const members = value.L.map(withNumbers);
+  return members.every((member) => member !== undefined) ? { L: members } : undefined;
+}
+
+function isList(value: Value): value is { readonly L: readonly Value[] } {
+  return typeof value === 'object' && value !== null && 'L' in value;
+}
