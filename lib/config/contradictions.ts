@@ -6,7 +6,7 @@ import { rulesOf } from './rules.ts';
 import type { Config } from './schema.ts';
 import type { KeyAttribute, TableSettings } from './table-settings.ts';
 import { DEFAULT_KEY, keySchemaOf, TRAIL_ATTRIBUTE } from './targets.ts';
-import { type Placeholder, parseTemplate, placeholdersOf } from './template.ts';
+import { factNamed, type Placeholder, parseTemplate, placeholdersOf } from './template.ts';
 import type { TrailSettings } from './trail-settings.ts';
 
 /** The settings that are each well formed, but cannot work together. */
@@ -89,7 +89,8 @@ function* inItem(table: TableSettings): Generator<string> {
       }
     }
     for (const { column } of placeholdersIn(computed)) {
-      if (!isKept(table, column)) yield `item.attributes needs the column ${column}, which is not kept`;
+      if (!isKept(table, column) && !factNamed(column))
+        yield `item.attributes needs the column ${column}, which is not kept`;
     }
   } catch (error) {
     if (!(error instanceof TrailError)) throw error;

@@ -1,10 +1,16 @@
 import { TrailError } from '../base/errors.ts';
 
+export const FACTS = ['time', 'csn', 'xid'] as const;
+export type Fact = (typeof FACTS)[number];
+
 /** One `{COLUMN}` of a template. `pad` fills with zeros to a width; `epoch` gives a time in seconds, plus that many. */
 export interface Placeholder {
   readonly column: string;
   readonly pad?: number;
   readonly epoch?: number;
+  readonly letters?: 'lower' | 'upper';
+  /** Set once the name is known to mean this fact of the row's last change, and no column. */
+  readonly fact?: Fact;
 }
 
 export type Template = readonly (string | Placeholder)[];
@@ -25,17 +31,23 @@ export function placeholdersOf(template: Template): Placeholder[] {
   return template.filter((part) => typeof part !== 'string');
 }
 
+/** The fact that a name such as `$time` means, unless the table has a column of that name. */
+export function factNamed(name: string): Fact | undefined {
+  return FACTS.find((fact) => name.toLowerCase() === `$${fact}`);
+}
+
 function parsePlaceholder(inside: string, text: string): Placeholder {
   const colon = inside.lastIndexOf(':');
   const column = colon < 0 ? inside : inside.slice(0, colon);
   if (column === '') throw invalid(text, 'has braces with no column in them');
   if (colon < 0) return { column };
   const modifier = inside.slice(colon + 1);
+  if (modifier === 'lower' || modifier === 'upper') return { column, letters: modifier };
   const pad = /^pad\((\d{1,3})\)$/.exec(modifier);
   if (pad) return { column, pad: Number(pad[1]) };
   const epoch = /^epoch(?:([+-]\d{1,9})([smhd]))?$/.exec(modifier);
   if (epoch) return { column, epoch: Number(epoch[1] ?? 0) * SECONDS[(epoch[2] ?? 's') as keyof typeof SECONDS] };
-  throw invalid(text, `has "${modifier}", where pad(WIDTH), epoch or epoch+30d (s, m, h, d) can stand`);
+  throw invalid(text, `has "${modifier}", where lower, upper, pad(WIDTH), epoch or epoch+30d (s, m, h, d) can stand`);
 }
 
 function invalid(text: string, fault: string): TrailError {

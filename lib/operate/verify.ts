@@ -162,11 +162,11 @@ export class Comparison {
   }
 
   /** An export does not say which partition a row is in, so the row keeps the one that it had. */
-  #mended(wanted: ItemRow, held: ItemRow | undefined): ItemRow {
+  #mended(wanted: ItemRow, held: ItemRow | undefined, last: ItemPosition | undefined): ItemRow {
     const table = this.#table;
     if (!held) return wanted;
     if (isRivals(table, held)) return mergeOver(table, held, wanted);
-    const values = recompute(table, overlay(held.values, this.#imageOf(wanted.values)));
+    const values = recompute(table, overlay(held.values, this.#imageOf(wanted.values)), last, held.values);
     return { ...wanted, values, partition: held.partition };
   }
 
@@ -180,7 +180,10 @@ export class Comparison {
       // Another entry's row stays, unless the key holds only one and this entry needs it.
       const rivals = working.rows.filter((row) => isRivals(this.#table, row) && (duplicates || wanted.length === 0));
       const held = working.rows.find((row) => !rivals.includes(row));
-      working.fill([...wanted.map((row, index) => this.#mended(row, index === 0 ? held : undefined)), ...rivals]);
+      working.fill([
+        ...wanted.map((row, index) => this.#mended(row, index === 0 ? held : undefined, working.lastPosition)),
+        ...rivals,
+      ]);
       working.duplicates = wanted.length > 0 ? duplicates : working.duplicates;
       working.source = this.#table.source;
       working.watched = 'all';

@@ -79,9 +79,12 @@ export class WorkingItem {
   /** True if a change of the transaction that is being folded has been applied to it. */
   get isChangedInTransaction(): boolean {
     const { position } = this.#change;
-    return (
-      position !== undefined && (this.position ?? parsePosition(this.stamp?.p, position.deployment))?.id === position.id
-    );
+    return position !== undefined && this.lastPosition?.id === position.id;
+  }
+
+  /** Where its last change stands, whether that was folded here or before the item was read. */
+  get lastPosition(): ItemPosition | undefined {
+    return this.position ?? parsePosition(this.stamp?.p, this.#change.position?.deployment);
   }
 
   watch(names: Row | undefined): void {
@@ -111,7 +114,7 @@ export class WorkingItem {
     this.bytes = this.measure(rows);
     this.rows = rows;
     if (keepsAge && position) {
-      const { timeMs, csn, xid } = this.position ?? parsePosition(this.stamp?.p, position.deployment) ?? {};
+      const { timeMs, csn, xid } = this.lastPosition ?? {};
       this.position = { ...position, timeMs, csn, xid };
     } else this.position = position;
   }

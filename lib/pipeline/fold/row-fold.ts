@@ -9,6 +9,7 @@ import {
   secondKeyOf,
   type UpdateEffect,
 } from '../map/effect.ts';
+import { datedAttributes } from '../map/facts.ts';
 import { runRowHook } from '../map/hook.ts';
 import { hasDefaultKey, recompute } from '../map/item-key.ts';
 import { checkStorable } from '../schema/types.ts';
@@ -191,7 +192,7 @@ class RowFold {
       this.#leave(without(item.rows, index));
       this.#place(arrived);
     } else {
-      const kept = wins ? this.#shape(next, row) : { ...row, values: this.#finish(next, item), count: 1 };
+      const kept = wins ? this.#shape(next, row) : { ...row, values: this.#finish(next, row.values, item), count: 1 };
       this.#leave(item.duplicates ? addDuplicate(table, without(item.rows, index), kept) : item.rows.with(index, kept));
     }
   }
@@ -217,7 +218,7 @@ class RowFold {
     if (!first) return [row];
     if (!isRivals(table, first)) this.#checkRowKey(first.values, row.values);
     if (this.#arrival === 'duplicate') return addDuplicate(table, rows, row);
-    const found = disagreement(first.values, row.values, key, [], false);
+    const found = disagreement(first.values, row.values, key, datedAttributes(table.computed), false);
     if (this.#mayShare(found)) return [...rows, row];
     const { after = {} } = imagesOf(this.#effect);
     const sides = { row: first.values, change: { ...after, ...row.values }, found: found ?? {}, isWhole: false };
@@ -225,7 +226,7 @@ class RowFold {
     this.#findings.push(finding);
     const winner = changeWins(finding) ? mergeOver(table, first, row) : first;
     const deltas = this.#effect.type === 'insert' ? deltasOf(rules, first.values, undefined, after, false) : {};
-    return [{ ...winner, values: this.#finish(overlay(winner.values, deltas)), count: 1 }, ...others];
+    return [{ ...winner, values: this.#finish(overlay(winner.values, deltas), winner.values), count: 1 }, ...others];
   }
 
   /** Where inserts may be delivered twice, one that finds its key taken is more likely that than half of a shift. */
@@ -288,8 +289,10 @@ class RowFold {
     return row;
   }
 
-  #finish(image: Row, { key } = this.#destination): Row {
-    return Object.assign(recompute(this.#context.table, overlay(undefined, image)), key);
+  /** `earlier` is the row as it was, where the change does no more to it than add its `delta`. */
+  #finish(image: Row, earlier?: Row, { key } = this.#destination): Row {
+    const { table, items } = this.#context;
+    return Object.assign(recompute(table, overlay(undefined, image), items.position, earlier), key);
   }
 
   /** Templates can give two rows one key, as `{A}#{B}` does for `x#`, `y` and `x`, `#y`. */

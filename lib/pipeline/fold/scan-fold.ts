@@ -3,6 +3,7 @@ import { columnOf, overlay, type Row } from '../../base/values/value.ts';
 import { compareCsns } from '../formats/csn.ts';
 import { keyAttributesOf, type TableDescriptor } from '../map/descriptor.ts';
 import type { AlterEffect, ScanEffect, TruncateEffect } from '../map/effect.ts';
+import type { Facts } from '../map/facts.ts';
 import { hasDefaultKey, keylessKey, keyTextOf, recompute } from '../map/item-key.ts';
 import { mayOwn, ownersOf } from '../map/ownership.ts';
 import type { Alteration } from '../schema/table-state.ts';
@@ -116,10 +117,11 @@ function isTaken(effect: TruncateEffect | AlterEffect, table: TableDescriptor, r
 
 function alter(effect: AlterEffect, table: TableDescriptor, item: WorkingItem, destination: WorkingItem): void {
   const { alteration } = effect;
+  const facts = item.lastPosition;
   const left: ItemRow[] = [];
   let rows: readonly ItemRow[] = destination === item ? [] : destination.rows;
   for (const old of item.rows) {
-    const values = alteration && isTaken(effect, table, old) ? altered(old, alteration, table) : undefined;
+    const values = alteration && isTaken(effect, table, old) ? altered(old, alteration, table, facts) : undefined;
     const row = values ? { ...old, values: { ...values, ...destination.key } } : old;
     if (!values && destination !== item) left.push(row);
     else rows = item.duplicates && !isRivals(table, row) ? addDuplicate(table, rows, row) : [...rows, row];
@@ -132,7 +134,7 @@ function alter(effect: AlterEffect, table: TableDescriptor, item: WorkingItem, d
   item.fill(left, true);
 }
 
-function altered(row: ItemRow, alteration: Alteration, table: TableDescriptor): Row {
+function altered(row: ItemRow, alteration: Alteration, table: TableDescriptor, facts?: Facts): Row {
   const { values } = row;
   const value = columnOf(values, alteration.attribute);
   let image: Row = { [alteration.attribute]: alteration.action === 'add' ? (value ?? alteration.value) : null };
@@ -142,7 +144,9 @@ function altered(row: ItemRow, alteration: Alteration, table: TableDescriptor): 
     const isNewer = unless !== undefined && (isMarked(row, unless) || columnOf(values, to) !== undefined);
     if (!isNewer) image = { ...image, [to]: value };
   }
-  return recompute(table, overlay(values, image));
+  const next = overlay(values, image);
+  // A column that moves keeps its value, though the templates know it only by its new name.
+  return recompute(table, next, facts, alteration.action === 'move' ? next : values);
 }
 
 function isMarked({ marks }: ItemRow, mark: string | undefined): boolean {

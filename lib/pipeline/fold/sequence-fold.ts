@@ -13,7 +13,11 @@ export function foldSequence({ key, after, direction }: SequenceEffect, { table,
   item.watched = 'all';
   if (order === undefined || (direction === 'down' ? order < 0 : order > 0)) {
     item.fill([
-      { values: { ...recompute(table, overlay(current, after)), ...item.key }, count: 1, owner: table.owner },
+      {
+        values: { ...recompute(table, overlay(current, after), items.position), ...item.key },
+        count: 1,
+        owner: table.owner,
+      },
     ]);
     item.duplicates = false;
     item.source = table.source;

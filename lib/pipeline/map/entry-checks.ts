@@ -1,12 +1,16 @@
 import { TrailError } from '../../base/errors.ts';
 import type { Telemetry } from '../../base/ports.ts';
+import { computedAttributes } from '../../config/entry.ts';
 import { isWildcard } from '../../config/names.ts';
 import { rulesOf } from '../../config/rules.ts';
 import type { Config } from '../../config/schema.ts';
+import type { TableSettings } from '../../config/table-settings.ts';
+import { factNamed, parseTemplate, placeholdersOf } from '../../config/template.ts';
 import type { RowChange } from '../formats/event.ts';
 import { traitsOf } from '../formats/registry.ts';
 import type { Sighting } from '../schema/sighting.ts';
 import { itemId, secondKeyOf } from './effect.ts';
+import { type Facts, valueOfFact } from './facts.ts';
 import type { Mapping } from './mapping.ts';
 import type { Mapped } from './row-change.ts';
 import type { Table } from './table.ts';
@@ -16,6 +20,7 @@ export class EntryChecks {
   readonly #config: Config;
   readonly #telemetry: Pick<Telemetry, 'warn'>;
   readonly #warned = new Set<Table>();
+  readonly #said = new Set<string>();
   readonly #withoutDelta = new WeakSet<Mapping>();
   readonly #mayMove = new WeakSet<Mapping>();
 
@@ -24,10 +29,12 @@ export class EntryChecks {
     this.#telemetry = telemetry;
   }
 
-  check(table: Table, mapping: Mapping, { op, mayReplace }: RowChange, { format, settings }: Sighting): void {
+  check(table: Table, mapping: Mapping, { op, mayReplace }: RowChange, { format, settings, commit }: Sighting): void {
     if (traitsOf(format).mayRepeat && !settings.exactlyOnce) this.#checkNoDelta(mapping, format);
     if (mayReplace) this.#checkStaysPut(table, mapping);
-    if (op === 'insert' && !this.#warned.has(table)) this.#warnOfUnknownNames(table, mapping);
+    if (op === 'insert' && !this.#warned.has(table)) this.#warnOfUnknownNames(table);
+    if (op !== 'delete' && mapping.entry.item?.attributes && !traitsOf(format).isExport && !traitsOf(format).isLoad)
+      this.#warnOfLackingFacts(mapping, commit);
   }
 
   skipUnmapped(table: Table): void {
@@ -37,15 +44,25 @@ export class EntryChecks {
     this.#warned.add(table);
   }
 
-  /** A misspelt name in `drop` or `delta` would otherwise do nothing, in silence. An insert shows every column. */
-  #warnOfUnknownNames(table: Table, { entry, columns }: Mapping): void {
+  /** A misspelt name in `drop`, `delta` or a template would otherwise do nothing, in silence. An insert shows every column. */
+  #warnOfUnknownNames(table: Table): void {
     this.#warned.add(table);
-    if (isWildcard(entry.source)) return;
-    const { delta = [], latest = [] } = typeof entry.conflicts === 'object' ? entry.conflicts : {};
-    const lists = [entry.drop, entry.columns, entry.lobs, entry.thread?.by, delta, latest, entry.uniqueKeys?.flat()];
-    const names = [...lists.flatMap((list) => list ?? []), ...Object.keys({ ...entry.types, ...entry.rename })];
-    for (const name of new Set(names.filter((one) => !columns.isKnown(columns.find(one))))) {
+    const unknown = table.mappings.flatMap(({ entry, columns }) =>
+      [...namesIn(entry), ...namesInTemplates(entry)].filter((name) => !columns.isKnown(columns.find(name))),
+    );
+    for (const name of new Set(unknown)) {
       this.#telemetry.warn(`the configuration names the column ${name}, which ${table.state.source} has not shown`);
+    }
+  }
+
+  #warnOfLackingFacts({ descriptor: { computed, source } }: Mapping, facts: Facts): void {
+    for (const { name, template } of computed) {
+      for (const part of template) {
+        if (typeof part === 'string' || !part.fact || valueOfFact(part.fact, facts) !== null) continue;
+        const message = `a change of ${source} has no $${part.fact}, so its item lacks ${name}`;
+        if (!this.#said.has(message)) this.#telemetry.warn(message);
+        this.#said.add(message);
+      }
     }
   }
 
@@ -72,6 +89,22 @@ export class EntryChecks {
     }
     this.#withoutDelta.add(mapping);
   }
+}
+
+/** The columns that an entry's settings name. Under a wildcard, each may be meant for only some of the tables. */
+function namesIn(entry: TableSettings): string[] {
+  if (isWildcard(entry.source)) return [];
+  const { delta = [], latest = [] } = typeof entry.conflicts === 'object' ? entry.conflicts : {};
+  const lists = [entry.drop, entry.columns, entry.lobs, entry.thread?.by, delta, latest, entry.uniqueKeys?.flat()];
+  return [...lists.flatMap((list) => list ?? []), ...Object.keys({ ...entry.types, ...entry.rename })];
+}
+
+/** The names in `item.attributes` that can only mean columns. */
+function namesInTemplates(entry: TableSettings): string[] {
+  const copies = (entry.lookup ?? []).flatMap(({ copy }) => Object.values(copy));
+  return computedAttributes(entry)
+    .flatMap(({ value }) => placeholdersOf(parseTemplate(value)).map(({ column }) => column))
+    .filter((name) => !factNamed(name) && !copies.includes(name));
 }
 
 /**

@@ -9,6 +9,7 @@ import { columnOf, type Row, setColumn, spellRow, spellValue, type Value } from 
 import { DEFAULT_KEY, type KeySchema } from '../../config/targets.ts';
 import type { Placeholder } from '../../config/template.ts';
 import type { Computed, TableDescriptor } from './descriptor.ts';
+import { type Facts, staysAsItIs, valueOfFact } from './facts.ts';
 
 /** A keyless row is all in its key, and a hash keeps the item from being twice its size. */
 const KEYLESS_KEY_BYTES = 128;
@@ -65,10 +66,10 @@ export function itemKeyOf(schema: KeySchema, text: string): Row {
 }
 
 /** Undefined if a column is NULL or the result is empty, which no key or index key can be. */
-export function compute({ name, type, template }: Computed, row: Row): Value | undefined {
+export function compute({ name, type, template }: Computed, row: Row, facts?: Facts): Value | undefined {
   let text = '';
   for (const part of template) {
-    const value = typeof part === 'string' ? part : (columnOf(row, part.column) ?? null);
+    const value = typeof part === 'string' ? part : valueFor(part, row, facts);
     if (value === null) return undefined;
     if (type === 'binary' && template.length === 1 && typeof value === 'object' && 'B' in value) return value;
     text += typeof part === 'string' ? part : fillPlaceholder(part, value);
@@ -80,8 +81,13 @@ export function compute({ name, type, template }: Computed, row: Row): Value | u
   throw new TrailError('badValue', `${name} has the type number, and its template does not give one`);
 }
 
-export function fillPlaceholder({ column, pad, epoch }: Placeholder, value: Value): string {
+function valueFor({ column, fact }: Placeholder, row: Row, facts: Facts | undefined): Value {
+  return fact ? valueOfFact(fact, facts) : (columnOf(row, column) ?? null);
+}
+
+export function fillPlaceholder({ column, pad, epoch, letters }: Placeholder, value: Value): string {
   const text = epoch === undefined ? plainText(value) : String(secondsOf(value, column) + epoch);
+  if (letters) return letters === 'lower' ? text.toLowerCase() : text.toUpperCase();
   if (pad === undefined) return text;
   // The point stays in one place, so that padded decimals sort as numbers.
   const [, sign = '', whole = text, fraction = ''] = /^(-?)(\d+)(\.\d+)?$/.exec(text) ?? [];
@@ -99,10 +105,14 @@ function secondsOf(value: Value, column: string): number {
   });
 }
 
-/** Sets the row's index keys and TTL from its columns, and returns it. */
-export function recompute({ computed }: TableDescriptor, row: Row): Row {
+/**
+ * Sets the row's index keys and TTL from its columns and from the `facts` of its last change, and returns it. Give
+ * `earlier`, the row as it was, for a write that is no new change of the row at the source.
+ */
+export function recompute({ computed }: TableDescriptor, row: Row, facts?: Facts, earlier?: Row): Row {
   for (const attribute of computed) {
-    const value = compute(attribute, row);
+    if (earlier && staysAsItIs(attribute, earlier, row)) continue;
+    const value = compute(attribute, row, facts);
     if (value === undefined) delete row[attribute.name];
     else setColumn(row, attribute.name, value);
   }

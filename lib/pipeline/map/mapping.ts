@@ -1,10 +1,10 @@
 import { TrailError } from '../../base/errors.ts';
 import type { Row } from '../../base/values/value.ts';
 import { testsOf } from '../../config/comparison.ts';
-import { collectionOf, computedAttributes, itemKeysOf, ownerOf } from '../../config/entry.ts';
+import { computedAttributes, itemKeysOf, ownerOf } from '../../config/entry.ts';
 import type { KeyAttribute, TableSettings } from '../../config/table-settings.ts';
 import { keySchemaOf } from '../../config/targets.ts';
-import { parseTemplate, placeholdersOf } from '../../config/template.ts';
+import { factNamed, parseTemplate, placeholdersOf } from '../../config/template.ts';
 import { compareText } from '../read/order.ts';
 import { Columns } from '../schema/columns.ts';
 import { type OpenColumn, openColumns } from '../schema/history.ts';
@@ -17,6 +17,7 @@ import {
   type TableDescriptor,
   type Widening,
 } from './descriptor.ts';
+import { faultOfKeys, type KeyFault } from './key-checks.ts';
 import { Filter } from './where.ts';
 
 /** A transaction's effects keep their mappings, so a mapping keeps none of the lists that grow with a table's columns. */
@@ -42,8 +43,7 @@ export class Mapping {
   readonly speltSource: string;
   readonly #lobs: readonly string[];
   readonly #family: readonly Mapping[];
-  /** A set forgets order and repeats, so as a part of the row key it could give two rows one item. */
-  readonly #setInKey: string | undefined;
+  readonly #keyFault: KeyFault | undefined;
   #descriptor: TableDescriptor | undefined;
 
   static allOf(state: TableState, entries: readonly TableSettings[]): Mapping[] {
@@ -65,13 +65,13 @@ export class Mapping {
     this.sortedKey = (this.rowKey ?? []).toSorted((a, b) =>
       compareText(columns.firstNameOf(a), columns.firstNameOf(b)),
     );
-    this.#setInKey = this.rowKey?.find((column) => collectionOf(columns.typeOf(column)) === 'set');
     this.itemKeys = itemKeysOf(entry).map((key) => compile(key, (name) => columns.find(name)));
     this.itemKeyColumns = this.itemKeys.flatMap(({ template }) => placeholdersOf(template).map(({ column }) => column));
     this.unanswered = openColumns(state, 'appeared');
     this.speltSource = JSON.stringify(state.source);
     this.filling = { target: entry.target, fingerprint: this.#fingerprint(), isKeyless: this.isKeyless };
     this.#family = family;
+    this.#keyFault = faultOfKeys(this);
   }
 
   get isKeyless(): boolean {
@@ -127,12 +127,7 @@ export class Mapping {
   checkKey(): void {
     const { source } = this.state;
     if (!this.rowKey) throw new TrailError('unknownKey', `the key of ${source} is not known`);
-    if (this.#setInKey !== undefined) {
-      const message = `the key column ${this.#setInKey} of ${source} cannot be a set, which would make two keys one`;
-      throw new TrailError('badItemKey', message, { remedy: 'Give it the type list.' });
-    }
-    const lacking = this.itemKeys.length > 0 && this.rowKey.find((column) => !this.itemKeyColumns.includes(column));
-    if (lacking) throw new TrailError('badItemKey', `the item keys of ${source} lack its key column ${lacking}`);
+    if (this.#keyFault) throw new TrailError('badItemKey', this.#keyFault.message, this.#keyFault);
   }
 
   #describe(): TableDescriptor {
@@ -168,10 +163,19 @@ export class Mapping {
       keySchema: keySchemaOf(entry),
       rowKey: this.sortedKey.flatMap((column) => columns.keptAs(column) ?? []),
       isKeyless: this.isKeyless,
-      computed: computedAttributes(entry).map((attribute) =>
-        compile(attribute, (name) => this.#attributeOf(name) ?? name),
-      ),
+      computed: computedAttributes(entry).map((attribute) => this.#compileAttribute(attribute)),
     };
+  }
+
+  /** A name such as `$time` means a fact of the last change, unless the entry keeps a column of that name. */
+  #compileAttribute(attribute: KeyAttribute): Computed {
+    const { columns } = this;
+    const isKept = (name: string): boolean => columns.keptAs(columns.find(name)) !== undefined;
+    return compile(
+      attribute,
+      (name) => this.#attributeOf(name) ?? name,
+      (name) => (isKept(name) ? undefined : factNamed(name)),
+    );
   }
 
   #marks(): string[] {
@@ -220,9 +224,13 @@ export class Mapping {
   }
 }
 
-function compile({ name, type, value }: KeyAttribute, nameOf: (column: string) => string): Computed {
+function compile(
+  { name, type, value }: KeyAttribute,
+  nameOf: (column: string) => string,
+  factOf?: typeof factNamed,
+): Computed {
   const template = parseTemplate(value).map((part) =>
-    typeof part === 'string' ? part : { ...part, column: nameOf(part.column) },
+    typeof part === 'string' ? part : { ...part, column: nameOf(part.column), fact: factOf?.(part.column) },
   );
   return { name, type, template };
 }

@@ -21,6 +21,7 @@ export interface Commit {
   readonly place: Origin;
   readonly csn?: string;
   readonly timeMs?: number;
+  readonly xid?: string;
 }
 
 /** One change, with where it stands in its trail and at the source. */

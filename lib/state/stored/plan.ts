@@ -2,13 +2,21 @@
 
 import * as z from 'zod';
 import { comparison } from '../../config/table-settings.ts';
+import { FACTS } from '../../config/template.ts';
 import { lookupsFromFormat1, stepFromFormat1 } from './format-1.ts';
 import { byName, count, flag, header, reason, recordKind, row, stepId, text, texts, value } from './parts.ts';
 import { alteration } from './table.ts';
 
 const attributeType = z.enum(['string', 'number', 'binary']);
 const keyDefinition = z.object({ name: text, type: attributeType });
-const template = z.array(z.union([text, z.object({ column: text, pad: count.optional(), epoch: z.int().optional() })]));
+const placeholder = z.object({
+  column: text,
+  pad: count.optional(),
+  epoch: z.int().optional(),
+  letters: z.enum(['lower', 'upper']).optional(),
+  fact: z.enum(FACTS).optional(),
+});
+const template = z.array(z.union([text, placeholder]));
 
 const computed = z.array(z.object({ name: text, type: attributeType, template }));
 const claim = z.object({

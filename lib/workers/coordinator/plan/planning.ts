@@ -307,9 +307,23 @@ export class Planning {
     { csnIsEarly, lastCsn }: CsnBounds,
     name: Due['name'],
   ): Due {
-    const { csn, timeMs } = header;
+    const { csn, timeMs, xid } = header;
     const settingsOf = this.#settingsOf;
-    return { trail, trailOrder, settings, settingsOf, replay, place, csn, timeMs, csnIsEarly, lastCsn, header, name };
+    return {
+      trail,
+      trailOrder,
+      settings,
+      settingsOf,
+      replay,
+      place,
+      csn,
+      timeMs,
+      xid,
+      csnIsEarly,
+      lastCsn,
+      header,
+      name,
+    };
   }
 
   #plan(changes: readonly Logged[], due: Due, chunk?: 'first' | 'later', mayShift = false): Mapped[] {
