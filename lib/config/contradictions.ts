@@ -1,5 +1,6 @@
 import { TrailError } from '../base/errors.ts';
-import { computedAttributes, isKept, itemKeysOf, threadRange } from './entry.ts';
+import { asksOnlyForNull, faultIn, testsOf } from './comparison.ts';
+import { collectionOf, computedAttributes, isKept, itemKeysOf, threadRange } from './entry.ts';
 import { entriesFor, findName, isWildcard, sameName } from './names.ts';
 import { inRelations } from './relation-faults.ts';
 import { derivedAttributes } from './relations.ts';
@@ -7,7 +8,7 @@ import { rulesOf } from './rules.ts';
 import type { Config } from './schema.ts';
 import type { KeyAttribute, TableSettings } from './table-settings.ts';
 import { isReserved, keySchemaOf, makerOf } from './targets.ts';
-import { type Placeholder, parseTemplate, placeholdersOf } from './template.ts';
+import { factNamed, type Placeholder, parseTemplate, placeholdersOf } from './template.ts';
 import type { TrailSettings } from './trail-settings.ts';
 
 /** The settings that are each well formed, but cannot work together. */
@@ -49,6 +50,16 @@ function* inTable(config: Config, table: TableSettings): Generator<string> {
 
 function* inColumns(config: Config, table: TableSettings): Generator<string> {
   if (table.drop && table.columns) yield 'give drop or columns, not both';
+  const kindOf = (column: string): ReturnType<typeof collectionOf> =>
+    collectionOf(Object.entries(table.types ?? {}).find(([name]) => sameName(name, column))?.[1]);
+  for (const column of Array.isArray(table.key) ? table.key : []) {
+    if (kindOf(column) === 'set') yield `the key column ${column} cannot be a set, which would make two keys one`;
+  }
+  for (const [name, wanted] of testsOf(table)) {
+    const fault = faultIn(wanted);
+    if (fault) yield `where.${name} ${fault}`;
+    if (kindOf(name) && !asksOnlyForNull(wanted)) yield `where.${name} can only ask whether a ${kindOf(name)} is NULL`;
+  }
   const renamed = Object.values(table.rename ?? {});
   for (const [index, name] of renamed.entries()) {
     if (renamed.indexOf(name) < index) yield `rename gives two columns the name ${name}`;
@@ -87,7 +98,7 @@ function* inItem(config: Config, table: TableSettings): Generator<string> {
       if (derived.includes(column)) yield `the item keys cannot hold {${column}}, which a lookup or aggregate makes`;
     }
     for (const { column } of placeholdersIn(computed)) {
-      if (!isKept(table, column) && !derived.includes(column))
+      if (!isKept(table, column) && !derived.includes(column) && !factNamed(column))
         yield `item.attributes needs the column ${column}, which is not kept`;
     }
   } catch (error) {

@@ -98,6 +98,7 @@ export class Deployment {
       table,
       { objects, info: await objects.head('export.jsonl'), format },
       scratch,
+      snapshot.relations,
     );
     const comparisons = comparisonsOf(engine, scratch, expected, snapshot);
     const differences = [];

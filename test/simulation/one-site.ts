@@ -16,6 +16,10 @@ export function drawLatencies(random: Random) {
   return { latency: () => random.pick([2, 5, 10, 20, 60]), hopMs: () => random.between(1, 80) };
 }
 
+export function drawFaults(random: Random, { isCalm }: Traits) {
+  return isCalm ? new Faults(random, { deadline: random.pick([0, 0.5]), mixedBatch: 0.5 }) : Faults.drawn(random);
+}
+
 interface Variation {
   traits?: Partial<Traits>;
   /** Checkers that the mode does not promise to pass. */
@@ -30,9 +34,7 @@ export async function simulateOneSite(seed: number, { traits: forced, watches = 
   const traits = drawTraits(random, forced);
   const tuning = drawTuning(random, traits);
   const workload = drawWorkload(random, traits);
-  const faults = traits.isCalm
-    ? new Faults(random, { deadline: random.pick([0, 0.5]), mixedBatch: 0.5 })
-    : Faults.drawn(random);
+  const faults = drawFaults(random, traits);
   const clock = new Clock();
   const configs = [traits.mode, ...(traits.redeploys ? [random.pick(MODES), random.pick(MODES)] : [])].map((mode) =>
     drawConfig(random, traits, mode),
@@ -41,7 +43,7 @@ export async function simulateOneSite(seed: number, { traits: forced, watches = 
   stack.segments.pageKeys = random.pick([2, 1000]);
   stack.segments.chunkBytes = () => random.between(50, 2000);
   const application = new Application(stack, traits);
-  const operator = new Operator(stack, traits);
+  const operator = new Operator(stack, traits, ['s.tag', 's.child']);
   watch(
     stack,
     traits,
@@ -53,14 +55,7 @@ export async function simulateOneSite(seed: number, { traits: forced, watches = 
 
   const spanMs = random.pick([300, 5000, 2 * MINUTE_MS]);
   prepare?.(stack, spanMs);
-  for (const { key, body } of workload.trails.flat())
-    clock.after(random.between(0, spanMs), () => stack.upload(key, body));
-  for (const config of configs.slice(1)) clock.after(random.between(0, spanMs + 3000), () => stack.deploy(config));
-  if (!traits.isCalm) clock.spawn(() => weather(stack, operator, spanMs));
-  assert.ok(
-    await clock.runUntilIdle((STORM_MINUTES + MOST_MINUTES + 20) * MINUTE_MS),
-    'progress: the wake-ups never die down',
-  );
+  await runThroughWeather(stack, operator, traits, workload.trails.flat(), configs.slice(1), spanMs);
 
   await clock.run(async () => {
     await checkers.checkCaughtUp(stack);
@@ -76,6 +71,26 @@ export async function simulateOneSite(seed: number, { traits: forced, watches = 
     checkers.checkCollected(stack);
   });
   return faults.fired;
+}
+
+/** Uploads the segments and deploys the later configurations over that span of time, and runs until nothing moves. */
+export async function runThroughWeather(
+  stack: SimulatedStack,
+  operator: Operator,
+  traits: Traits,
+  segments,
+  configs,
+  spanMs: number,
+) {
+  const { clock } = stack.options;
+  const { random } = stack.options.faults;
+  for (const { key, body } of segments) clock.after(random.between(0, spanMs), () => stack.upload(key, body));
+  for (const config of configs) clock.after(random.between(0, spanMs + 3000), () => stack.deploy(config));
+  if (!traits.isCalm) clock.spawn(() => weather(stack, operator, spanMs));
+  assert.ok(
+    await clock.runUntilIdle((STORM_MINUTES + MOST_MINUTES + 20) * MINUTE_MS),
+    'progress: the wake-ups never die down',
+  );
 }
 
 function watch(

@@ -12,9 +12,12 @@ export class Operator {
   hasRepositioned = false;
   readonly #stack: SimulatedStack;
   readonly #traits: Traits;
+  readonly #replayable: string[];
   #isHalted = false;
 
-  constructor(stack: SimulatedStack, traits: Traits) {
+  /** `replayable` are the tables that may be replayed alone. */
+  constructor(stack: SimulatedStack, traits: Traits, replayable: string[]) {
+    this.#replayable = replayable;
     this.#stack = stack;
     this.#traits = traits;
     stack.watchers.push((changed) => {
@@ -67,7 +70,7 @@ export class Operator {
     if (action === 'stop' || action === 'stopNow') await stop(engine, action === 'stopNow');
     else if (action === 'sync') await sync(engine);
     else if (action === 'reposition')
-      await reposition(engine, 'start', this.#stack.options.faults.random.pick([undefined, 's.tag', 's.child']));
+      await reposition(engine, 'start', this.#stack.options.faults.random.pick([undefined, ...this.#replayable]));
     else await start(engine, action === 'skip');
     this.hasRepositioned ||= action === 'reposition';
     this.#isHalted ||= action === 'stopNow';

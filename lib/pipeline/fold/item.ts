@@ -5,6 +5,7 @@ import { itemBytes } from '../../base/values/size.ts';
 import type { Row } from '../../base/values/value.ts';
 import type { TableDescriptor } from '../map/descriptor.ts';
 import { itemId } from '../map/effect.ts';
+import type { Facts } from '../map/facts.ts';
 import { itemKeyOf, keyTextOf } from '../map/item-key.ts';
 import { holderOf } from '../map/link-id.ts';
 import type { Family } from '../relate/family.ts';
@@ -100,9 +101,17 @@ export class WorkingItem {
   /** True if a change of the transaction that is being folded has been applied to it. */
   get isChangedInTransaction(): boolean {
     const { position } = this.#change;
-    return (
-      position !== undefined && (this.position ?? parsePosition(this.stamp?.p, position.deployment))?.id === position.id
-    );
+    return position !== undefined && this.lastPosition?.id === position.id;
+  }
+
+  /** Where its last change stands, whether that was folded here or before the item was read. */
+  get lastPosition(): ItemPosition | undefined {
+    return this.position ?? parsePosition(this.stamp?.p, this.#change.position?.deployment);
+  }
+
+  /** What the source said of its last change, whichever deployment applied that. */
+  get facts(): Facts | undefined {
+    return this.position ?? parsePosition(this.stamp?.p, this.stamp?.p?.split(' ')[0]);
   }
 
   watch(names: Row | undefined): void {
@@ -133,7 +142,7 @@ export class WorkingItem {
     this.bytes = this.measure(rows);
     this.rows = rows;
     if (keepsAge && position) {
-      const { timeMs, csn, xid } = this.position ?? parsePosition(this.stamp?.p, position.deployment) ?? {};
+      const { timeMs, csn, xid } = this.lastPosition ?? {};
       this.position = { ...position, timeMs, csn, xid };
     } else this.position = position;
   }

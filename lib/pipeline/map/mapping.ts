@@ -1,11 +1,12 @@
 import { TrailError } from '../../base/errors.ts';
 import type { Row } from '../../base/values/value.ts';
+import { testsOf } from '../../config/comparison.ts';
 import { computedAttributes, homeOf, itemKeysOf, ownerOf } from '../../config/entry.ts';
 import { derivedAttributes, relationsWith } from '../../config/relations.ts';
 import type { Config } from '../../config/schema.ts';
 import type { KeyAttribute, TableSettings } from '../../config/table-settings.ts';
 import { keySchemaOf } from '../../config/targets.ts';
-import { parseTemplate, placeholdersOf } from '../../config/template.ts';
+import { factNamed, parseTemplate, placeholdersOf } from '../../config/template.ts';
 import { compareText } from '../read/order.ts';
 import { Columns } from '../schema/columns.ts';
 import { type OpenColumn, openColumns } from '../schema/history.ts';
@@ -18,6 +19,7 @@ import {
   type TableDescriptor,
   type Widening,
 } from './descriptor.ts';
+import { faultOfKeys, type KeyFault } from './key-checks.ts';
 import { Related } from './related.ts';
 import { Filter } from './where.ts';
 
@@ -50,6 +52,7 @@ export class Mapping {
   readonly #lobs: readonly string[];
   /** Those of all the source's entries. */
   readonly #all: readonly Mapping[];
+  readonly #keyFault: KeyFault | undefined;
   #descriptor: TableDescriptor | undefined;
 
   static allOf(state: TableState, entries: readonly TableSettings[], config: Config): Mapping[] {
@@ -67,7 +70,7 @@ export class Mapping {
     this.state = { source, schema, version, replayMark, logsWholeRows, leftovers };
     this.#lobs = [...(schema?.lobs ?? []), ...(entry.lobs ?? [])].map((name) => columns.find(name));
     this.columns = columns;
-    this.filter = entry.where && new Filter(entry.where, columns);
+    this.filter = entry.where && new Filter(entry, columns);
     this.rowKey = rowKeyOf(entry, state)?.map((name) => columns.find(name));
     this.sortedKey = (this.rowKey ?? []).toSorted((a, b) =>
       compareText(columns.firstNameOf(a), columns.firstNameOf(b)),
@@ -82,6 +85,7 @@ export class Mapping {
     this.speltSource = JSON.stringify(state.source);
     this.filling = { target: homeOf(entry), fingerprint: this.#fingerprint(), isKeyless: this.isKeyless };
     this.#all = all;
+    this.#keyFault = faultOfKeys(this);
   }
 
   get isKeyless(): boolean {
@@ -144,8 +148,7 @@ export class Mapping {
   checkKey(): void {
     const { source } = this.state;
     if (!this.rowKey) throw new TrailError('unknownKey', `the key of ${source} is not known`);
-    const lacking = this.itemKeys.length > 0 && this.rowKey.find((column) => !this.itemKeyColumns.includes(column));
-    if (lacking) throw new TrailError('badItemKey', `the item keys of ${source} lack its key column ${lacking}`);
+    if (this.#keyFault) throw new TrailError('badItemKey', this.#keyFault.message, this.#keyFault);
     this.related?.checkKey();
   }
 
@@ -183,12 +186,21 @@ export class Mapping {
       keySchema: keySchemaOf(entry),
       rowKey: this.sortedKey.flatMap((column) => columns.keptAs(column) ?? []),
       isKeyless: this.isKeyless,
-      computed: computedAttributes(entry).map((attribute) =>
-        compile(attribute, (name) => (this.derived.includes(name) ? name : (this.#attributeOf(name) ?? name))),
-      ),
+      computed: computedAttributes(entry).map((attribute) => this.#compileAttribute(attribute)),
       isEmbedded: entry.embed && true,
       relations: this.related?.describe(),
     };
+  }
+
+  /** A name such as `$time` means a fact of the last change, unless the entry keeps a column of that name. */
+  #compileAttribute(attribute: KeyAttribute): Computed {
+    const { columns } = this;
+    const isKept = (name: string): boolean => columns.keptAs(columns.find(name)) !== undefined;
+    return compile(
+      attribute,
+      (name) => (this.derived.includes(name) ? name : (this.#attributeOf(name) ?? name)),
+      (name) => (isKept(name) ? undefined : factNamed(name)),
+    );
   }
 
   #marks(): string[] {
@@ -209,9 +221,9 @@ export class Mapping {
 
   #claim(): Claim {
     const { entry, owner } = this;
-    const where = Object.entries(entry.where ?? {}).flatMap(([name, wanted]) => {
+    const where = testsOf(entry).flatMap(([name, wanted]) => {
       const attribute = this.#attributeOf(name);
-      return attribute === undefined ? [] : [[attribute, [wanted].flat()] as const];
+      return attribute === undefined ? [] : [[attribute, wanted] as const];
     });
     // No attribute has an empty name, so that stands for a column which is not kept.
     const keys = itemKeysOf(entry).map((key) => compile(key, (name) => this.#attributeOf(name) ?? ''));
@@ -239,9 +251,13 @@ export class Mapping {
   }
 }
 
-function compile({ name, type, value }: KeyAttribute, nameOf: (column: string) => string): Computed {
+function compile(
+  { name, type, value }: KeyAttribute,
+  nameOf: (column: string) => string,
+  factOf?: typeof factNamed,
+): Computed {
   const template = parseTemplate(value).map((part) =>
-    typeof part === 'string' ? part : { ...part, column: nameOf(part.column) },
+    typeof part === 'string' ? part : { ...part, column: nameOf(part.column), fact: factOf?.(part.column) },
   );
   return { name, type, template };
 }

@@ -1,7 +1,7 @@
 // Runs after a fold, and brings links and derived attributes into line with the rows that the fold has left. It sees only
 // the net change of each item, so the rows of one parent cost one write of it.
 import { TrailError } from '../../base/errors.ts';
-import { columnOf, overlay, type Row, sameValue } from '../../base/values/value.ts';
+import { columnOf, difference, overlay, type Row, sameValue } from '../../base/values/value.ts';
 import type { ItemKey, WorkingItem, WorkingItems } from '../fold/item.ts';
 import type { ItemRow, Ties } from '../fold/stamp.ts';
 import { itemAfter, type WriteContext } from '../fold/writes.ts';
@@ -139,9 +139,11 @@ class Derivation {
     const rows = item.rows.map((row) => {
       const entry = this.#family.entryOf(item, row);
       const image = entry ? imageOf(row, entry) : {};
-      if (!entry || !differs(row.values, image)) return row;
+      if (!entry || Object.keys(image).length === 0) return row;
+      const values = recompute(entry, overlay(row.values, image), item.facts, row.values);
+      if (Object.keys(difference(row.values, values)).length === 0) return row;
       if (entry.computed.length > 0) item.watched = 'all';
-      return { ...row, values: recompute(entry, overlay(row.values, image)) };
+      return { ...row, values };
     });
     if (rows.some((row, index) => row !== item.rows[index])) item.amend(rows);
   }
