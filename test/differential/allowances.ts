@@ -29,7 +29,11 @@ function* ofDdl({ change, view, earlier }) {
     if (isAnother) yield ['schemaChange', 'name passed on'];
   }
   const dropped = change.actions.filter(({ action }) => action === 'drop').map(({ column }) => column.id);
-  if ([...view.itemKeyNames, ...view.whereNames].some((name) => dropped.includes(earlier.ids.get(name)))) {
+  if (
+    [...view.itemKeyNames, ...view.whereNames, ...view.byNames, ...view.summedNames].some((name) =>
+      dropped.includes(earlier.ids.get(name)),
+    )
+  ) {
     yield ['schemaChange', 'needed column dropped'];
   }
 }
@@ -40,6 +44,7 @@ function* ofRow({ change, view }, writer, configuration) {
   const isAmong = (columns, name) => columns.some(({ id }) => id === view.ids.get(name));
   const lacksOld = (name) => before && !isAmong(logged.before, name);
   if (view.itemKeyNames.some(lacksOld)) yield ['missingColumn', 'item key not logged'];
+  if (view.byNames.some(lacksOld)) yield ['missingColumn', 'by not logged'];
   if (view.deltaNames.some((name) => lacksOld(name) && isAmong(logged.after, name))) {
     yield ['missingColumn', 'delta not logged'];
   }

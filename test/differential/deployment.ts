@@ -104,6 +104,8 @@ export class Deployment {
     const differences = [];
     for (const comparison of comparisons) await comparison.survey();
     for (const comparison of comparisons) for await (const one of comparison.differences(mends)) differences.push(one);
+    for (const { totals } of mends || differences.length === 0 ? comparisons : [])
+      for await (const one of totals?.differences(mends) ?? []) differences.push(one);
     return differences;
   }
 }

@@ -1,5 +1,6 @@
 import { beforeAll, expect, test } from 'vitest';
 import { runSeeds } from './run.ts';
+import { RELATIONS } from './traits.ts';
 
 const SEEDS = 200;
 
@@ -22,7 +23,7 @@ test.each([
   [13019, 'a large key shift under `where` that logs only keys'],
   [8823, 'a rename to the name of a column that was dropped'],
 ])('seed %i, which has %s', async (seed) => {
-  expect(Object.fromEntries((await runSeeds(seed, 1)).failures)).toEqual({});
+  expect(Object.fromEntries((await runSeeds(seed, 1, RELATIONS)).failures)).toEqual({});
 });
 
 test('each trait comes about', () => {

@@ -1,6 +1,8 @@
 // Delivers the segments, replays some, and answers for the schema changes that came with no DDL.
+
 import { mayStopFor } from './allowances.ts';
 import { Failure } from './failure.ts';
+import { isRelated } from './relations.ts';
 import { isoTime, sourceName } from './writers/images.ts';
 
 const MOST_RUNS = 6;
@@ -32,7 +34,9 @@ export class Operator {
       const status = await this.#runAndAnswer(false);
       if (status.abends.length > 0) return status;
       if (configuration.tables.length > 1 && traits.uses('reordering', 0.3)) {
-        const tables = random.shuffled(configuration.tables);
+        // A relation means its parent's first entry, which so has to stay the first.
+        const parent = configuration.tables.some(isRelated) ? configuration.tables.slice(0, 1) : [];
+        const tables = [...new Set([...parent, ...random.shuffled(configuration.tables)])];
         this.#deployment.configure({ ...configuration, tables });
         this.#note(`reorder the entries to ${tables.map((entry) => configuration.tables.indexOf(entry))}`);
       }

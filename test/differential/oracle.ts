@@ -1,5 +1,7 @@
 // What the targets must hold: the mapping of the source's present tables. It shares no code with lib/.
+
 import { secretOf } from './columns.ts';
+import { byNames, copiedNames, relate, summedNames } from './relations.ts';
 import { sourceName } from './writers/images.ts';
 
 const PLACEHOLDER = /\{(\w+)\}/g;
@@ -11,10 +13,13 @@ const itemKeysOf = ({ item }) => [item?.partitionKey, item?.sortKey].filter(Bool
 export class View {
   readonly entry;
   readonly columns;
+  /** The names that other entries' lookups copy from it. */
+  readonly copied: string[];
   /** A name whose column was dropped has no id here, until a later column has that name. */
   readonly ids: Map<string, string | undefined>;
 
-  constructor(entry, columns, earlier?: View) {
+  constructor(entry, columns, copied: string[], earlier?: View) {
+    this.copied = copied;
     this.entry = entry;
     this.columns = columns;
     const idOf = (name) =>
@@ -23,11 +28,19 @@ export class View {
   }
 
   get itemKeyNames() {
-    return namesIn(itemKeysOf(this.entry).map(({ value }) => value));
+    return this.entry.embed?.by ?? namesIn(itemKeysOf(this.entry).map(({ value }) => value));
   }
 
   get whereNames() {
     return Object.keys(this.entry.where ?? {});
+  }
+
+  get byNames() {
+    return byNames(this.entry);
+  }
+
+  get summedNames() {
+    return summedNames(this.entry);
   }
 
   get deltaNames() {
@@ -36,13 +49,30 @@ export class View {
 
   #names() {
     const { key, drop, columns, lobs, rename, types, item } = this.entry;
-    const lists = [key, drop, columns, lobs, this.itemKeyNames, this.whereNames, this.deltaNames];
+    const lists = [
+      key,
+      drop,
+      columns,
+      lobs,
+      this.itemKeyNames,
+      this.whereNames,
+      this.deltaNames,
+      this.byNames,
+      this.summedNames,
+      this.copied,
+    ];
     const computed = namesIn(Object.values(item?.attributes ?? {}));
     return [...lists.filter(Array.isArray).flat(), ...Object.keys({ ...rename, ...types }), ...computed];
   }
 
   valueOf(row, name: string) {
     return row[this.ids.get(name)] ?? null;
+  }
+
+  attributeOf(name: string) {
+    const column = this.columns.find(({ id }) => id === this.ids.get(name));
+    const renamed = Object.entries(this.entry.rename ?? {}).find(([own]) => this.ids.get(own) === column?.id);
+    return column && (renamed?.[1] ?? column.name);
   }
 
   keeps(column) {
@@ -72,14 +102,15 @@ export class View {
 }
 
 /** An entry's committed changes, each with the view that holds after it and the one that held before. */
-export function historyOf(source, entry) {
+export function historyOf(source, entry, configuration) {
+  const copied = copiedNames(entry, configuration);
   const table = source.tables.find((one) => sourceName(one) === entry.source);
-  let view = new View(entry, table.firstColumns);
+  let view = new View(entry, table.firstColumns, copied);
   const steps = [];
   for (const { number, changes } of source.transactions.filter(({ isRolledBack }) => !isRolledBack)) {
     for (const change of changes.filter((one) => one.table === table)) {
       const earlier = view;
-      if (change.op === 'ddl') view = new View(entry, change.columns, earlier);
+      if (change.op === 'ddl') view = new View(entry, change.columns, copied, earlier);
       steps.push({ transaction: number, change, view, earlier });
     }
   }
@@ -88,12 +119,18 @@ export function historyOf(source, entry) {
 
 /** Each target's items, spelt and sorted. `instead` stands in for the table of its name. */
 export function expectedItems(histories, spell, instead?) {
-  const targets: Record<string, string[]> = {};
-  for (const { entry, table: own, view } of histories) {
+  const mapped = histories.map(({ entry, table: own, view }) => {
     const table = own.name === instead?.name ? instead : own;
     const rows = [...table.rows, ...(entry.ignore?.includes('truncate') ? table.truncatedRows : [])];
-    const items = rows.filter((row) => view.holds(row)).map((row) => spellItem(view.itemOf(row, spell)));
-    targets[entry.target] = [...(targets[entry.target] ?? []), ...items].sort();
+    return { view, rows: rows.filter((row) => view.holds(row)).map((row) => ({ row, item: view.itemOf(row, spell) })) };
+  });
+  relate(mapped);
+  const targets: Record<string, string[]> = {};
+  for (const {
+    view: { entry },
+    rows,
+  } of mapped.filter(({ view }) => !view.entry.embed)) {
+    targets[entry.target] = [...(targets[entry.target] ?? []), ...rows.map(({ item }) => spellItem(item))].sort();
   }
   return targets;
 }

@@ -1,4 +1,5 @@
 // One seed from its draw to its verdict, and the tally of many.
+
 import { Random } from '../kit/simulator/random.ts';
 import { drawConfiguration, drawTuning } from './configuration.ts';
 import { Deployment } from './deployment.ts';
@@ -6,6 +7,7 @@ import { Failure } from './failure.ts';
 import { withLayout } from './layouts.ts';
 import { Operator } from './operator.ts';
 import { historyOf } from './oracle.ts';
+import { withRelations } from './relations.ts';
 import { drawTrail } from './trail.ts';
 import { TRAITS, Traits } from './traits.ts';
 import { Verdict } from './verdict.ts';
@@ -15,8 +17,8 @@ function drawScenario(seed: number, without: readonly string[], writer?: string)
   const random = new Random(seed);
   const traits = new Traits(random, without, writer);
   const trail = drawTrail(random, traits);
-  const configuration = drawConfiguration(random, traits, trail);
-  const histories = configuration.tables.map((entry) => historyOf(trail.source, entry));
+  const configuration = withRelations(seed, traits, trail.writer, drawConfiguration(random, traits, trail));
+  const histories = configuration.tables.map((entry) => historyOf(trail.source, entry, configuration));
   const segments = withLayout(seed, traits.format, trail.segments);
   const scenario = { random, traits, ...trail, segments, configuration, tuning: drawTuning(random, traits), histories };
   return { ...scenario, ...inContainers(seed, scenario) };

@@ -37,7 +37,9 @@ const SHARES = {
 
 const ALL_SHARES: Record<string, number> = Object.assign({}, ...Object.values(SHARES));
 
-export const TRAITS = [...FORMATS, 'parquet', 'avro', ...Object.keys(ALL_SHARES)];
+export const RELATIONS = ['embed', 'aggregate', 'lookup'];
+
+export const TRAITS = [...FORMATS, ...RELATIONS, 'parquet', 'avro', ...Object.keys(ALL_SHARES)];
 
 export class Traits {
   readonly format: string;
