@@ -1,3 +1,4 @@
+export { readLargeValue } from './backends/aws/large-value.ts';
 export type { HookChange, Hooks } from './base/hooks.ts';
 export type { Row, Value } from './base/values/value.ts';
 export type { Peer, TrailrunnerProps } from './cdk/props.ts';

@@ -66,7 +66,7 @@ export const ERRORS = {
   badItemKey: { handling: 'discardable', remedy: "Change the table's `item` keys so that each row has its own." },
   itemTooLarge: {
     handling: 'discardable',
-    remedy: `Set \`onError: discard\`, ${SKIP}. To keep such rows, \`drop\` the large column and reposition the table.`,
+    remedy: `To keep such rows, set \`largeValues: s3\`, or \`drop\` the large column and reposition the table. Else set \`onError: discard\`, ${SKIP}.`,
   },
   rowTooWide: { handling: 'discardable', remedy: `Change fewer attributes in one write, ${SKIP}.` },
   tooManyColumns: {

@@ -34,6 +34,8 @@ export interface Tuning {
   readonly waitsToSettle: boolean;
   /** After its first plan, the coordinator goes on for at least this long before it lets its queue be read. */
   readonly turnMs: number;
+  /** How long a large value is kept once its item has let go of it, for a reader who saw the item just before. */
+  readonly releasedValueMs: number;
   /** How long an unexpected error must have repeated at one place to become an abend. */
   readonly patienceMs: number;
 }
@@ -58,6 +60,7 @@ export function tuningFor(threads: number): Tuning {
     pollsMs: [5, 5, 10, 10, 20, 20, 30, 50, 50, 100, 100, 100],
     waitsToSettle: true,
     turnMs: 500,
+    releasedValueMs: 3600_000,
     // Long enough for a deploy's new permissions to spread, and for a short outage that makes calls hang.
     patienceMs: 10 * 60_000,
   };

@@ -3,7 +3,9 @@ import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
+import { VALUES_FOLDER } from '../base/values/pointer.ts';
 import type { Config } from '../config/schema.ts';
+import { hasLargeValues, LOOSE_VALUES } from '../pipeline/fold/offload.ts';
 import { prefixesOf } from '../pipeline/read/trails.ts';
 import type { Storage } from './storage.ts';
 import type { Worker } from './worker.ts';
@@ -11,6 +13,7 @@ import type { Worker } from './worker.ts';
 /** Past this many, the construct's own tables are granted by their prefix, which keeps the policy within IAM's size. */
 const MOST_TABLES_NAMED = 20;
 const MOST_PREFIXES_NAMED = 20;
+const LARGE_VALUES = `${VALUES_FOLDER}*`;
 const READ = 'dynamodb:BatchGetItem';
 const WRITE = 'dynamodb:PutItem';
 
@@ -39,19 +42,26 @@ export function grantCoordinator(worker: Worker, resources: Resources, config: C
   worker.allow([READ, WRITE], [stateTable.tableArn]);
   worker.allow(['dynamodb:DescribeTable'], [linksTable.tableArn, ...targetArns(worker, resources)]);
   worker.allow(['sqs:SendMessage'], [controlQueue.queueArn, applyQueue.queueArn, relayQueue.queueArn]);
+  if (hasLargeValues(config)) {
+    worker.allow(['s3:DeleteObject'], [workBucket.arnForObjects(LARGE_VALUES)]);
+    // The rest of that table holds embedded rows.
+    const onlyLoose = { 'ForAllValues:StringEquals': { 'dynamodb:LeadingKeys': [LOOSE_VALUES] } };
+    worker.allow(['dynamodb:Query', 'dynamodb:DeleteItem'], [linksTable.tableArn], onlyLoose);
+  }
   bucket.encryptionKey?.grantDecrypt(worker.role);
   grantTableKeys(worker, Object.values(resources.tables));
   acknowledgeWildcards(worker);
 }
 
 /** An applier reads plans and writes rows. It cannot read the trails. */
-export function grantApplier(worker: Worker, resources: Resources): void {
+export function grantApplier(worker: Worker, resources: Resources, config: Config): void {
   const { workBucket, stateTable, linksTable, controlQueue, applyQueue } = resources;
   const changes = ['dynamodb:UpdateItem', 'dynamodb:DeleteItem', 'dynamodb:ConditionCheckItem'];
   // Without the right to list, S3 would say "forbidden" of a plan that has been collected.
   worker.allow(['s3:ListBucket'], [workBucket.bucketArn]);
   worker.allow(['s3:GetObject'], [workBucket.arnForObjects('plans/*')]);
   worker.allow(['s3:PutObject'], [workBucket.arnForObjects('conflicts/*')]);
+  if (hasLargeValues(config)) worker.allow(['s3:GetObject', 's3:PutObject'], [workBucket.arnForObjects(LARGE_VALUES)]);
   // Beside the checkpoints, the state table holds the pace, and the shelves, which are written as rows are.
   worker.allow([READ, WRITE, ...changes], [stateTable.tableArn]);
   worker.allow([READ, WRITE, 'dynamodb:Scan', ...changes], targetArns(worker, resources));
@@ -59,6 +69,11 @@ export function grantApplier(worker: Worker, resources: Resources): void {
   worker.allow(['sqs:SendMessage'], [controlQueue.queueArn, applyQueue.queueArn]);
   grantTableKeys(worker, Object.values(resources.tables));
   acknowledgeWildcards(worker);
+}
+
+export function grantLargeValues(grantee: IGrantable, workBucket: IBucket): Grant {
+  const resourceArns = [workBucket.arnForObjects(LARGE_VALUES)];
+  return Grant.addToPrincipalOrResource({ grantee, actions: ['s3:GetObject'], resourceArns, resource: workBucket });
 }
 
 /** What DMS asks of the role of an S3 target. It deletes a table's files when that is truncated or loaded again. */

@@ -16,7 +16,7 @@ import { loadSettings, type Settings, settingsFrom } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
 import { prefixesOf } from '../pipeline/read/trails.ts';
 import { divergencesIn } from '../workers/peer/convergence.ts';
-import { grantApplier, grantCoordinator, grantDms, type Resources } from './access.ts';
+import { grantApplier, grantCoordinator, grantDms, grantLargeValues, type Resources } from './access.ts';
 import { createAlarms, type MetricOf, metricsOf } from './alarms.ts';
 import { applierConcurrencyOf } from './concurrency.ts';
 import { createDashboard, dashboardNameOf } from './dashboard.ts';
@@ -39,6 +39,7 @@ export class Trailrunner extends Construct {
   readonly dashboard: Dashboard;
   readonly alarms: readonly Alarm[];
   readonly #metric: MetricOf;
+  readonly #workBucket: IBucket;
 
   constructor(scope: Construct, id: string, props: TrailrunnerProps = {}) {
     super(scope, id);
@@ -65,7 +66,7 @@ export class Trailrunner extends Construct {
     const applier = createWorker('Applier', 'applier');
     const maxConcurrency = applierConcurrencyOf(this, config, props);
     applier.function.addEventSource(new SqsEventSource(applyQueue, { reportBatchItemFailures: true, maxConcurrency }));
-    grantApplier(applier, resources);
+    grantApplier(applier, resources, config);
     const relay = createWorker('Relay', 'relay');
     relay.function.addEventSource(new SqsEventSource(relayQueue, { maxConcurrency: CONCURRENCY.relay }));
     relay.allow(['sqs:SendMessage'], [controlQueue.queueArn]);
@@ -75,6 +76,7 @@ export class Trailrunner extends Construct {
 
     this.bucket = storage.bucket;
     this.tables = storage.tables;
+    this.#workBucket = storage.workBucket;
     this.#metric = metricsOf(deploymentNameOf(this));
     this.alarms = createAlarms(this, this.#metric, {
       ...props,
@@ -105,6 +107,11 @@ export class Trailrunner extends Construct {
   /** Lets the role of a DMS target endpoint write to the bucket, or only under its `BucketFolder`. */
   grantDms(grantee: IGrantable, bucketFolder = ''): Grant {
     return grantDms(grantee, this.bucket, bucketFolder);
+  }
+
+  /** Lets an application read the values of `largeValues: s3`, and nothing else in their bucket. */
+  grantReadLargeValues(grantee: IGrantable): Grant {
+    return grantLargeValues(grantee, this.#workBucket);
   }
 
   /** 1 while it is stopped on an error. */

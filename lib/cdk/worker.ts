@@ -78,9 +78,11 @@ export class Worker extends Construct {
     });
   }
 
-  allow(actions: readonly string[], resources: readonly string[]): void {
+  allow(actions: readonly string[], resources: readonly string[], conditions?: Record<string, unknown>): void {
     if (resources.length > 0)
-      this.role.addToPrincipalPolicy(new PolicyStatement({ actions: [...actions], resources: [...resources] }));
+      this.role.addToPrincipalPolicy(
+        new PolicyStatement({ actions: [...actions], resources: [...resources], conditions }),
+      );
   }
 }
 

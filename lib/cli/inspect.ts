@@ -27,7 +27,7 @@ export function dump(terminal: Terminal, named: string, options: Common): Promis
         remedy: `The targets are ${targets.join(', ')}.`,
       });
     }
-    for await (const rows of dumpRows(engine.items, target)) {
+    for await (const rows of dumpRows(engine, target)) {
       await terminal.write(rows.map(printRow));
       if (terminal.invocation.isEnding()) return EXIT.interrupted;
     }

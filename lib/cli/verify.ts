@@ -8,7 +8,7 @@ import { findName, sameName } from '../config/names.ts';
 import type { Config } from '../config/schema.ts';
 import { targetsOf } from '../config/targets.ts';
 import type { Deployment } from '../operate/deployment.ts';
-import { type Export, loadExpected } from '../operate/expected.ts';
+import { type Export, loadExpected, scratchStore } from '../operate/expected.ts';
 import { readSnapshot, tableNamed } from '../operate/snapshot.ts';
 import { readStatus } from '../operate/status.ts';
 import { type Comparison, comparisonsOf, type Difference } from '../operate/verify.ts';
@@ -50,9 +50,10 @@ export async function verify(
     const format = options.format ?? formatOfTrail(terminal, engine.config, table.state.source, file);
     if (mends) await checkAtRest(engine);
     return withScratchFolder(async (folder) => {
-      const scratch = new SqliteItems(join(folder, 'expected.db'));
+      const items = new SqliteItems(join(folder, 'expected.db'));
+      const scratch = scratchStore(engine, items, new FolderObjects(folder));
       try {
-        scratch.useTargets(targetsOf(engine.config));
+        items.useTargets(targetsOf(engine.config));
         const expected = await loadExpected(engine, table, { ...file, format }, scratch, snapshot.relations);
         if (mends && expected.doubt) {
           const remedy =
@@ -72,7 +73,7 @@ export async function verify(
         else await terminal.print(summary);
         return missing + extra + different === 0 || isRepair ? EXIT.done : EXIT.abended;
       } finally {
-        scratch.close();
+        items.close();
       }
     });
   });

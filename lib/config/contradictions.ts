@@ -32,6 +32,8 @@ function* inTable(config: Config, table: TableSettings): Generator<string> {
   if (first < 1 || first > last || last > config.threads) {
     yield `thread.range must run upwards within 1-${config.threads}, the number of threads`;
   }
+  if (table.largeValues === 's3' && config.site !== undefined)
+    yield "largeValues: s3 cannot go with site, since the other site would get pointers into this one's bucket";
   if (table.partitions && isWildcard(table.source)) yield 'partitions needs a source that names one table';
   const sharer = makerOf(config, table.target) ?? table;
   if (!table.embed && JSON.stringify(keySchemaOf(sharer)) !== JSON.stringify(keySchemaOf(table))) {

@@ -1,11 +1,13 @@
 import { type Items, LINKS_TABLE } from '../base/ports.ts';
+import { lostValue } from '../base/values/pointer.ts';
 import type { Row } from '../base/values/value.ts';
-import { DEFAULT_KEY } from '../config/targets.ts';
+import { DEFAULT_KEY, TRAIL_ATTRIBUTE } from '../config/targets.ts';
 import { isItemOf } from '../pipeline/fold/scan-fold.ts';
-import { rowsIn } from '../pipeline/fold/stamp.ts';
+import { type ItemRow, rowFields, rowsIn, stampOf } from '../pipeline/fold/stamp.ts';
 import type { TableDescriptor } from '../pipeline/map/descriptor.ts';
 import { partsOf } from '../pipeline/map/link-id.ts';
 import { embeddedIn } from '../pipeline/relate/link.ts';
+import { mayHoldPointer, type ValueStore, wholeRow } from '../state/large-values.ts';
 
 const PAGE_ITEMS = 1000;
 
@@ -26,11 +28,31 @@ export async function* itemsOf(items: Items, table: TableDescriptor): AsyncGener
   }
 }
 
-/** A target's rows without the bookkeeping, a page at a time. */
-export async function* dumpRows(items: Items, target: string): AsyncGenerator<Row[]> {
-  for await (const page of scanAll(items, target)) {
-    yield page.flatMap(rowsOf).map(({ [DEFAULT_KEY]: _, ...row }) => row);
+/** A target's rows without the bookkeeping, a page at a time. A row with large values comes alone, to keep memory flat. */
+export async function* dumpRows(store: ValueStore, target: string): AsyncGenerator<Row[]> {
+  for await (const page of scanAll(store.items, target)) {
+    const rows = page.flatMap(rowsOf).map(({ [DEFAULT_KEY]: _, ...row }) => row);
+    yield rows.filter((row) => !mayHoldPointer(row));
+    for (const row of rows.filter(mayHoldPointer)) {
+      yield [
+        await wholeRow(store, row, (pointer) => {
+          throw lostValue(pointer);
+        }),
+      ];
+    }
   }
+}
+
+/** The item with its own large values read back. One that is lost stays a pointer. */
+export async function wholeItem(store: ValueStore, item: Row | undefined): Promise<Row | undefined> {
+  const stamp = stampOf(item);
+  if (!item || !stamp?.x) return item;
+  const whole = async (row: ItemRow): Promise<ItemRow> => ({
+    ...row,
+    values: await wholeRow(store, row.values, (_, value) => value),
+  });
+  const rows = await Promise.all(rowsIn(item, stamp).map(whole));
+  return { ...rows[0]?.values, [TRAIL_ATTRIBUTE]: JSON.stringify({ ...stamp, ...rowFields(rows) }) };
 }
 
 /** Each row that an item holds, duplicates as often as they occur. */

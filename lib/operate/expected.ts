@@ -1,13 +1,14 @@
 import { TrailError } from '../base/errors.ts';
-import type { Items } from '../base/ports.ts';
+import type { Items, Objects } from '../base/ports.ts';
 import { isNumeric } from '../base/values/number.ts';
+import { pointerIn } from '../base/values/pointer.ts';
 import { columnOf, type Value } from '../base/values/value.ts';
 import { findName } from '../config/names.ts';
 import { PRESETS } from '../config/rules.ts';
 import type { Config } from '../config/schema.ts';
 import type { TableSettings } from '../config/table-settings.ts';
 import { trailSettings } from '../config/trail-settings.ts';
-import type { WorkingItems } from '../pipeline/fold/item.ts';
+import type { WorkingItems } from '../pipeline/fold/items.ts';
 import { foldRow } from '../pipeline/fold/row-fold.ts';
 import type { ItemRules } from '../pipeline/fold/rulebook.ts';
 import type { Entry } from '../pipeline/formats/entry.ts';
@@ -21,6 +22,7 @@ import type { Table } from '../pipeline/map/table.ts';
 import { Tables } from '../pipeline/map/tables.ts';
 import { readSegment, type Segment } from '../pipeline/read/segment.ts';
 import type { Family } from '../pipeline/relate/family.ts';
+import type { ValueStore } from '../state/large-values.ts';
 import type { Engine } from '../workers/engine.ts';
 import { itemsOf } from './dump.ts';
 import { HookedExport } from './hooked-export.ts';
@@ -56,11 +58,16 @@ export interface Expected {
   readonly keepsDeleted?: boolean;
 }
 
+/** Where the items that an export gives are kept. Nothing captures its writes. */
+export function scratchStore(engine: Engine, items: Items, work: Objects): ValueStore {
+  return { items, work, runtime: engine.runtime, config: { ...engine.config, site: undefined } };
+}
+
 export async function loadExpected(
   engine: Engine,
   known: Table,
   file: Export,
-  scratch: Items,
+  scratch: ValueStore,
   relations: Snapshot['relations'],
 ): Promise<Expected> {
   const { source } = known.state;
@@ -148,7 +155,7 @@ function rowOf(event: TrailEvent, { hasDmsSettings }: Traits, source: string): R
 async function store(
   { hooks }: Engine,
   effects: [RowEffect, Mapping][],
-  scratch: Items,
+  scratch: ValueStore,
   segment: string,
   family: Family | undefined,
 ): Promise<void> {
@@ -166,8 +173,7 @@ async function store(
       }
     }
   };
-  const { net } = await tryEdit(scratch, { family, keys, change }, { id: 'export', hasSite: false });
-  await scratch.commit(net.writes);
+  await (await tryEdit(scratch, { family, keys, change, needsLargeValues: true })).commit();
 }
 
 /** CSV holds only text, so a column with no `types` entry takes the type that the target's rows show. */
@@ -196,5 +202,7 @@ function typeOf(value: Value | undefined): string | undefined {
   if (isNumeric(value)) return 'number';
   if (typeof value === 'boolean') return 'boolean';
   if (typeof value !== 'object' || value === null) return undefined;
+  const object = pointerIn(value)?.key;
+  if (object !== undefined) return object.endsWith('.bin') ? 'binary' : object.endsWith('.json') ? 'json' : undefined;
   return 'B' in value ? 'binary' : 'L' in value || 'M' in value ? 'json' : undefined;
 }

@@ -1,12 +1,13 @@
 import { rejectedItem, TrailError } from '../base/errors.ts';
 import { shortHash } from '../base/hash.ts';
-import type { Items } from '../base/ports.ts';
-import { type ItemKey, type ItemsRead, readItems, WorkingItems } from '../pipeline/fold/item.ts';
-import { type NetWrites, netWrites } from '../pipeline/fold/writes.ts';
-import { derive } from '../pipeline/relate/derive.ts';
+import type { CommitResult } from '../base/ports.ts';
+import { complete } from '../pipeline/fold/complete.ts';
+import { type ItemKey, readItems, WorkingItems } from '../pipeline/fold/items.ts';
+import type { NetWrites } from '../pipeline/fold/writes.ts';
 import type { Family } from '../pipeline/relate/family.ts';
 import { type RowLink, readersOf, rowLinkOf } from '../pipeline/relate/link.ts';
 import { keyOfRow, visitRow } from '../pipeline/relate/visit.ts';
+import { LargeValues, type ValueStore } from '../state/large-values.ts';
 import type { Engine } from '../workers/engine.ts';
 
 const MOST_TRIES = 5;
@@ -16,33 +17,36 @@ const PAGE_ROWS = 48;
 export interface Edit {
   readonly family: Family | undefined;
   readonly keys: readonly ItemKey[];
+  readonly needsLargeValues?: boolean;
   change(items: WorkingItems): void;
 }
 
-/** The items as the edit, and all that follows from it for relations, would leave them. Nothing is written. */
+/** The items as the edit, and all that follows from it, would leave them. Nothing is written until `commit` is called. */
 export async function tryEdit(
-  store: Items,
-  { family, keys, change }: Edit,
-  context: { readonly id: string; readonly hasSite: boolean },
-): Promise<{ items: WorkingItems; net: NetWrites }> {
-  const read: ItemsRead = await readItems(store, keys);
-  const items = new WorkingItems(read, family);
+  store: ValueStore,
+  { family, keys, change, needsLargeValues }: Edit,
+): Promise<{ items: WorkingItems; net: NetWrites; commit(): Promise<CommitResult> }> {
+  const read = await readItems(store.items, keys);
+  const offloading = new LargeValues(store);
+  if (needsLargeValues) await offloading.load(read, keys, false);
+  const items = new WorkingItems(read, { family, offloading });
   change(items);
-  await derive(items, { ...context, read: (more) => readItems(store, more, read), isOrdered: () => false });
-  return { items, net: netWrites(items, context) };
+  const net = await complete(items, {
+    id: shortHash(store.runtime.freshName(), 12),
+    hasSite: store.config.site !== undefined,
+    read: (more) => readItems(store.items, more, read),
+    isOrdered: () => false,
+  });
+  return { items, net, commit: () => offloading.upload(items).then(() => store.items.commit(net.writes)) };
 }
 
 /** Commits the edit, and takes a parent's new values to its rows. False, with nothing written, if it is too large. */
 export async function mend(engine: Engine, edit: Edit): Promise<boolean> {
-  const { items, runtime, config } = engine;
   for (let tries = 0; tries < MOST_TRIES; tries++) {
-    const { net } = await tryEdit(items, edit, {
-      id: shortHash(runtime.freshName(), 12),
-      hasSite: config.site !== undefined,
-    });
+    const { net, commit } = await tryEdit(engine, edit);
     if (net.refused) throw net.refused[1];
     if (net.isTooLarge && edit.keys.length > 1) return false;
-    const result = await items.commit(net.writes);
+    const result = await commit();
     if (result.outcome === 'rejected') throw rejectedItem(result.reason);
     if (result.outcome !== 'committed' || net.onlyMarks) continue;
     for (const { link } of net.spreads) await spread(engine, edit.family, link);

@@ -1,6 +1,6 @@
 import { type Items, LINKS_TABLE } from '../base/ports.ts';
 import { columnOf, type Row } from '../base/values/value.ts';
-import { type ItemKey, readItems, WorkingItems } from '../pipeline/fold/item.ts';
+import { type ItemKey, readItems, WorkingItems } from '../pipeline/fold/items.ts';
 import type { Relations, TableDescriptor } from '../pipeline/map/descriptor.ts';
 import { itemKeyOf } from '../pipeline/map/item-key.ts';
 import { parentOfLink } from '../pipeline/map/link-id.ts';
@@ -59,7 +59,7 @@ export class TotalsComparison {
   }
 
   async #read(items: Items, ids: readonly string[]): Promise<WorkingItems> {
-    return new WorkingItems(await readItems(items, ids.map(keyOf)), this.#family);
+    return new WorkingItems(await readItems(items, ids.map(keyOf)), { family: this.#family });
   }
 
   #shortfall(wanted: WorkingLink, held: WorkingLink): Row {

@@ -1,6 +1,5 @@
-import type { Items } from '../base/ports.ts';
 import { columnOf, difference, overlay, type Row, sameValue, spellRow } from '../base/values/value.ts';
-import { type ItemKey, readItems, WorkingItems } from '../pipeline/fold/item.ts';
+import { type ItemKey, readItems, WorkingItems } from '../pipeline/fold/items.ts';
 import { isRivals, mergeOver } from '../pipeline/fold/multiset.ts';
 import type { ItemPosition } from '../pipeline/fold/position.ts';
 import { isItemOf } from '../pipeline/fold/scan-fold.ts';
@@ -9,8 +8,9 @@ import { rowsIn, stampOf } from '../pipeline/fold/stamp.ts';
 import type { TableDescriptor } from '../pipeline/map/descriptor.ts';
 import { hasDefaultKey, keyTextOf, recompute } from '../pipeline/map/item-key.ts';
 import type { Family } from '../pipeline/relate/family.ts';
+import type { ValueStore } from '../state/large-values.ts';
 import type { Engine } from '../workers/engine.ts';
-import { itemsOf, scanAll } from './dump.ts';
+import { itemsOf, scanAll, wholeItem } from './dump.ts';
 import type { Expected } from './expected.ts';
 import { mend, tryEdit } from './mend.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -25,7 +25,12 @@ export interface Difference {
 }
 
 /** One for each entry of `tables` that has items of its own. */
-export function comparisonsOf(engine: Engine, scratch: Items, expected: Expected, snapshot: Snapshot): Comparison[] {
+export function comparisonsOf(
+  engine: Engine,
+  scratch: ValueStore,
+  expected: Expected,
+  snapshot: Snapshot,
+): Comparison[] {
   const tables = new Map(
     expected.mappings.map(({ descriptor }) => [`${descriptor.target} ${descriptor.owner}`, descriptor]),
   );
@@ -36,7 +41,7 @@ export function comparisonsOf(engine: Engine, scratch: Items, expected: Expected
 export class Comparison {
   readonly totals: TotalsComparison | undefined;
   readonly #engine: Engine;
-  readonly #scratch: Items;
+  readonly #scratch: ValueStore;
   readonly #table: TableDescriptor;
   readonly #attributes: readonly string[];
   readonly #suspects: string;
@@ -47,7 +52,7 @@ export class Comparison {
 
   constructor(
     engine: Engine,
-    scratch: Items,
+    scratch: ValueStore,
     table: TableDescriptor,
     { columns, mappings, keepsDeleted = false }: Expected,
     { position, relations, tables }: Snapshot,
@@ -69,7 +74,7 @@ export class Comparison {
     this.#attributes = [...new Set([...compared, ...derived, ...leftovers])];
     // The rows that a hook keeps after their delete are in the totals, and in no export.
     const family = keepsDeleted ? undefined : this.#family;
-    this.totals = family && new TotalsComparison(engine, scratch, family, table, compared);
+    this.totals = family && new TotalsComparison(engine, scratch.items, family, table, compared);
     this.#suspects = `#suspects ${table.target} ${table.owner}`;
   }
 
@@ -78,19 +83,23 @@ export class Comparison {
     const { keySchema } = this.#table;
     let count = 0;
     for (const [own, other] of [
-      [this.#scratch, this.#engine.items],
-      [this.#engine.items, this.#scratch],
+      [this.#scratch, this.#engine],
+      [this.#engine, this.#scratch],
     ] as const) {
       const isExport = own === this.#scratch;
       if (!isExport && this.#keepsDeleted) break;
-      for await (const items of itemsOf(own, this.#table)) {
+      for await (const items of itemsOf(own.items, this.#table)) {
         const keys = items.map((item) => keyTextOf(keySchema, item));
         const found = await this.#read(other, keys);
         const stale = isExport ? await this.#staleIn(keys) : [];
-        const suspects = keys.filter((_, index) =>
-          isExport ? this.#compare(items[index], found[index], stale[index]) : !isItemOf(this.#table, found[index]),
-        );
-        await this.#scratch.commit(
+        const suspects: string[] = [];
+        for (const [index, key] of keys.entries()) {
+          const differs = isExport
+            ? this.#compare(await wholeItem(own, items[index]), await wholeItem(other, found[index]), stale[index])
+            : !isItemOf(this.#table, found[index]);
+          if (differs) suspects.push(key);
+        }
+        await this.#scratch.items.commit(
           suspects.map((id) => ({ table: this.#suspects, key: { id }, action: 'put', item: { id } })),
         );
         count += suspects.length;
@@ -101,22 +110,23 @@ export class Comparison {
 
   /** Looks again at each place that was noted, since a change may have been on its way. `mends` writes them right. */
   async *differences(mends: boolean): AsyncGenerator<Difference> {
-    for await (const page of scanAll(this.#scratch, this.#suspects)) {
+    for await (const page of scanAll(this.#scratch.items, this.#suspects)) {
       const keys = page.map(({ id }) => id as string);
       const [expected, actual, stale] = await Promise.all([
         this.#read(this.#scratch, keys),
-        this.#read(this.#engine.items, keys),
+        this.#read(this.#engine, keys),
         this.#staleIn(keys),
       ]);
       for (const [index, key] of keys.entries()) {
-        const found = this.#compare(expected[index], actual[index], stale[index]);
-        if (found && mends) await this.#mend(key, expected[index]);
+        const wanted = await wholeItem(this.#scratch, expected[index]);
+        const found = this.#compare(wanted, await wholeItem(this.#engine, actual[index]), stale[index]);
+        if (found && mends) await this.#mend(key, wanted);
         if (found) yield found;
       }
     }
   }
 
-  async #read(items: Items, keys: readonly string[]): Promise<(Row | undefined)[]> {
+  async #read({ items }: ValueStore, keys: readonly string[]): Promise<(Row | undefined)[]> {
     const working = new WorkingItems(await readItems(items, this.#keysOf(keys)));
     return keys.map((key) => working.at(this.#table, key).stored);
   }
@@ -133,7 +143,7 @@ export class Comparison {
       for (const key of keys) items.at(table, key).visit = 'all';
     };
     const edit = { family, keys: this.#keysOf(keys), change };
-    const { items } = await tryEdit(this.#engine.items, edit, { id: 'verify', hasSite: false });
+    const { items } = await tryEdit(this.#engine, edit);
     return keys.map((key) => {
       const { storedRows, rows } = items.at(table, key);
       return Object.keys(difference(storedRows[0]?.values, rows[0]?.values));
@@ -202,7 +212,7 @@ export class Comparison {
       working.source = this.#table.source;
       working.watched = 'all';
     };
-    await mend(this.#engine, { family: this.#family, keys: this.#keysOf([key]), change });
+    await mend(this.#engine, { family: this.#family, keys: this.#keysOf([key]), change, needsLargeValues: true });
   }
 }
 

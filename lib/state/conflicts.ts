@@ -2,7 +2,7 @@ import type { Objects, Ports } from '../base/ports.ts';
 import { valueBytes } from '../base/values/size.ts';
 import type { ConflictRecord } from '../pipeline/fold/record.ts';
 import type { Checkpoint } from './checkpoint.ts';
-import { readLargeValue, writeLargeValue } from './large-values.ts';
+import { readFoundValue, writeFoundValue } from './found-values.ts';
 import { readBytes } from './objects.ts';
 import { restoreValues, type SharingRecords, shareValues } from './shared-values.ts';
 import { decodeLine, versionedLine } from './stored/codec.ts';
@@ -36,7 +36,7 @@ export async function writeConflicts(
   );
   const places = [...new Set(found)].filter((place) => valueBytes(values[place] ?? null) >= LARGE_VALUE_BYTES);
   const large = await Promise.all(
-    places.map(async (place) => [place, await writeLargeValue(work, values[place] ?? null, timeMs)]),
+    places.map(async (place) => [place, await writeFoundValue(work, values[place] ?? null, timeMs)]),
   );
   for (const place of places) values[place] = null;
   const name = `conflicts/${thread}-${runtime.freshName()}`;
@@ -57,7 +57,7 @@ export async function readConflicts(work: Objects, name: string): Promise<Confli
 export async function recordsOf(work: Objects, batch: ConflictBatch): Promise<ConflictRecord[]> {
   const values = [...(batch.values ?? [])];
   const read = await Promise.all(
-    (batch.large ?? []).map(async ([place, name]) => [place, await readLargeValue(work, name)] as const),
+    (batch.large ?? []).map(async ([place, name]) => [place, await readFoundValue(work, name)] as const),
   );
   for (const [place, value] of read) {
     if (value === undefined) return [];

@@ -14,6 +14,8 @@ export interface Engine extends Ports {
   readonly isCaptured?: boolean;
   /** True for an error of a service or of the machine, which says nothing of the work that met it. */
   readonly isOutage?: (error: unknown) => boolean;
+  /** The name of the bucket behind `work`, which the pointers to large values give. A local folder has none. */
+  readonly workBucket?: string;
   /** The folders above the segments' keys, where the keys alone may not say which table a DMS file holds. */
   readonly segmentRoot?: string;
 }

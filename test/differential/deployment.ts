@@ -5,7 +5,7 @@ import { parseConfig } from '../../lib/config/parse.ts';
 import { alter } from '../../lib/operate/alter.ts';
 import { listConflicts } from '../../lib/operate/conflicts.ts';
 import { dumpRows } from '../../lib/operate/dump.ts';
-import { loadExpected } from '../../lib/operate/expected.ts';
+import { loadExpected, scratchStore } from '../../lib/operate/expected.ts';
 import { reposition } from '../../lib/operate/reposition.ts';
 import { readSnapshot, tableNamed } from '../../lib/operate/snapshot.ts';
 import { readStatus } from '../../lib/operate/status.ts';
@@ -76,7 +76,7 @@ export class Deployment {
 
   async itemsOf(target: string) {
     const items = [];
-    for await (const page of dumpRows(this.#engine.items, target)) items.push(...page.map((M) => plain({ M })));
+    for await (const page of dumpRows(this.#engine, target)) items.push(...page.map((M) => plain({ M })));
     return items;
   }
 
@@ -88,7 +88,11 @@ export class Deployment {
 
   /** Does `verify`, or `repair` if it `mends`, against an export in JSON Lines. Returns the differences. */
   async verify(named: string, exported: string, mends = false, format?: 'pgcopy') {
-    const [engine, objects, scratch] = [this.#engine, new MemoryObjects(), scratchStore()];
+    const [engine, objects, scratch] = [
+      this.#engine,
+      new MemoryObjects(),
+      scratchStore(this.#engine, scratchItems(), new MemoryObjects()),
+    ];
     objects.put('export.jsonl', exported);
     const snapshot = await readSnapshot(engine);
     const table = tableNamed(engine.config, snapshot, named);
@@ -111,7 +115,7 @@ export class Deployment {
 }
 
 /** The real scratch store is SQLite, which takes a commit of any size, even of none. */
-function scratchStore() {
+function scratchItems() {
   const store = new MemoryItems();
   store.checksExpressions = false;
   store.commit = async (writes) => {

@@ -42,6 +42,7 @@ export function awsEngine(wiring: Wiring, bundled: Bundled, hooks: Hooks, teleme
     isCaptured: wiring.peer !== undefined,
     segments: new S3Objects(s3, wiring.bucket),
     work: new S3Objects(s3, wiring.workBucket),
+    workBucket: wiring.workBucket,
     queue: new SqsQueue(sqsClient(), wiring),
     items: new DynamoItems(new DynamoDBClient(CLIENT_OPTIONS), tableNamer(wiring, bundled), ports),
   };

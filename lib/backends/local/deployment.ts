@@ -24,7 +24,13 @@ const RECORD = 'local';
 /** One process holds the plan that it is making, and every thread's slice. */
 const MOST_PLAN_BYTES = 16 * 1024 * 1024;
 /** The workers take turns here, and the segments lie in order, so there is nothing to wait for. */
-const IN_ONE_PROCESS = { pollsMs: [], waitsToSettle: false, turnMs: Number.POSITIVE_INFINITY, patienceMs: 0 };
+const IN_ONE_PROCESS = {
+  pollsMs: [],
+  waitsToSettle: false,
+  turnMs: Number.POSITIVE_INFINITY,
+  patienceMs: 0,
+  releasedValueMs: 0,
+};
 const DAY_MS = 24 * 3600 * 1000;
 
 /** What a local folder was last run with. Paths count from the folder, so that it can be moved with its trails. */

@@ -1,6 +1,6 @@
 import type { Hooks } from '../../base/hooks.ts';
 import type { TableDescriptor } from '../map/descriptor.ts';
-import type { WorkingItems } from './item.ts';
+import type { WorkingItems } from './items.ts';
 import type { ItemRules } from './rulebook.ts';
 
 /** All that the fold of one effect may use. Each fold takes effect on the items whole or, if it throws, not at all. */

@@ -6,7 +6,7 @@ import { isItemEffect, isRowEffect } from '../map/effect.ts';
 import { checkCounted, leaveLinks } from '../relate/untied.ts';
 import { foldCaptured, foldSkippedCaptured } from './captured-fold.ts';
 import type { FoldContext } from './context.ts';
-import type { WorkingItems } from './item.ts';
+import type { WorkingItems } from './items.ts';
 import type { ConflictRecord, Finding } from './record.ts';
 import { RecordSize } from './record-size.ts';
 import { foldLeftOut, foldRow } from './row-fold.ts';

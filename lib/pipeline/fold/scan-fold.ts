@@ -4,7 +4,7 @@ import { compareCsns } from '../formats/csn.ts';
 import { keyAttributesOf, type TableDescriptor } from '../map/descriptor.ts';
 import type { AlterEffect, RelinkEffect, ScanEffect, TruncateEffect } from '../map/effect.ts';
 import type { Facts } from '../map/facts.ts';
-import { hasDefaultKey, keylessKey, keyTextOf, recompute } from '../map/item-key.ts';
+import { hasDefaultKey, keylessKey, recompute } from '../map/item-key.ts';
 import { mayOwn, ownersOf } from '../map/ownership.ts';
 import type { Alteration } from '../schema/table-state.ts';
 import type { FoldContext } from './context.ts';
@@ -44,19 +44,18 @@ export function concerns(
 }
 
 /** The item to which an alteration moves the rows that it takes from this one: a keyless row's key is its columns. */
-export function destinationOf(effect: ScanEffect, table: TableDescriptor, item: Row): string {
-  const row = effect.type === 'alter' && rowsIn(item).find((one) => concernsRow(effect, table, one));
+export function destinationOf(effect: ScanEffect, table: TableDescriptor, item: WorkingItem): string {
+  const row = effect.type === 'alter' && item.storedRows.find((one) => concernsRow(effect, table, one));
   if (effect.type !== 'alter' || !effect.alteration || !row || !table.isKeyless || !hasDefaultKey(table.keySchema)) {
-    return keyTextOf(table.keySchema, item);
+    return item.keyText;
   }
   return keylessKey(table.source, keyAttributesOf(table), altered(row, effect.alteration, table));
 }
 
 /** Applies a scan to one item. Doing so again changes nothing, so a scan may meet an item that it has moved. */
-export function foldScanned(effect: ScanEffect, context: FoldContext, stored: Row): Finding[] {
+export function foldScanned(effect: ScanEffect, context: FoldContext, item: WorkingItem): Finding[] {
   const { table, items } = context;
   const findings: Finding[] = [];
-  const item = items.at(table, keyTextOf(table.keySchema, stored));
   if (effect.type !== 'truncate') item.watched = 'all';
   if (effect.type === 'inspect') {
     const message = `the replay has left a row of ${table.source} with only the columns that its key change logged`;
@@ -75,7 +74,7 @@ export function foldScanned(effect: ScanEffect, context: FoldContext, stored: Ro
       item.rows.filter((row) => !isTaken(effect, table, row)),
       true,
     );
-  else alter(effect, table, item, items.at(table, destinationOf(effect, table, stored)));
+  else alter(effect, table, item, items.at(table, destinationOf(effect, table, item)));
   return findings;
 }
 

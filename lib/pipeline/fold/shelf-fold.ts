@@ -25,9 +25,10 @@ export function foldShelf({ type, key, shelf: shelfKey, tag }: ShelfEffect, { ta
   if (type === 'shelve') {
     const { rows, duplicates, source } = item;
     const packed = gzipSync(JSON.stringify({ rows, duplicates, source } satisfies Copy));
+    shelf.shelved = table;
+    const fits = packed.length <= DYNAMODB.itemBytes - SHELF_BYTES || shelf.offloadingEntry([]) !== undefined;
     // A delete must never fail for the sake of a key change that may not come.
-    const copy: Row =
-      packed.length > DYNAMODB.itemBytes - SHELF_BYTES ? {} : { copy: { B: packed.toString('base64') } };
+    const copy: Row = fits ? { copy: { B: packed.toString('base64') } } : {};
     shelf.fill([{ values: { ...shelf.key, format: FORMAT_VERSION, tag, schema: table.version, ...copy }, count: 1 }]);
     return [];
   }

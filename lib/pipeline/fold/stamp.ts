@@ -54,6 +54,8 @@ export interface Stamp extends RowNotes {
   /** The item's other rows, each with its count. */
   readonly more?: readonly (readonly [row: Row, count: number, notes?: RowNotes])[];
   readonly r?: Ties;
+  /** The objects that hold its large values. */
+  readonly x?: readonly string[];
   /** An applier is about to delete the item. It is the hash of that delete, so any other write makes it void. */
   readonly gone?: number;
 }

@@ -6,7 +6,7 @@ import { itemKeyOf } from '../map/item-key.ts';
 import { SHELVES } from '../map/shelf.ts';
 import type { PlanLookups, PlannedPart, PlannedStep, SegmentNote } from '../plan/slice.ts';
 import type { Family } from '../relate/family.ts';
-import type { ItemKey } from './item.ts';
+import type { ItemKey } from './items.ts';
 import type { ItemPosition } from './position.ts';
 import type { ConflictRecord, Finding } from './record.ts';
 

@@ -8,7 +8,8 @@ import { attributesOf } from '../map/descriptor.ts';
 import { SHELVES } from '../map/shelf.ts';
 import { linkItemId } from '../relate/link.ts';
 import { digestOf, sameTies } from '../relate/ties.ts';
-import type { ItemsRead, WorkingItem, WorkingItems } from './item.ts';
+import type { WorkingItem } from './item.ts';
+import type { ItemsRead, WorkingItems } from './items.ts';
 import { parsePosition, printPosition } from './position.ts';
 import { hashOfDelete, hashOfWrite, rowFields, STAMP_VERSION, type Stamp } from './stamp.ts';
 
@@ -60,7 +61,7 @@ export interface WriteContext {
   readonly onlyChecks?: boolean;
 }
 
-export function netWrites({ touched, links, rowLinks }: WorkingItems, context: WriteContext): NetWrites {
+export function netWrites({ touched, links, otherWrites }: WorkingItems, context: WriteContext): NetWrites {
   const all = [...touched.values()];
   const unmarked = context.hasSite && !context.onlyChecks ? all.filter(needsMark) : [];
   const onlyMarks = unmarked.length > 0;
@@ -76,12 +77,14 @@ export function netWrites({ touched, links, rowLinks }: WorkingItems, context: W
     net.writeUnits += transactionUnits(size);
   };
   for (const working of onlyMarks ? unmarked : all) {
+    // A fold that has failed still holds the large values, where a condition needs their pointers.
+    working.forgetWholeValues();
     if (!onlyMarks && !context.onlyChecks) net.doubled += working.doubled;
     // An embedded row is written with its link.
     if (working.table.isEmbedded) continue;
     const { write, isExact } = onlyMarks ? markOf(working, context) : writeOf(working, context);
     if (!isExact && context.hasSite && !context.onlyChecks) refused ??= [working.id, tooWide(working)];
-    add(working.id, write, working.stored, working.bytes);
+    add(working.id, write, working.stored, Math.min(working.bytes, DYNAMODB.itemBytes));
     if (write.action !== 'check' && !onlyMarks && working.table !== SHELVES) net.rowsWritten++;
   }
   for (const link of links.values()) {
@@ -89,7 +92,7 @@ export function netWrites({ touched, links, rowLinks }: WorkingItems, context: W
     if (write) add(linkItemId(link.id), write, link.stored);
     if (link.hasNewValues && !context.onlyChecks) spreads.push({ link: link.id, copied: digestOf(link.values) });
   }
-  for (const [id, write] of context.onlyChecks ? [] : rowLinks) add(id, write);
+  for (const [id, write] of context.onlyChecks ? [] : otherWrites) add(id, write);
   const isTooLarge =
     bytes > DYNAMODB.transactionBytes - RESERVED_BYTES || net.writes.length >= DYNAMODB.transactionActions;
   return { ...net, spreads, refused, isTooLarge };
@@ -172,10 +175,10 @@ function conditionOf(working: WorkingItem, stored: Row, changed: Row): { conditi
 }
 
 function stampText(working: WorkingItem, { id }: WriteContext, h: number): string {
-  const { rows, duplicates, source, position, ties } = working;
+  const { rows, duplicates, source, position, ties, objects } = working;
   const p = position ? printPosition(position) : working.stamp?.p;
   const dup = duplicates ? 1 : undefined;
-  const stamp: Stamp = { v: STAMP_VERSION, id, src: source, h, p, dup, ...rowFields(rows), r: ties };
+  const stamp: Stamp = { v: STAMP_VERSION, id, src: source, h, p, dup, ...rowFields(rows), r: ties, x: objects };
   return JSON.stringify(stamp);
 }
 

@@ -113,6 +113,13 @@ export function inputAttributesOf({ relations }: TableDescriptor): string[] {
   ];
 }
 
+/** The attributes that relations give the entry's rows. */
+export function derivedAttributesOf({ relations }: TableDescriptor): string[] {
+  const { lists = [], totals = [] } = relations?.asParent ?? {};
+  const copies = relations?.lookups.flatMap((lookup) => lookup.copies) ?? [];
+  return [...totals, ...[...lists, ...copies].map(({ attribute }) => attribute)];
+}
+
 /** The mark of a row that a replay has written whole, and that of one of which it has only some columns. */
 export function replayMarksOf(replayMark: string | undefined): string[] {
   return replayMark === undefined ? [] : [replayMark, `${replayMark}-`];

@@ -1,8 +1,12 @@
 // Runs after a fold, and brings links and derived attributes into line with the rows that the fold has left. It sees only
 // the net change of each item, so the rows of one parent cost one write of it.
+
 import { TrailError } from '../../base/errors.ts';
+import { itemBytes } from '../../base/values/size.ts';
 import { columnOf, difference, overlay, type Row, sameValue } from '../../base/values/value.ts';
-import type { ItemKey, WorkingItem, WorkingItems } from '../fold/item.ts';
+import type { WorkingItem } from '../fold/item.ts';
+import type { ItemKey, WorkingItems } from '../fold/items.ts';
+import { hasLargeValues, notePointers, offload, offloadTogether } from '../fold/offload.ts';
 import type { ItemRow, Ties } from '../fold/stamp.ts';
 import { itemAfter, type WriteContext } from '../fold/writes.ts';
 import type { TableDescriptor } from '../map/descriptor.ts';
@@ -13,6 +17,9 @@ import { type Family, layoutOf } from './family.ts';
 import { LINKS, linkKeyOf, listTooLarge, memberOf, rowLinkWrite, type WorkingLink } from './link.ts';
 import { copiesOf, outputsOf } from './outputs.ts';
 import { addAmounts, sameTies, tiesOf } from './ties.ts';
+
+/** Past this, one parent's embedded rows keep their large values in the bucket, if they may. The rest is the parent's own. */
+const LIST_BYTES = 350 * 1024;
 
 export interface DeriveContext extends WriteContext {
   /** Adds these to the items that the fold can reach, unless they are among them. */
@@ -58,7 +65,7 @@ class Derivation {
     await this.#context.read(subjects.flatMap(linksOf).map((link) => [LINKS, linkKeyOf(link)]));
     for (const subject of subjects) this.#tellLinks(subject);
     for (const subject of subjects) this.#copyInto(subject);
-    for (const { item } of subjects) if (item.table.isEmbedded) this.#pack(item);
+    this.#pack();
     const places = [...items.links.values()].flatMap((link) => {
       const parent = link.hasNewOutputs && this.#family.parentOf(link.id);
       return parent ? link.places.map((key): [ItemKey, string] => [[parent, key], link.id]) : [];
@@ -87,11 +94,11 @@ class Derivation {
     if (now !== undefined && (was !== now || oldDigest !== digest)) rely(items.link(now)).place(keyText, values);
     const member = (): string => memberOf(item.id);
     for (const link of item.stamp?.r?.l ?? []) {
-      if (!ties?.l?.includes(link)) items.addRowLink(rowLinkWrite(link, member()));
+      if (!ties?.l?.includes(link)) items.addWrite(rowLinkWrite(link, member()));
     }
     for (const link of ties?.l ?? []) {
       if (!held?.l?.includes(link))
-        items.addRowLink(rowLinkWrite(link, member(), { layout: layoutOf(item.table), key: keyText }));
+        items.addWrite(rowLinkWrite(link, member(), { layout: layoutOf(item.table), key: keyText }));
     }
   }
 
@@ -111,9 +118,35 @@ class Derivation {
     });
   }
 
-  #pack(item: WorkingItem): void {
-    const after = itemAfter(item, this.#context);
-    if (after !== item.stored) this.#items.link(holderOf(item.keyText)).embed(item.keyText, after);
+  /** Writes the embedded rows into their links. */
+  #pack(): void {
+    const items = this.#items;
+    const embedded = (): WorkingItem[] => [...items.touched.values()].filter(({ table }) => table.isEmbedded);
+    const changed = embedded().filter(({ rows, storedRows }) => rows !== storedRows);
+    const offloading = changed.filter(() => items.offloading && hasLargeValues(items.offloading.config));
+    const crowded = [...new Set(offloading.map(({ keyText }) => holderOf(keyText)))].map((link) =>
+      this.#rowsIfCrowded(link, changed),
+    );
+    for (const item of embedded()) offload(items, item);
+    for (const rows of crowded) offloadTogether(items, rows, LIST_BYTES);
+    notePointers(items, embedded());
+    for (const item of embedded()) {
+      const after = itemAfter(item, this.#context);
+      if (after !== item.stored) items.link(holderOf(item.keyText)).embed(item.keyText, after);
+    }
+  }
+
+  /** All the rows of the link, if they may have outgrown `LIST_BYTES`, and else none. */
+  #rowsIfCrowded(link: string, changed: readonly WorkingItem[]): WorkingItem[] {
+    const own = changed.filter(({ keyText }) => holderOf(keyText) === link);
+    const stored = [...this.#items.link(link).rows];
+    const bytes = [...own.map((item) => item.bytes), ...stored.map(([, row]) => itemBytes(row))];
+    if (bytes.reduce((sum, one) => sum + one, 0) <= LIST_BYTES) return [];
+    const others = stored.flatMap(([key]) => {
+      const entry = this.#family.embedderOf(key);
+      return entry ? this.#items.at(entry, key) : [];
+    });
+    return [...new Set([...own, ...others])];
   }
 
   #showOutputs(item: WorkingItem, id: string | undefined): void {

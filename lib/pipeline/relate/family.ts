@@ -27,10 +27,7 @@ export class Family {
 
   /** Undefined if the row is of an entry that has no relations. */
   entryOf({ table, keyText, source }: Whereabouts, row: ItemRow): TableDescriptor | undefined {
-    if (table.isEmbedded) {
-      const [owner] = partsOf(keyText);
-      return this.#tables.find((one) => one.isEmbedded && one.owner === owner);
-    }
+    if (table.isEmbedded) return this.embedderOf(keyText);
     const entries = this.#tables.filter(
       (one) => !one.isEmbedded && one.source === source && one.target === table.target,
     );
@@ -40,6 +37,12 @@ export class Family {
     throw new TrailError('ambiguous', `nothing shows which entry for ${source} made an item of ${table.target}`, {
       remedy: 'Replay the table with `trailrunner reposition --to start`.',
     });
+  }
+
+  /** The entry of the embedded row with this key. */
+  embedderOf(key: string): TableDescriptor | undefined {
+    const [owner] = partsOf(key);
+    return this.#tables.find((one) => one.isEmbedded && one.owner === owner);
   }
 
   /** Undefined until the parent table has had a change. */

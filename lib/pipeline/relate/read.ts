@@ -1,5 +1,5 @@
 import type { Items } from '../../base/ports.ts';
-import { type ItemKey, type ItemsRead, readItems, WorkingItems } from '../fold/item.ts';
+import { type ItemKey, type ItemsRead, readItems, WorkingItems } from '../fold/items.ts';
 import { keysOf, type Task } from '../fold/task.ts';
 import { isItemEffect, type LinksNamed, secondKeyOf } from '../map/effect.ts';
 import { holderOf } from '../map/link-id.ts';
@@ -23,7 +23,7 @@ export async function readFor(items: Items, tasks: readonly Task[]): Promise<Ite
   const named = tasks.map(linksOf);
   const links = named.flatMap(({ own, into, from }) => [...own, ...into, ...from]);
   const read = await readItems(items, [...keysOf(tasks), ...links.map((link): ItemKey => [LINKS, linkKeyOf(link)])]);
-  const working = new WorkingItems(read, family);
+  const working = new WorkingItems(read, { family });
   const parents = named
     .flatMap(({ into }) => into)
     .flatMap((link) => {

@@ -1,4 +1,4 @@
-import type { ItemKey, WorkingItems } from '../fold/item.ts';
+import type { ItemKey, WorkingItems } from '../fold/items.ts';
 import type { Family } from './family.ts';
 import { type RowLink, rowLinkWrite } from './link.ts';
 import { tiesOf } from './ties.ts';
@@ -15,5 +15,5 @@ export function visitRow(items: WorkingItems, link: string, row: RowLink): void 
   const key = keyOfRow(family, row);
   const item = key && items.at(...key);
   if (family && item && tiesOf(family, item, item.rows).ties?.l?.includes(link)) item.visit ??= 'copies';
-  else items.addRowLink(rowLinkWrite(link, row.member));
+  else items.addWrite(rowLinkWrite(link, row.member));
 }

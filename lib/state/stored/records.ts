@@ -183,4 +183,4 @@ export const CONFLICTS_FORM = {
   }),
 };
 
-export const LARGE_VALUE_FORM = { schema: z.object({ value }) };
+export const FOUND_VALUE_FORM = { schema: z.object({ value }) };

@@ -1,11 +1,12 @@
 import { rejectedItem, TrailError } from '../../base/errors.ts';
 import type { CommitResult } from '../../base/ports.ts';
-import { type ItemKey, type ItemsRead, readItems, WorkingItems } from '../../pipeline/fold/item.ts';
+import { complete } from '../../pipeline/fold/complete.ts';
+import { type ItemKey, type ItemsRead, readItems, WorkingItems } from '../../pipeline/fold/items.ts';
 import type { ConflictRecord } from '../../pipeline/fold/record.ts';
 import { RecordSize } from '../../pipeline/fold/record-size.ts';
 import { placeOf, type Task } from '../../pipeline/fold/task.ts';
 import { applyWrites, NO_WRITES, netWrites } from '../../pipeline/fold/writes.ts';
-import { derive } from '../../pipeline/relate/derive.ts';
+import { LargeValues } from '../../state/large-values.ts';
 import type { Engine } from '../engine.ts';
 import type { Advance, Thread } from './thread.ts';
 
@@ -24,6 +25,8 @@ export interface Batched<Unit> {
     items: WorkingItems,
     read: (keys: readonly ItemKey[]) => Promise<unknown>,
   ): Promise<ConflictRecord[]>;
+  /** The items whose large values the fold needs whole. */
+  comparedIn(units: readonly Unit[]): ItemKey[];
   placeAfter(units: readonly Unit[]): Advance['place'];
   /** For a unit that cannot be done: a record if it is to be left out, or else the abend. */
   refuse(unit: Unit, error: TrailError): ConflictRecord | { readonly blamed: Task; readonly canSkip: boolean };
@@ -46,18 +49,20 @@ export async function commitBatch<Unit>(
   const { task, isBarrier } = work;
   const halve = (): Promise<BatchOutcome> => commitBatch(engine, thread, work, units.slice(0, units.length >> 1), read);
   const readMore = (keys: readonly ItemKey[]): Promise<unknown> => readItems(engine.items, keys, read);
-  const items = new WorkingItems(read, task.family);
+  const offloading = new LargeValues(engine);
+  if (!(await offloading.load(read, work.comparedIn(units), units.length > 1))) return halve();
+  const items = new WorkingItems(read, { family: task.family, offloading });
   const advance = { place: work.placeAfter(units), header: task.part, changes: 0 };
   try {
     const records = await work.fold(units, items, readMore);
-    await derive(items, { ...thread.writeContext, read: readMore, isOrdered: () => isBarrier });
-    const net = netWrites(items, thread.writeContext);
+    const net = await complete(items, { ...thread.writeContext, read: readMore, isOrdered: () => isBarrier });
     if (net.refused) throw net.refused[1];
     const size = new RecordSize();
     for (const record of records) size.add(record);
     const isTooLarge =
       net.isTooLarge || size.bytes > engine.tuning.recordBytes || net.writeUnits > (await thread.turns.mostUnits());
     if (isTooLarge && units.length > 1) return halve();
+    await offloading.upload(items);
     const result = await thread.advance(net, { ...advance, records });
     if (result.outcome === 'rejected') throw rejectedItem(result.reason);
     if (result.outcome === 'committed') applyWrites(read, net);

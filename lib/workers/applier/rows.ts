@@ -1,14 +1,15 @@
 import { rejectedItem, TrailError } from '../../base/errors.ts';
 import type { CommitResult } from '../../base/ports.ts';
+import { complete } from '../../pipeline/fold/complete.ts';
 import { type Folded, fold } from '../../pipeline/fold/fold.ts';
-import { type ItemKey, type ItemsRead, readItems, WorkingItems } from '../../pipeline/fold/item.ts';
+import { type ItemKey, type ItemsRead, readItems, WorkingItems } from '../../pipeline/fold/items.ts';
 import type { Rulebook } from '../../pipeline/fold/rulebook.ts';
 import type { Task } from '../../pipeline/fold/task.ts';
 import { keysOf, placeOf } from '../../pipeline/fold/task.ts';
 import { type NetWrites, netWrites } from '../../pipeline/fold/writes.ts';
 import { isItemEffect, itemId } from '../../pipeline/map/effect.ts';
-import { derive } from '../../pipeline/relate/derive.ts';
 import { linksOf } from '../../pipeline/relate/read.ts';
+import { LargeValues } from '../../state/large-values.ts';
 import type { Engine } from '../engine.ts';
 import { isOfRows } from './batches.ts';
 import type { Thread } from './thread.ts';
@@ -30,6 +31,7 @@ export class RowCommit {
   readonly #rest: readonly Task[];
   readonly #read: ItemsRead;
   readonly #refused = new Map<string, TrailError>();
+  readonly #large: LargeValues;
   #tasks: readonly Task[];
   #isSplit = false;
 
@@ -39,14 +41,17 @@ export class RowCommit {
     this.#rulebook = rulebook;
     this.#rest = rest;
     this.#read = read;
+    this.#large = new LargeValues(engine);
     this.#tasks = rest;
   }
 
   async run(): Promise<Outcome> {
     for (;;) {
-      const items = new WorkingItems(this.#read, this.#tasks.at(-1)?.family, this.#refused);
-      const folded = fold(this.#tasks, items, this.#rulebook, this.#engine);
-      const outcome = await this.#conclude(folded, items);
+      const family = this.#tasks.at(-1)?.family;
+      const items = new WorkingItems(this.#read, { family, offloading: this.#large, refused: this.#refused });
+      const outcome = (await this.#large.load(this.#read, keysOf(this.#tasks), this.#tasks.length > 1))
+        ? await this.#conclude(fold(this.#tasks, items, this.#rulebook, this.#engine), items)
+        : await this.#cut('the large values of the transaction are over 64 MiB together', items);
       if (outcome !== AGAIN) return outcome;
     }
   }
@@ -58,6 +63,10 @@ export class RowCommit {
     const start = this.#startOf(overflow);
     if (start > 0) return this.#keep(start);
     return this.#tooLarge('the conflict records of the transaction are over the limit of 32 MiB', overflow, items);
+  }
+
+  #cut(message: string, items: WorkingItems): Promise<Outcome | typeof AGAIN> | typeof AGAIN {
+    return this.#isOneTransaction() ? this.#tooLarge(message, this.#tasks.length >> 1, items) : this.#halve();
   }
 
   /** For one transaction of which only the first `count` effects may fit in a commit. */
@@ -76,7 +85,7 @@ export class RowCommit {
     const context = { ...this.#thread.writeContext, onlyChecks: true };
     let checks = netWrites(items, context);
     if (checks.isTooLarge) {
-      const own = new WorkingItems(this.#read, items.family);
+      const own = new WorkingItems(this.#read, { family: items.family });
       for (const key of keysOf(this.#tasks.slice(index, index + 1))) own.at(...key).watched = 'all';
       checks = netWrites(own, context);
     }
@@ -94,15 +103,10 @@ export class RowCommit {
     }
     const { part } = this.#tasks.at(-1) as Task;
     if (net.refused) return this.#refuse([net.refused[0]], net.refused[1]);
-    const wantsCutting = net.isTooLarge || net.writeUnits > (await this.#thread.turns.mostUnits());
-    if (wantsCutting && !this.#isOneTransaction()) return this.#halve();
-    if (net.isTooLarge) {
-      return this.#tooLarge(
-        'the items of the transaction are over 4 MB together, or with its relations over 99',
-        this.#tasks.length >> 1,
-        items,
-      );
-    }
+    if (net.isTooLarge)
+      return this.#cut('the items of the transaction are over 4 MB together, or over 99 with their links', items);
+    if (!this.#isOneTransaction() && net.writeUnits > (await this.#thread.turns.mostUnits())) return this.#halve();
+    await this.#large.upload(items);
     const offset = this.#thread.checkpoint.offset + this.#tasks.length;
     const place = { offset, endsStep: this.#tasks.length === this.#rest.length };
     const result = await this.#thread.advance(net, { place, header: part, changes, records });
@@ -111,14 +115,11 @@ export class RowCommit {
     return { result, net };
   }
 
-  async #netWrites(items: WorkingItems): Promise<NetWrites> {
-    const context = this.#thread.writeContext;
-    if (items.family) {
-      const ordered = new Set(this.#tasks.map(linksOf).flatMap(({ own, from }) => [...own, ...from]));
-      const read = (keys: readonly ItemKey[]): Promise<unknown> => readItems(this.#engine.items, keys, this.#read);
-      await derive(items, { ...context, read, isOrdered: (link) => ordered.has(link) });
-    }
-    return netWrites(items, context);
+  #netWrites(items: WorkingItems): Promise<NetWrites> {
+    const named = items.family ? this.#tasks.map(linksOf) : [];
+    const ordered = new Set(named.flatMap(({ own, from }) => [...own, ...from]));
+    const read = (keys: readonly ItemKey[]): Promise<unknown> => readItems(this.#engine.items, keys, this.#read);
+    return complete(items, { ...this.#thread.writeContext, read, isOrdered: (link) => ordered.has(link) });
   }
 
   /** The fault may lie in any row of the parent, so `onError` cannot discard its way past it. */

@@ -1,6 +1,6 @@
 import { isAbend, type Place } from '../../base/errors.ts';
 import type { CommitResult, Invocation } from '../../base/ports.ts';
-import type { ItemsRead } from '../../pipeline/fold/item.ts';
+import type { ItemsRead } from '../../pipeline/fold/items.ts';
 import { Rulebook } from '../../pipeline/fold/rulebook.ts';
 import type { Task } from '../../pipeline/fold/task.ts';
 import { placeOf, tasksOf } from '../../pipeline/fold/task.ts';

@@ -1,6 +1,6 @@
 import type { CommitResult, Invocation } from '../../base/ports.ts';
 import type { Row } from '../../base/values/value.ts';
-import { type ItemKey, type ItemsRead, storedKeyOf, type WorkingItems } from '../../pipeline/fold/item.ts';
+import { type ItemKey, type ItemsRead, storedKeyOf, type WorkingItems } from '../../pipeline/fold/items.ts';
 import type { ConflictRecord } from '../../pipeline/fold/record.ts';
 import type { ItemRules, Rulebook } from '../../pipeline/fold/rulebook.ts';
 import { keepingTheRow } from '../../pipeline/fold/rulebook.ts';
@@ -83,15 +83,20 @@ export class Scan implements Batched<Wanted> {
     items.position = positionOf(this.task);
     const working = batch.map(({ key }) => items.at(table, key));
     // An earlier batch may have moved rows to an item or from it.
-    const concerned = working.flatMap(({ stored }) =>
-      stored && concerns(effect, table, stored, items.position) ? [stored] : [],
-    );
-    await read(concerned.map((stored) => [table, destinationOf(effect, table, stored)]));
+    const concerned = working.filter(({ stored }) => stored && concerns(effect, table, stored, items.position));
+    await read(concerned.map((item) => [table, destinationOf(effect, table, item)]));
     for (const item of working) item.visit = 'copies';
     const context = { table, rules: this.#rules, items };
     return concerned
-      .flatMap((stored) => foldScanned(effect, context, stored))
+      .flatMap((item) => foldScanned(effect, context, item))
       .map((finding) => recordOf(this.task, finding));
+  }
+
+  /** A keyless row's key is made of its values, and a collapse records those of the row that loses. */
+  comparedIn(batch: readonly Wanted[]): ItemKey[] {
+    const { effect, table } = this.task;
+    const compares = effect.type === 'collapse' || (effect.type === 'alter' && table.isKeyless);
+    return compares ? batch.map(({ key }) => [table, key]) : [];
   }
 
   placeAfter(batch: readonly Wanted[]): Advance['place'] {

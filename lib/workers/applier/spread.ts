@@ -1,6 +1,6 @@
 import type { TrailError } from '../../base/errors.ts';
 import type { CommitResult, Invocation } from '../../base/ports.ts';
-import { type ItemKey, type ItemsRead, readItems, WorkingItems } from '../../pipeline/fold/item.ts';
+import { type ItemKey, type ItemsRead, readItems, WorkingItems } from '../../pipeline/fold/items.ts';
 import type { ConflictRecord } from '../../pipeline/fold/record.ts';
 import type { Rulebook } from '../../pipeline/fold/rulebook.ts';
 import { placeOf, type Task } from '../../pipeline/fold/task.ts';
@@ -91,6 +91,10 @@ export class Spreader implements Batched<Visit> {
     return [];
   }
 
+  comparedIn(): ItemKey[] {
+    return [];
+  }
+
   placeAfter(visits: readonly Visit[]): Advance['place'] {
     const { spreads: all = [], offset, scanned } = this.#thread.checkpoint;
     const isInHand = ({ link, copied }: Spread): boolean =>
@@ -122,7 +126,7 @@ export class Spreader implements Batched<Visit> {
 
   async #visitsOf({ link, copied, after }: Spread, links: ItemsRead): Promise<Visit[]> {
     const { items, tuning } = this.#engine;
-    if (digestOf(new WorkingItems(links, this.task.family).link(link).values) !== copied)
+    if (digestOf(new WorkingItems(links, { family: this.task.family }).link(link).values) !== copied)
       return [{ link, isLast: true }];
     const limit = tuning.stepItems * Math.ceil(PAGE_COMMITS / this.#spreads.length);
     const page = await items.members(readersOf(link), limit, after);

@@ -1,7 +1,9 @@
 import { describeError, type Fault, isAbend, type Place } from '../../base/errors.ts';
 import { type Invocation, LINKS_TABLE } from '../../base/ports.ts';
 import { targetsOf } from '../../config/targets.ts';
+import { hasLargeValues } from '../../pipeline/fold/offload.ts';
 import { claimHead, commitHead, type Head } from '../../state/head.ts';
+import { collectValues } from '../../state/large-values.ts';
 import { type Notes, readNotes, writeNotes } from '../../state/notes.ts';
 import { lost, Overtaken } from '../../state/objects.ts';
 import { readState } from '../../state/plans.ts';
@@ -134,6 +136,7 @@ export class Coordinator {
     else if (settlesMs !== undefined) await waker.wakeCoordinatorAt(settlesMs);
     if (wake.tick) await giveGauges(this.#engine, progress, loaded.notes, session);
     if (wake.tick) await this.#tidy(loaded, progress);
+    if (wake.tick) await this.#collectValues(invocation);
     // After an abend the open segment is the one that may be replaced.
     if (loaded.head.abend) await this.close();
   }
@@ -191,6 +194,14 @@ export class Coordinator {
     const { work, telemetry } = this.#engine;
     await collect(work, head, session.unplanned).catch((error: unknown) => {
       telemetry.warn(`old plans could not be deleted: ${describeError(error)}`);
+    });
+  }
+
+  async #collectValues(invocation: Invocation): Promise<void> {
+    const { config, tuning, telemetry } = this.#engine;
+    if (!hasLargeValues(config)) return;
+    await collectValues(this.#engine, tuning.releasedValueMs, () => invocation.isEnding()).catch((error: unknown) => {
+      telemetry.warn(`replaced large values could not be deleted: ${describeError(error)}`);
     });
   }
 

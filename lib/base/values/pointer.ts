@@ -1,0 +1,57 @@
+// A value that `largeValues: s3` has moved to a bucket, and the map that stands in its place.
+import { TrailError } from '../errors.ts';
+import { sha256Of } from '../hash.ts';
+import { fromAttributes, toAttribute } from './dynamodb-json.ts';
+import type { Value } from './value.ts';
+
+export const VALUES_FOLDER = 'values/';
+
+/** A local folder can be moved, so there `s3` is only the key. */
+const ADDRESS = /^(?:s3:\/\/([^/]+)\/)?(values\/[\w-]+\.(?:txt|bin|json))$/;
+
+export interface Pointer {
+  readonly bucket: string | undefined;
+  readonly key: string;
+  readonly bytes: number;
+  readonly sha256: string;
+}
+
+/** Undefined for any other value. */
+export function pointerIn(value: Value | undefined): Pointer | undefined {
+  if (typeof value !== 'object' || value === null || !('M' in value)) return undefined;
+  const { s3, bytes, sha256, ...others } = value.M;
+  const [, bucket, key] = (typeof s3 === 'string' && ADDRESS.exec(s3)) || [];
+  const isWhole = typeof bytes === 'number' && typeof sha256 === 'string' && Object.keys(others).length === 0;
+  return key !== undefined && isWhole ? { bucket, key, bytes, sha256 } : undefined;
+}
+
+/** Text and binary are stored as they are, so that any client can read them. The rest is in DynamoDB's JSON. */
+export function objectOf(value: Value, name: string, bucket?: string): { key: string; body: Buffer; pointer: Value } {
+  const isBinary = typeof value === 'object' && value !== null && 'B' in value;
+  const [ending, body] =
+    typeof value === 'string'
+      ? ['txt', Buffer.from(value)]
+      : isBinary
+        ? ['bin', Buffer.from(value.B, 'base64')]
+        : ['json', Buffer.from(JSON.stringify(toAttribute(value, String)))];
+  const key = `${VALUES_FOLDER}${name}.${ending}`;
+  const s3 = bucket === undefined ? key : `s3://${bucket}/${key}`;
+  return { key, body, pointer: { M: { s3, bytes: body.length, sha256: sha256Of(body) } } };
+}
+
+export function isObjectOf({ sha256 }: Pointer, body: Buffer | undefined): body is Buffer {
+  return body !== undefined && sha256Of(body) === sha256;
+}
+
+export function valueIn({ key }: Pointer, body: Buffer): Value {
+  if (key.endsWith('.bin')) return { B: body.toString('base64') };
+  return key.endsWith('.txt')
+    ? body.toString()
+    : (fromAttributes({ value: JSON.parse(body.toString()) }).value ?? null);
+}
+
+export function lostValue({ key }: Pointer): TrailError {
+  return new TrailError('damagedState', `the large value ${key} is missing or damaged`, {
+    remedy: 'If its row has changed meanwhile, read the item again. Otherwise `repair` the table.',
+  });
+}
