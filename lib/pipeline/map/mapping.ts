@@ -246,7 +246,10 @@ export class Mapping {
       this.isKeyless ? keyless : this.sortedKey.map(typed),
       this.itemKeyColumns.map(typed),
       [...itemKeysOf(entry), ...attributes].map((attribute) => compile(attribute, firstName)),
-      ...(embed ? [[embed.parent, this.owner, this.rowKey?.map(firstName)]] : []),
+      // A replay alone would leave what an edit of these settings takes out, and that is how a list is made smaller.
+      ...(embed
+        ? [[embed.parent, this.owner, this.rowKey?.map(firstName), entry.drop, entry.columns, entry.where]]
+        : []),
     ]);
   }
 }

@@ -1,0 +1,102 @@
+import { expect, test } from 'vitest';
+import { LINKS_TABLE } from '../../lib/base/ports.ts';
+import { stop } from '../../lib/operate/control.ts';
+import { readStatus } from '../../lib/operate/status.ts';
+import { CalmStack } from '../kit/calm.ts';
+import { insert, jsonLines, segmentName, upTo } from '../kit/records.ts';
+import { AGGREGATE, child, EMBED, family, LOOKUP, parent, rename } from './family.ts';
+
+const ROWS = 300;
+
+/** A page of a spread is ten steps' worth of rows, so here thirty. */
+async function withManyRows(mode: string) {
+  const config = family(LOOKUP, {}, { mode, threads: 2 });
+  config.tables.push({ source: 's.other', target: 'other', key: ['id'] });
+  const stack = new CalmStack(config, { stepItems: 3 });
+  await stack.run(() =>
+    stack.upload(
+      segmentName(1),
+      jsonLines(
+        parent(1, { name: 'a' }),
+        upTo(ROWS, (no) => child(no, 1)),
+      ),
+    ),
+  );
+  const named = (name: string) => stack.items.itemsOf('t').filter(({ parentName }) => parentName === name).length;
+  /** Does it once that many rows have the name. */
+  const when = (name: string, count: number, action: () => unknown) => {
+    let isDone = false;
+    stack.watchers.push(() => {
+      if (isDone || named(name) < count) return;
+      isDone = true;
+      stack.options.clock.spawn(async () => action());
+    });
+  };
+  return { stack, named, when };
+}
+
+test.each(['coordinated', 'transactional', 'serial'])(
+  'other changes go on while a parent of many rows is renamed, in %s mode',
+  async (mode) => {
+    const { stack, named, when } = await withManyRows(mode);
+    let [namedThen, mostWrites] = [Number.NaN, 0];
+    when('b', 1, () => stack.upload(segmentName(3), jsonLines(insert('s.other', { id: 1 }), child(0, 1))));
+    stack.watchers.push((changed) => {
+      if (changed.some(({ table }) => table === 'other')) namedThen = named('b');
+      mostWrites = Math.max(mostWrites, changed.filter(({ table }) => table === 't').length);
+    });
+    await stack.run(() => stack.upload(segmentName(2), jsonLines(rename(1, 'b'))));
+
+    expect(namedThen).toBeLessThan(ROWS / 2);
+    expect(mostWrites).toBe(3);
+    expect(named('b')).toBe(ROWS + 1);
+  },
+);
+
+test('a later rename takes the place of one that is on its way', async () => {
+  const { stack, named, when } = await withManyRows('transactional');
+  let mostNamed = 0;
+  when('b', 40, () => stack.upload(segmentName(3), jsonLines(rename(1, 'c'))));
+  stack.watchers.push(() => {
+    mostNamed = Math.max(mostNamed, named('b'));
+  });
+  await stack.run(() => stack.upload(segmentName(2), jsonLines(rename(1, 'b'))));
+
+  expect(named('c')).toBe(ROWS);
+  expect(mostNamed).toBeLessThan(ROWS);
+});
+
+test('`stop` leaves the threads level only once every row has the name', async () => {
+  const { stack, named, when } = await withManyRows('coordinated');
+  const looks = [];
+  when('b', 40, async () => {
+    await stop(stack.operator(), false);
+    stack.tick();
+  });
+  when('b', 200, async () => looks.push((await readStatus(stack.operator())).isLevel));
+  await stack.run(() => stack.upload(segmentName(2), jsonLines(rename(1, 'b'))));
+
+  expect(looks).toEqual([false]);
+  expect(named('b')).toBe(ROWS);
+  expect(await readStatus(stack.direct())).toMatchObject({ state: 'stopped', isLevel: true });
+});
+
+test('the rows of one parent in one step cost one write of it', async () => {
+  const stack = new CalmStack(family({ ...EMBED, ...AGGREGATE }));
+  await stack.run(() => stack.upload(segmentName(1), jsonLines(parent(1))));
+  const written = [];
+  stack.watchers.push((changed) => written.push(...changed.map(({ table }) => table)));
+  await stack.run(() => stack.upload(segmentName(2), jsonLines(upTo(500, (no) => child(no, 1, { qty: 1 })))));
+
+  expect(written.filter((table) => table === 't' || table === LINKS_TABLE)).toEqual(['t', LINKS_TABLE]);
+  expect(stack.items.itemsOf('t')).toMatchObject([{ n: 500 }]);
+});
+
+test('a links table that has been replaced is noticed', async () => {
+  const stack = new CalmStack(family(AGGREGATE));
+  await stack.run(() => stack.upload(segmentName(1), jsonLines(parent(1))));
+  stack.items.identities.set(LINKS_TABLE, 'restored');
+  await stack.run();
+
+  expect(stack.abends).toMatchObject([{ kind: 'targetReplaced' }]);
+});
