@@ -14,6 +14,16 @@ export const DYNAMODB = {
   expressionOperators: 300,
   batchGetKeys: 100,
   writeUnitBytes: 1024,
+  /** Global secondary indexes of one table. */
+  indexes: 20,
+  /** The name of an attribute that an index or TTL uses. */
+  indexedNameBytes: 255,
+  projectedInIndex: 20,
+  projectedInTable: 100,
+  /** An on-demand table starts with this many, and cannot be given fewer. */
+  leastWarmWriteUnits: 4000,
+  /** A TTL that is further in the past than this expires no item. */
+  ttlPastSeconds: 5 * 365 * 86_400,
 } as const;
 
 export const STREAMS = {

@@ -3,6 +3,7 @@ import {
   AttributeType,
   BillingMode,
   type ITable,
+  ProjectionType,
   StreamViewType,
   Table,
   type TableProps,
@@ -17,11 +18,13 @@ import {
 } from 'aws-cdk-lib/aws-s3';
 import type { Construct } from 'constructs';
 import { TrailError } from '../base/errors.ts';
+import { indexKeysOf } from '../config/indexes.ts';
 import type { Config } from '../config/schema.ts';
-import { type KeyDefinition, type KeySchema, targetsOf } from '../config/targets.ts';
+import { type KeyDefinition, type KeySchema, settingsOfTarget, targetsOf } from '../config/targets.ts';
 import type { TrailrunnerProps } from './props.ts';
 
 const ATTRIBUTE_TYPES = { string: AttributeType.STRING, number: AttributeType.NUMBER, binary: AttributeType.BINARY };
+const PROJECTIONS = { all: ProjectionType.ALL, keys: ProjectionType.KEYS_ONLY };
 
 /** All that holds data. The ids here are in users' stacks as logical ids, so they never change. */
 export interface Storage {
@@ -44,9 +47,15 @@ export function createStorage(scope: Construct, config: Config, props: Trailrunn
   const tables = [...targets].map(([target, [partitionKey, sortKey]]) => {
     const existing = given.get(target);
     if (existing instanceof Table) checkKeys(target, existing, targets.get(target) as KeySchema);
+    if (existing && Object.keys(settingsOfTarget(config, target)).length > 0) {
+      const message = `targets.${target} is for a table that the construct makes, and the prop tables gives this one`;
+      throw new TrailError('configuration', message, {
+        remedy: 'Set its indexes, TTL and throughput where you make it.',
+      });
+    }
     const table =
       existing ??
-      createTable(scope, `Target-${target}`, {
+      createTarget(scope, config, target, {
         tableName: tablePrefix + target,
         partitionKey: attributeOf(partitionKey),
         sortKey: sortKey && attributeOf(sortKey),
@@ -113,6 +122,22 @@ function createBucket(scope: Construct, id: string, props: BucketProps): Bucket 
       "Access logs need a bucket and a retention that are the account's to choose. CloudTrail data events cover it.",
   });
   return bucket;
+}
+
+function createTarget(scope: Construct, config: Config, target: string, props: TableProps): Table {
+  const { indexes = {}, ttl, warmWriteUnits } = settingsOfTarget(config, target);
+  // An index that cannot keep up throttles its table, so each is as warm as the table is.
+  const warmThroughput = warmWriteUnits === undefined ? undefined : { writeUnitsPerSecond: warmWriteUnits };
+  const table = createTable(scope, `Target-${target}`, { ...props, timeToLiveAttribute: ttl, warmThroughput });
+  const keys = indexKeysOf(config).get(target) ?? [];
+  for (const [indexName, { projection }] of Object.entries(indexes)) {
+    const [partitionKey, sortKey] = keys.filter(({ index }) => index === indexName).map(attributeOf);
+    const projected = Array.isArray(projection)
+      ? { projectionType: ProjectionType.INCLUDE, nonKeyAttributes: projection }
+      : { projectionType: PROJECTIONS[projection] };
+    table.addGlobalSecondaryIndex({ indexName, partitionKey, sortKey, warmThroughput, ...projected });
+  }
+  return table;
 }
 
 function createTable(scope: Construct, id: string, props: TableProps): Table {

@@ -1,6 +1,7 @@
 import { TrailError } from '../base/errors.ts';
 import { asksOnlyForNull, faultIn, testsOf } from './comparison.ts';
-import { collectionOf, computedAttributes, itemKeysOf, threadRange } from './entry.ts';
+import { collectionOf, computedAttributes, isKept, itemKeysOf, threadRange } from './entry.ts';
+import { faultsOfTarget } from './indexes.ts';
 import { entriesFor, findName, isWildcard, sameName } from './names.ts';
 import { rulesOf } from './rules.ts';
 import type { Config } from './schema.ts';
@@ -19,7 +20,10 @@ export function contradictionsIn(config: Config): string[] {
   const ofTrails = config.trails.flatMap((trail, index) =>
     [...inTrail(config, trail)].map((fault) => `trails[${index}]: ${fault}`),
   );
-  return [...ofTables, ...ofTrails];
+  const ofTargets = Object.keys(config.targets ?? {}).flatMap((target) =>
+    [...faultsOfTarget(config, target)].map((fault) => `targets.${target}: ${fault}`),
+  );
+  return [...ofTables, ...ofTrails, ...ofTargets];
 }
 
 function* inTable(config: Config, table: TableSettings): Generator<string> {
@@ -134,10 +138,6 @@ function awaitedBy(config: Config, trail: TrailSettings): TrailSettings[] {
 
 function placeholdersIn(attributes: readonly KeyAttribute[]): Placeholder[] {
   return attributes.flatMap(({ value }) => placeholdersOf(parseTemplate(value)));
-}
-
-function isKept({ columns, drop = [] }: TableSettings, column: string): boolean {
-  return columns ? findName(columns, column) !== undefined : findName(drop, column) === undefined;
 }
 
 function isReserved(name: string): boolean {

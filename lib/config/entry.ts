@@ -1,4 +1,5 @@
 import { shortHash } from '../base/hash.ts';
+import { findName } from './names.ts';
 import type { KeyAttribute, TableSettings } from './table-settings.ts';
 
 /** The first and the last thread that a table may use. */
@@ -14,6 +15,10 @@ export function computedAttributes(table: TableSettings): KeyAttribute[] {
   return Object.entries(table.item?.attributes ?? {}).map(([name, attribute]) =>
     typeof attribute === 'string' ? { name, value: attribute, type: 'string' } : { name, ...attribute },
   );
+}
+
+export function isKept({ columns, drop = [] }: TableSettings, column: string): boolean {
+  return columns ? findName(columns, column) !== undefined : findName(drop, column) === undefined;
 }
 
 /** Whether a type of `types` is a list or a set, if it is either. */

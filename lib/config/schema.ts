@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { MOST_THREADS } from '../base/limits.ts';
-import { conflictSettings, onError, onSchemaChange, tableSettings } from './table-settings.ts';
+import { byName, conflictSettings, onError, onSchemaChange, tableSettings } from './table-settings.ts';
+import { targetSettings } from './target-settings.ts';
 import { trailSettings } from './trail-settings.ts';
 
 export const DEFAULT_THREADS = 16;
@@ -21,6 +22,9 @@ export const configSchema = z.strictObject({
   hooks: z.string().min(1).optional().describe('A TypeScript module, relative to this file.'),
   stack: z.string().min(1).optional().describe('The stack that `cdk deploy` makes and the commands act on.'),
   trails: z.array(trailSettings).min(1).prefault([{}]),
+  targets: byName(targetSettings)
+    .optional()
+    .describe('Indexes, TTL and warm throughput of the tables that the construct makes.'),
   tables: z
     .array(tableSettings)
     .min(1)

@@ -15,7 +15,7 @@ export const onSchemaChange = z
   .describe('What to do about a schema change that no DDL explains, or whose DDL cannot be applied.');
 
 /** zod leaves a member named `__proto__` out of a record in silence, so that name is set aside while it is checked. */
-function byName<Member extends z.ZodType>(
+export function byName<Member extends z.ZodType>(
   member: Member,
 ): z.ZodType<Record<string, z.output<Member>>, Record<string, z.input<Member>>> {
   const renamed =

@@ -1,5 +1,6 @@
 import type { Config } from './schema.ts';
 import type { AttributeType, TableSettings } from './table-settings.ts';
+import type { TargetSettings } from './target-settings.ts';
 
 /** The key of a target whose table has no `item` keys. */
 export const DEFAULT_KEY = '_key';
@@ -19,6 +20,10 @@ export function keySchemaOf({ item }: TableSettings): KeySchema {
   if (!item?.partitionKey) return [{ name: DEFAULT_KEY, type: 'string' }];
   const partition = { name: item.partitionKey.name, type: item.partitionKey.type };
   return item.sortKey ? [partition, { name: item.sortKey.name, type: item.sortKey.type }] : [partition];
+}
+
+export function settingsOfTarget({ targets }: Config, target: string): TargetSettings {
+  return (targets && Object.hasOwn(targets, target) && targets[target]) || {};
 }
 
 /** Each target of the configuration, with its keys. */

@@ -1,7 +1,11 @@
 import { rejectedItem, TrailError } from '../base/errors.ts';
 import { shortHash } from '../base/hash.ts';
+import { DYNAMODB } from '../base/limits.ts';
 import type { Items } from '../base/ports.ts';
+import { compareNumbers, isNumeric } from '../base/values/number.ts';
 import { columnOf, overlay, type Row, sameValue, spellRow } from '../base/values/value.ts';
+import { indexKeysOf } from '../config/indexes.ts';
+import { settingsOfTarget } from '../config/targets.ts';
 import { readItems, WorkingItem } from '../pipeline/fold/item.ts';
 import { isRivals, mergeOver } from '../pipeline/fold/multiset.ts';
 import type { ItemPosition } from '../pipeline/fold/position.ts';
@@ -123,7 +127,8 @@ export class Comparison {
   }
 
   #itemOf(key: string, item: Row | undefined): WorkingItem {
-    return new WorkingItem(this.#table, key, item, { position: this.#position });
+    const indexKeys = indexKeysOf(this.#engine.config);
+    return new WorkingItem(this.#table, key, item, { position: this.#position, indexKeys });
   }
 
   #compare(expected: Row | undefined, actual: Row | undefined): Difference | undefined {
@@ -132,7 +137,7 @@ export class Comparison {
     const wanted = this.#ownRows(expected);
     const held = wanted.length > 0 || isItemOf(this.#table, actual) ? this.#ownRows(actual) : [];
     const [first, found] = [wanted[0]?.values, held[0]?.values];
-    if (!first && !found) return undefined;
+    if (!found && (!first || this.#hasExpired(first))) return undefined;
     const named = hasDefaultKey(keySchema) && rowKey.length > 0 ? rowKey : keySchema.map(({ name }) => name);
     const place = {
       target,
@@ -144,6 +149,16 @@ export class Comparison {
     const surplus = countOf(held) - countOf(wanted);
     if (attributes.length > 0 || surplus === 0) return { kind: 'different', ...place, attributes };
     return { kind: surplus > 0 ? 'extra' : 'missing', ...place };
+  }
+
+  /** DynamoDB may have deleted such a row, and would again if it were put back. */
+  #hasExpired(row: Row): boolean {
+    const { config, runtime } = this.#engine;
+    const { ttl } = settingsOfTarget(config, this.#table.target);
+    const expiry = ttl === undefined ? undefined : columnOf(row, ttl);
+    if (!isNumeric(expiry)) return false;
+    const now = runtime.nowMs() / 1000;
+    return compareNumbers(expiry, now) < 0 && compareNumbers(expiry, now - DYNAMODB.ttlPastSeconds) > 0;
   }
 
   #ownRows(item: Row | undefined): ItemRow[] {

@@ -1,5 +1,6 @@
 // Each mode, and the examples' formats and hooks, each through a deployment of its own.
 import { join, resolve } from 'node:path';
+import { DynamoDBClient, QueryCommand } from '@aws-sdk/client-dynamodb';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { bootstrap, deploy } from '../kit/moto/cdk.ts';
 import { Deployed } from '../kit/moto/deployed.ts';
@@ -105,6 +106,38 @@ test('a Debezium trail becomes a read model, through the `change` and `row` hook
     },
     { PK: S('CUSTOMER#7'), SK: S('ORDER#0000000002'), total: N(15), history: S('placed') },
   ]);
+});
+
+test('sets are stored and compared as sets, an index is filled, and a key that it would refuse is discarded', async () => {
+  const site = siteWith(
+    { types: { tags: 'set', sizes: 'set(number)', path: 'list', mail: 'string' }, where: { id: { gt: 0 } } },
+    {
+      conflicts: 'strict',
+      onError: 'discard',
+      targets: { t: { indexes: { ByMail: { partitionKey: 'mail' } }, ttl: 'expires', warmWriteUnits: 5000 } },
+    },
+  );
+  const row = { id: 1, mail: 'ann', tags: '{b,a}', sizes: '{10,9.0}', path: '{x,NULL}', expires: 4e9 };
+  site.segment(1, insert('s.t', row), insert('s.t', { id: 2, mail: '' }), insert('s.t', { id: 0, mail: 'ann' }));
+  const stack = await applied('Indexed', site.home);
+  const onStack = (...args) => command([...args, '--stack', 'Indexed', '--config', site.path('trailrunner.yaml')]);
+
+  site.segment(2, update('s.t', { ...row, tags: ['a', 'b'], sizes: [9, 10] }, { tags: '{d,c}' }));
+  await onStack('upload', site.path('trail'));
+  await stack.pump();
+
+  const { Items } = await new DynamoDBClient({}).send(
+    new QueryCommand({
+      TableName: stack.tableName('t'),
+      IndexName: 'ByMail',
+      KeyConditionExpression: 'mail = :mail',
+      ExpressionAttributeValues: { ':mail': S('ann') },
+    }),
+  );
+  const path = { L: [S('x'), { NULL: true }] };
+  expect(Items).toMatchObject([{ id: N(1), tags: { SS: ['c', 'd'] }, sizes: { NS: ['9', '10'] }, path }]);
+  expect(JSON.parse((await onStack('conflicts', '--json')).stdout).message).toContain('mail is empty');
+  expect((await onStack('verify', 's.t', ...site.exported({ ...row, tags: '{c,d}' }))).exit).toBe(0);
 });
 
 test('the bundled functions read Parquet and Avro with every codec, and a large file by ranges', async () => {

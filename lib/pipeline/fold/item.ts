@@ -3,9 +3,11 @@ import { DYNAMODB } from '../../base/limits.ts';
 import type { ItemRef, Items } from '../../base/ports.ts';
 import { itemBytes } from '../../base/values/size.ts';
 import type { Row } from '../../base/values/value.ts';
+import type { IndexKey } from '../../config/indexes.ts';
 import type { TableDescriptor } from '../map/descriptor.ts';
 import { itemId } from '../map/effect.ts';
 import { itemKeyOf } from '../map/item-key.ts';
+import { checkIndexKeys } from './index-keys.ts';
 import type { ItemPosition } from './position.ts';
 import { MOST_ID_BYTES, parsePosition } from './position.ts';
 import { type ItemRow, rowsIn, type Stamp, stampOf } from './stamp.ts';
@@ -29,6 +31,14 @@ export async function readItems(items: Items, keys: Iterable<ItemKey>): Promise<
   return new Map([...refs.keys()].map((id, index) => [id, found[index]]));
 }
 
+/** What the items of one fold have in common. */
+interface Surroundings {
+  /** Where the change stands that is being folded. */
+  readonly position?: ItemPosition;
+  /** By target. They are today's and not the plan's, as DynamoDB's own are. */
+  readonly indexKeys?: ReadonlyMap<string, readonly IndexKey[]>;
+}
+
 /** One item during a fold: as it was read, and the rows that it now holds, oldest first. Each row has the item's key. */
 export class WorkingItem {
   readonly id: string;
@@ -49,15 +59,9 @@ export class WorkingItem {
   bytes = 0;
   /** The attributes on which the outcome depends, beside those that it writes. */
   watched: Set<string> | 'all' = new Set();
-  readonly #change: { readonly position?: ItemPosition };
+  readonly #change: Surroundings;
 
-  /** `change` says where the change stands that is being folded. */
-  constructor(
-    table: TableDescriptor,
-    key: string,
-    stored: Row | undefined,
-    change: { readonly position?: ItemPosition },
-  ) {
+  constructor(table: TableDescriptor, key: string, stored: Row | undefined, change: Surroundings) {
     this.#change = change;
     this.id = itemId(table.target, key);
     this.table = table;
@@ -93,6 +97,8 @@ export class WorkingItem {
 
   /** The size that the item would have. Throws if DynamoDB could not hold it. */
   measure(rows: readonly ItemRow[]): number {
+    const indexKeys = this.#change.indexKeys?.get(this.table.target);
+    if (indexKeys) for (const { values } of rows) checkIndexKeys(this.table, indexKeys, values, this.stored);
     const others = rows.length > 1 ? Buffer.byteLength(JSON.stringify(rows.slice(1))) : 0;
     const bytes =
       itemBytes(rows[0]?.values) +
@@ -124,12 +130,18 @@ export class WorkingItem {
 export class WorkingItems {
   /** Where the change stands that is being folded. The items that it fills take that position. */
   position: ItemPosition | undefined;
+  readonly indexKeys: Surroundings['indexKeys'];
   readonly touched = new Map<string, WorkingItem>();
   readonly #read: ItemsRead;
   readonly #refused: ReadonlyMap<string, TrailError>;
 
   /** `refused` are items that turned out not to be writable, so that the change at fault can be found. */
-  constructor(read: ItemsRead, refused: ReadonlyMap<string, TrailError> = new Map()) {
+  constructor(
+    read: ItemsRead,
+    refused: ReadonlyMap<string, TrailError> = new Map(),
+    indexKeys?: Surroundings['indexKeys'],
+  ) {
+    this.indexKeys = indexKeys;
     this.#read = read;
     this.#refused = refused;
   }

@@ -9,11 +9,12 @@ import { factNamed, parseTemplate, placeholdersOf } from '../../config/template.
 import type { RowChange } from '../formats/event.ts';
 import { traitsOf } from '../formats/registry.ts';
 import type { Sighting } from '../schema/sighting.ts';
-import { itemId, secondKeyOf } from './effect.ts';
+import { itemId, type RowEffect, secondKeyOf } from './effect.ts';
 import { type Facts, valueOfFact } from './facts.ts';
 import type { Mapping } from './mapping.ts';
 import type { Mapped } from './row-change.ts';
 import type { Table } from './table.ts';
+import { faultOfTtl, strayAttributesOf } from './target-warnings.ts';
 
 /** Finds the faults of a configuration that only a trail can show. It gives each warning once. */
 export class EntryChecks {
@@ -22,6 +23,7 @@ export class EntryChecks {
   readonly #warned = new Set<Table>();
   readonly #said = new Set<string>();
   readonly #withoutDelta = new WeakSet<Mapping>();
+  readonly #fitsTarget = new WeakSet<Mapping>();
   readonly #mayMove = new WeakSet<Mapping>();
 
   constructor({ config, telemetry }: { readonly config: Config; readonly telemetry: Pick<Telemetry, 'warn'> }) {
@@ -35,6 +37,15 @@ export class EntryChecks {
     if (op === 'insert' && !this.#warned.has(table)) this.#warnOfUnknownNames(table);
     if (op !== 'delete' && mapping.entry.item?.attributes && !traitsOf(format).isExport && !traitsOf(format).isLoad)
       this.#warnOfLackingFacts(mapping, commit);
+  }
+
+  /** Warns where an index or the TTL would pass the row's item by. */
+  checkTarget(mapping: Mapping, effect: RowEffect): void {
+    if (!this.#config.targets || effect.type === 'delete') return;
+    this.#warnOnce(faultOfTtl(this.#config, mapping, effect.after));
+    if (this.#fitsTarget.has(mapping)) return;
+    this.#fitsTarget.add(mapping);
+    for (const message of strayAttributesOf(this.#config, mapping, effect.type === 'insert')) this.#warnOnce(message);
   }
 
   skipUnmapped(table: Table): void {
@@ -59,11 +70,15 @@ export class EntryChecks {
     for (const { name, template } of computed) {
       for (const part of template) {
         if (typeof part === 'string' || !part.fact || valueOfFact(part.fact, facts) !== null) continue;
-        const message = `a change of ${source} has no $${part.fact}, so its item lacks ${name}`;
-        if (!this.#said.has(message)) this.#telemetry.warn(message);
-        this.#said.add(message);
+        this.#warnOnce(`a change of ${source} has no $${part.fact}, so its item lacks ${name}`);
       }
     }
+  }
+
+  #warnOnce(message: string | undefined): void {
+    if (message === undefined || this.#said.has(message)) return;
+    this.#said.add(message);
+    this.#telemetry.warn(message);
   }
 
   /** A later state of a row says nothing of the earlier one, so only the row key can lead to that one's item. */

@@ -175,6 +175,7 @@ export class Mapper {
         const mapped = mapRowChange(mapping, change, sighting, { partition, isReplay: sighting.isReplay, missed });
         if (!mapped) continue;
         this.#checks.check(table, mapping, change, sighting);
+        this.#checks.checkTarget(mapping, mapped.effect);
         table.fill(mapping);
         if (mayLeaveFragment(mapped.effect) && !table.state.mayHoldFragments)
           table.state = { ...table.state, mayHoldFragments: true };

@@ -1,6 +1,7 @@
 import { rejectedItem, TrailError } from '../../base/errors.ts';
 import type { CommitResult } from '../../base/ports.ts';
 import { overlay, type Row } from '../../base/values/value.ts';
+import { indexKeysOf } from '../../config/indexes.ts';
 import { type Folded, fold } from '../../pipeline/fold/fold.ts';
 import { type ItemsRead, WorkingItems } from '../../pipeline/fold/item.ts';
 import type { Rulebook } from '../../pipeline/fold/rulebook.ts';
@@ -54,7 +55,7 @@ export class RowCommit {
 
   async run(): Promise<Outcome> {
     for (;;) {
-      const items = new WorkingItems(this.#read, this.#refused);
+      const items = new WorkingItems(this.#read, this.#refused, indexKeysOf(this.#engine.config));
       const folded = fold(this.#tasks, items, this.#rulebook, this.#engine);
       const outcome = await this.#conclude(folded, items);
       if (outcome !== AGAIN) return outcome;

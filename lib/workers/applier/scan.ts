@@ -1,6 +1,7 @@
 import { rejectedItem, TrailError } from '../../base/errors.ts';
 import type { CommitResult, Invocation } from '../../base/ports.ts';
 import type { Row } from '../../base/values/value.ts';
+import { indexKeysOf } from '../../config/indexes.ts';
 import { readItems, WorkingItems } from '../../pipeline/fold/item.ts';
 import type { ConflictRecord } from '../../pipeline/fold/record.ts';
 import { RecordSize } from '../../pipeline/fold/record-size.ts';
@@ -68,7 +69,8 @@ export class Scan {
   async #commit(batch: readonly Row[]): Promise<{ result: CommitResult; done: number; isFresh: boolean }> {
     const { effect, table, part } = this.#task;
     const read = new Map(batch.map((item) => [itemId(table.target, keyTextOf(table.keySchema, item)), item]));
-    const working = new WorkingItems(new Map([...(await this.#readDestinations(batch, read)), ...read]));
+    const all = new Map([...(await this.#readDestinations(batch, read)), ...read]);
+    const working = new WorkingItems(all, undefined, indexKeysOf(this.#engine.config));
     working.position = positionOf(this.#task);
     const records: ConflictRecord[] = [];
     let failure: TrailError | undefined;

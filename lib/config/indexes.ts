@@ -1,0 +1,133 @@
+// The attributes that `targets` names, and the types that `tables` gives them.
+import { DYNAMODB } from '../base/limits.ts';
+import { computedAttributes, isKept } from './entry.ts';
+import { entriesFor, findName, sameName } from './names.ts';
+import type { Config } from './schema.ts';
+import type { AttributeType, TableSettings } from './table-settings.ts';
+import type { TargetSettings } from './target-settings.ts';
+import { type KeyDefinition, keySchemaOf, settingsOfTarget, TRAIL_ATTRIBUTE } from './targets.ts';
+
+export interface IndexKey extends KeyDefinition {
+  readonly index: string;
+  readonly role: 'partitionKey' | 'sortKey';
+}
+
+/** One entry's word on an attribute's type. A type that no key can have stays as `types` spells it. */
+interface Declaration {
+  readonly source: string;
+  readonly type: string;
+}
+
+const INDEX_NAME = /^[\w.-]{3,255}$/;
+const KEY_TYPES: readonly string[] = ['string', 'number', 'binary'] satisfies AttributeType[];
+const STORED_AS: Readonly<Record<string, AttributeType>> = { decimal: 'number', date: 'string', timestamp: 'string' };
+const KNOWN = new WeakMap<Config, ReadonlyMap<string, readonly IndexKey[]>>();
+
+/** The keys of each target's indexes, for a configuration that has been checked. */
+export function indexKeysOf(config: Config): ReadonlyMap<string, readonly IndexKey[]> {
+  let keys = KNOWN.get(config);
+  if (!keys) {
+    const typed = (target: string): IndexKey[] =>
+      keysIn(settingsOfTarget(config, target)).map((key) => ({
+        ...key,
+        type: declarationsOf(config, target, key.name)[0]?.type as AttributeType,
+      }));
+    keys = new Map(Object.keys(config.targets ?? {}).map((target) => [target, typed(target)]));
+    KNOWN.set(config, keys);
+  }
+  return keys;
+}
+
+/** Why DynamoDB could not make the target's table as `targets` describes it. */
+export function* faultsOfTarget(config: Config, target: string): Generator<string> {
+  if (!config.tables.some((entry) => entry.target === target)) {
+    yield 'no entry of tables has this target';
+    return;
+  }
+  const settings = settingsOfTarget(config, target);
+  yield* inIndexes(settings);
+  for (const { index, role, name } of keysIn(settings)) {
+    const fault = faultOfKey(declarationsOf(config, target, name), name);
+    if (fault) yield `indexes.${index}.${role} ${fault}`;
+  }
+  const { ttl } = settings;
+  const other = ttl && declarationsOf(config, target, ttl).find(({ type }) => type !== 'number');
+  if (other) yield `ttl needs a number of seconds, and ${ttl} has the type ${other.type} in ${other.source}`;
+  if (ttl === TRAIL_ATTRIBUTE) yield `ttl uses the reserved name ${ttl}`;
+}
+
+function* inIndexes({ indexes = {} }: TargetSettings): Generator<string> {
+  const all = Object.entries(indexes);
+  if (all.length > DYNAMODB.indexes) yield `it has ${all.length} indexes, and DynamoDB allows ${DYNAMODB.indexes}`;
+  let projected = 0;
+  for (const [index, { partitionKey, sortKey, projection }] of all) {
+    if (!INDEX_NAME.test(index)) yield `the index name "${index}" needs 3 to 255 letters, digits, and _ . - alone`;
+    if (partitionKey === sortKey) yield `indexes.${index} has ${sortKey} as both of its keys`;
+    if (!Array.isArray(projection)) continue;
+    if (new Set(projection).size < projection.length) yield `indexes.${index}.projection lists a name twice`;
+    projected += projection.length;
+  }
+  if (projected > DYNAMODB.projectedInTable) {
+    yield `its indexes project ${projected} attributes in all, and DynamoDB allows ${DYNAMODB.projectedInTable}`;
+  }
+}
+
+function faultOfKey([first, ...others]: readonly Declaration[], name: string): string | undefined {
+  if (name === TRAIL_ATTRIBUTE) return `uses the reserved name ${name}`;
+  if (!first) return `is ${name}, whose type is not known; make it in item.attributes, or give its column one in types`;
+  const rival = others.find(({ type }) => type !== first.type);
+  if (rival)
+    return `is ${name}, which has the type ${first.type} in ${first.source} and ${rival.type} in ${rival.source}`;
+  return KEY_TYPES.includes(first.type) ? undefined : `is ${name}, of the type ${first.type}, which no key can have`;
+}
+
+function keysIn({ indexes = {} }: TargetSettings): Omit<IndexKey, 'type'>[] {
+  return Object.entries(indexes).flatMap(([index, settings]) =>
+    (['partitionKey', 'sortKey'] as const).flatMap((role) => {
+      const name = settings[role];
+      return name === undefined ? [] : [{ index, role, name }];
+    }),
+  );
+}
+
+function declarationsOf({ tables }: Config, target: string, attribute: string): Declaration[] {
+  const isHere = (table: string): boolean => entriesFor(tables, table)[0]?.target === target;
+  return tables.flatMap((entry) => {
+    const { source, embed, aggregate = [] } = entry;
+    const isTotal = aggregate.some(
+      ({ into, count, sum = {} }) => isHere(into) && [count, ...Object.values(sum)].includes(attribute),
+    );
+    const types = [
+      entry.target === target && !embed ? typeIn(tables, entry, attribute) : undefined,
+      isTotal ? 'number' : undefined,
+      embed?.as === attribute && isHere(embed.into) ? 'list' : undefined,
+    ];
+    return types.flatMap((type) => (type === undefined ? [] : [{ source, type }]));
+  });
+}
+
+function typeIn(tables: readonly TableSettings[], entry: TableSettings, attribute: string): string | undefined {
+  const made = [...keySchemaOf(entry), ...computedAttributes(entry)].find(({ name }) => name === attribute);
+  if (made) return made.type;
+  for (const { from, copy } of entry.lookup ?? []) {
+    const column = Object.keys(copy).find((name) => copy[name] === attribute);
+    if (column !== undefined) return typeOfColumn(entriesFor(tables, from)[0], column);
+  }
+  const column = columnStoredAs(entry, attribute);
+  return column === undefined ? undefined : typeOfColumn(entry, column);
+}
+
+/** The name by which the entry's settings know the column that is stored as this attribute, if one can be. */
+export function columnStoredAs(entry: TableSettings, attribute: string): string | undefined {
+  const renames = Object.entries(entry.rename ?? {});
+  const isRenamed = renames.some(([name]) => sameName(name, attribute));
+  const column = renames.find(([, to]) => to === attribute)?.[0] ?? (isRenamed ? undefined : attribute);
+  return column !== undefined && isKept(entry, column) ? column : undefined;
+}
+
+function typeOfColumn(entry: TableSettings | undefined, column: string): string | undefined {
+  const types = entry?.types ?? {};
+  const name = findName(Object.keys(types), column);
+  const type = name === undefined ? undefined : types[name];
+  return type && (STORED_AS[type.replace(/\(.*/, '')] ?? type);
+}
