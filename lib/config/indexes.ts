@@ -1,7 +1,8 @@
 // The attributes that `targets` names, and the types that `tables` gives them.
 import { DYNAMODB } from '../base/limits.ts';
 import { computedAttributes, isKept } from './entry.ts';
-import { entriesFor, findName, sameName } from './names.ts';
+import { findName, sameName } from './names.ts';
+import { receiverOf, relationsOf } from './relations.ts';
 import type { Config } from './schema.ts';
 import type { AttributeType, TableSettings } from './table-settings.ts';
 import type { TargetSettings } from './target-settings.ts';
@@ -12,6 +13,9 @@ export interface IndexKey extends KeyDefinition {
   readonly role: 'partitionKey' | 'sortKey';
 }
 
+/** By target. */
+export type IndexKeys = ReadonlyMap<string, readonly IndexKey[]>;
+
 /** One entry's word on an attribute's type. A type that no key can have stays as `types` spells it. */
 interface Declaration {
   readonly source: string;
@@ -21,10 +25,10 @@ interface Declaration {
 const INDEX_NAME = /^[\w.-]{3,255}$/;
 const KEY_TYPES: readonly string[] = ['string', 'number', 'binary'] satisfies AttributeType[];
 const STORED_AS: Readonly<Record<string, AttributeType>> = { decimal: 'number', date: 'string', timestamp: 'string' };
-const KNOWN = new WeakMap<Config, ReadonlyMap<string, readonly IndexKey[]>>();
+const KNOWN = new WeakMap<Config, IndexKeys>();
 
 /** The keys of each target's indexes, for a configuration that has been checked. */
-export function indexKeysOf(config: Config): ReadonlyMap<string, readonly IndexKey[]> {
+export function indexKeysOf(config: Config): IndexKeys {
   let keys = KNOWN.get(config);
   if (!keys) {
     const typed = (target: string): IndexKey[] =>
@@ -90,31 +94,21 @@ function keysIn({ indexes = {} }: TargetSettings): Omit<IndexKey, 'type'>[] {
   );
 }
 
-function declarationsOf({ tables }: Config, target: string, attribute: string): Declaration[] {
-  const isHere = (table: string): boolean => entriesFor(tables, table)[0]?.target === target;
-  return tables.flatMap((entry) => {
-    const { source, embed, aggregate = [] } = entry;
-    const isTotal = aggregate.some(
-      ({ into, count, sum = {} }) => isHere(into) && [count, ...Object.values(sum)].includes(attribute),
-    );
-    const types = [
-      entry.target === target && !embed ? typeIn(tables, entry, attribute) : undefined,
-      isTotal ? 'number' : undefined,
-      embed?.as === attribute && isHere(embed.into) ? 'list' : undefined,
-    ];
-    return types.flatMap((type) => (type === undefined ? [] : [{ source, type }]));
+function declarationsOf(config: Config, target: string, attribute: string): Declaration[] {
+  return config.tables.flatMap((entry) => {
+    const type = entry.target === target && !entry.embed ? typeIn(config, entry, attribute) : undefined;
+    return type === undefined ? [] : [{ source: entry.source, type }];
   });
 }
 
-function typeIn(tables: readonly TableSettings[], entry: TableSettings, attribute: string): string | undefined {
+function typeIn(config: Config, entry: TableSettings, attribute: string): string | undefined {
   const made = [...keySchemaOf(entry), ...computedAttributes(entry)].find(({ name }) => name === attribute);
   if (made) return made.type;
-  for (const { from, copy } of entry.lookup ?? []) {
-    const column = Object.keys(copy).find((name) => copy[name] === attribute);
-    if (column !== undefined) return typeOfColumn(entriesFor(tables, from)[0], column);
+  for (const { kind, parent, outputs } of relationsOf(config).filter((one) => receiverOf(one) === entry)) {
+    const output = outputs.find(([name]) => name === attribute);
+    if (output) return { embed: 'list', aggregate: 'number', lookup: typeOfColumn(parent, output[1]) }[kind];
   }
-  const column = columnStoredAs(entry, attribute);
-  return column === undefined ? undefined : typeOfColumn(entry, column);
+  return typeOfColumn(entry, columnStoredAs(entry, attribute));
 }
 
 /** The name by which the entry's settings know the column that is stored as this attribute, if one can be. */
@@ -125,9 +119,8 @@ export function columnStoredAs(entry: TableSettings, attribute: string): string 
   return column !== undefined && isKept(entry, column) ? column : undefined;
 }
 
-function typeOfColumn(entry: TableSettings | undefined, column: string): string | undefined {
-  const types = entry?.types ?? {};
-  const name = findName(Object.keys(types), column);
+function typeOfColumn({ types = {} }: TableSettings, column: string | undefined): string | undefined {
+  const name = column === undefined ? undefined : findName(Object.keys(types), column);
   const type = name === undefined ? undefined : types[name];
   return type && (STORED_AS[type.replace(/\(.*/, '')] ?? type);
 }

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { indexKeysOf } from '../../lib/config/indexes.ts';
 import { parseConfig } from '../../lib/config/parse.ts';
 import { ddl, insert, transaction, update, upTo } from '../kit/records.ts';
-import { entry, siteWith } from '../kit/site.ts';
+import { entry, Site, siteWith } from '../kit/site.ts';
 
 const T = 's.t';
 const indexed = (partitionKey, more = {}) => ({ t: { indexes: { GSI1: { partitionKey, ...more } } } });
@@ -109,6 +109,36 @@ test('a value that is older than the index may stay, but neither DDL nor repair 
   expect(repair.text).toContain('k is not of the type string');
   expect(await site.apply(1)).toContain('s is empty');
   await site.expectRows('t', [{ id: 1, k: '', v: 1 }]);
+});
+
+const family = (child, top) => new Site({ ...top, tables: [entry({ types: { k: 'string' } }), other(child)] });
+
+test('an embedded row is no item, so it has neither index keys nor a TTL', async () => {
+  const embed = { into: T, by: ['t'], as: 'rows' };
+  const site = family({ embed }, { targets: { t: { ...indexed('k').t, ttl: 'e' } } });
+  const row = { id: 1, t: 1, k: '', e: Math.floor(Date.now() / 1000) - 60 };
+  site.segment(1, insert(T, { id: 1 }), insert('s.u', row));
+  await site.apply();
+
+  await site.run(0, 'repair', 's.u', ...site.exported(row, { ...row, id: 2 }));
+
+  await site.expectRows('t', [{ id: 1, rows: [row, { ...row, id: 2 }] }]);
+});
+
+test('a copy that an index would refuse stops as it reaches its row', async () => {
+  const site = family({ lookup: [{ from: T, by: ['t'], copy: { k: 'copy' } }] }, { targets: indexed('copy') });
+  site.segment(1, insert(T, { id: 1, k: 'a' }), insert('s.u', { id: 1, t: 1 }));
+  await site.apply();
+  site.segment(2, update(T, { id: 1 }, { k: '' }));
+
+  expect(await site.apply(1)).toContain('in an item of s.u, copy is empty');
+});
+
+test('it warns of totals over rows that expire', async () => {
+  const site = family({ aggregate: [{ into: T, by: ['t'], count: 'n' }] }, { targets: { t: { ttl: 'e' } } });
+  site.segment(1, insert('s.u', { id: 1, t: 1, e: 1 }));
+
+  expect(await site.apply()).toContain('stays in the totals');
 });
 
 test('it warns of an index key that is renamed away, and of a TTL that DynamoDB would not use', async () => {

@@ -66,9 +66,9 @@ const MUTANTS: [rule: string, file: string, text: string, replacement: string][]
   ['The checkpoint leads to every conflict record', 'state/conflicts.ts', '{ previous, timeMs', '{ timeMs'],
   [
     'Each page of a scan commits with the checkpoint',
-    'workers/applier/scan.ts',
-    'const result = await this.#thread.advance(net, { place, header: part, changes: 0, records });',
-    'const result = await this.#engine.items.commit(net.writes);',
+    'workers/applier/batches.ts',
+    'await thread.advance(net, { ...advance, records });',
+    'await engine.items.commit(net.writes);',
   ],
   [
     "`stop --now` and `start` raise every checkpoint's version",
@@ -85,7 +85,7 @@ const MUTANTS: [rule: string, file: string, text: string, replacement: string][]
   ],
   [
     "A split transaction's dependants wait for its last part",
-    'pipeline/plan/transactional.ts',
+    'pipeline/plan/scheduler.ts',
     'group.ends = [end]',
     'group.ends = [[thread, before + 1]]',
   ],

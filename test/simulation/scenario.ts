@@ -119,7 +119,7 @@ export function drawWorkload(random: Random, traits: Traits) {
 }
 
 /** Logs transactions as a source does: interleaved, with some rolled back, one never ended, and some sent again. */
-function segmentsOf(random: Random, folder: string, transactions) {
+export function segmentsOf(random: Random, folder: string, transactions) {
   const records = [];
   const scatter = (changes, reach: number) => {
     let at = Math.max(0, records.length - reach);

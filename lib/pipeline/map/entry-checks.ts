@@ -2,6 +2,7 @@ import { TrailError } from '../../base/errors.ts';
 import type { Telemetry } from '../../base/ports.ts';
 import { computedAttributes } from '../../config/entry.ts';
 import { isWildcard } from '../../config/names.ts';
+import { inputColumns } from '../../config/relations.ts';
 import { rulesOf } from '../../config/rules.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
@@ -14,7 +15,7 @@ import { type Facts, valueOfFact } from './facts.ts';
 import type { Mapping } from './mapping.ts';
 import type { Mapped } from './row-change.ts';
 import type { Table } from './table.ts';
-import { faultOfTtl, strayAttributesOf } from './target-warnings.ts';
+import { faultOfTtl, misfitsOf } from './target-warnings.ts';
 
 /** Finds the faults of a configuration that only a trail can show. It gives each warning once. */
 export class EntryChecks {
@@ -41,11 +42,11 @@ export class EntryChecks {
 
   /** Warns where an index or the TTL would pass the row's item by. */
   checkTarget(mapping: Mapping, effect: RowEffect): void {
-    if (!this.#config.targets || effect.type === 'delete') return;
+    if (!this.#config.targets || mapping.entry.embed || effect.type === 'delete') return;
     this.#warnOnce(faultOfTtl(this.#config, mapping, effect.after));
     if (this.#fitsTarget.has(mapping)) return;
     this.#fitsTarget.add(mapping);
-    for (const message of strayAttributesOf(this.#config, mapping, effect.type === 'insert')) this.#warnOnce(message);
+    for (const message of misfitsOf(this.#config, mapping, effect.type === 'insert')) this.#warnOnce(message);
   }
 
   skipUnmapped(table: Table): void {
@@ -58,9 +59,11 @@ export class EntryChecks {
   /** A misspelt name in `drop`, `delta` or a template would otherwise do nothing, in silence. An insert shows every column. */
   #warnOfUnknownNames(table: Table): void {
     this.#warned.add(table);
-    const unknown = table.mappings.flatMap(({ entry, columns }) =>
-      [...namesIn(entry), ...namesInTemplates(entry)].filter((name) => !columns.isKnown(columns.find(name))),
-    );
+    const unknown = table.mappings.flatMap(({ entry, columns, derived }) => {
+      const inTemplates = namesInTemplates(entry).filter((name) => !derived.includes(name));
+      const names = [...namesIn(entry), ...inTemplates, ...inputColumns(this.#config, entry)];
+      return names.filter((name) => !columns.isKnown(columns.find(name)));
+    });
     for (const name of new Set(unknown)) {
       this.#telemetry.warn(`the configuration names the column ${name}, which ${table.state.source} has not shown`);
     }
@@ -87,7 +90,8 @@ export class EntryChecks {
     const column = itemKeyColumns.find((name) => !sortedKey.includes(name));
     if (column === undefined || isKeyless || this.#mayMove.has(mapping)) return;
     const message = `this topic shows no old values, so a change of ${column} would give a row of ${state.source} a second item`;
-    const remedy = `Take ${column} out of the \`item\` keys. If it never changes, set the trail's \`format: jsonl\`.`;
+    const setting = mapping.entry.embed ? '`embed.by`' : 'the `item` keys';
+    const remedy = `Take ${column} out of ${setting}. If it never changes, set the trail's \`format: jsonl\`.`;
     // A table that the first release filled in this way may be right, and must go on.
     if (!state.inherited) throw new TrailError('ambiguous', message, { remedy });
     this.#mayMove.add(mapping);
@@ -114,12 +118,11 @@ function namesIn(entry: TableSettings): string[] {
   return [...lists.flatMap((list) => list ?? []), ...Object.keys({ ...entry.types, ...entry.rename })];
 }
 
-/** The names in `item.attributes` that can only mean columns. */
+/** The names in `item.attributes` that mean no fact of the last change. */
 function namesInTemplates(entry: TableSettings): string[] {
-  const copies = (entry.lookup ?? []).flatMap(({ copy }) => Object.values(copy));
   return computedAttributes(entry)
     .flatMap(({ value }) => placeholdersOf(parseTemplate(value)).map(({ column }) => column))
-    .filter((name) => !factNamed(name) && !copies.includes(name));
+    .filter((name) => !factNamed(name));
 }
 
 /**

@@ -20,8 +20,8 @@ export interface Commit {
   readonly replay?: Replay;
   readonly place: Origin;
   readonly csn?: string;
-  readonly timeMs?: number;
   readonly xid?: string;
+  readonly timeMs?: number;
 }
 
 /** One change, with where it stands in its trail and at the source. */
