@@ -7,7 +7,7 @@ import { keyNames, sourceName } from './writers/images.ts';
 const HALVES = [
   [{ region: 'EU' }, { region: ['US', '', null] }],
   [{ region: ['EU', null] }, { region: 'US' }],
-  [{ grp: 0 }, { grp: [1, 2] }],
+  [{ grp: { lt: 1 } }, { grp: { not: 0, lte: 2 } }],
 ];
 
 export function drawConfiguration(random: Random, traits: Traits, { writer, source }) {

@@ -51,7 +51,7 @@ export class View {
   }
 
   holds(row) {
-    return this.whereNames.every((name) => [this.entry.where[name]].flat().includes(this.valueOf(row, name)));
+    return this.whereNames.every((name) => passes(this.valueOf(row, name), this.entry.where[name]));
   }
 
   itemOf(row, spell) {
@@ -115,4 +115,10 @@ export function spellItem(value): string {
   if (Array.isArray(value)) return `[${value.map(spellItem).join()}]`;
   const members = Object.entries(value).map(([name, member]) => `${name}:${spellItem(member)}`);
   return `{${members.sort().join(' ')}}`;
+}
+
+function passes(value, wanted) {
+  if (typeof wanted !== 'object' || wanted === null || Array.isArray(wanted)) return [wanted].flat().includes(value);
+  const { lt = Infinity, lte = Infinity, not } = wanted;
+  return value !== null && value < lt && value <= lte && value !== not;
 }
