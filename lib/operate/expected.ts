@@ -58,9 +58,9 @@ export interface Expected {
   readonly keepsDeleted?: boolean;
 }
 
-/** Where the items that an export gives are kept. Nothing captures its writes. */
+/** Where the items that an export gives are kept. Nothing captures its writes, and it has no indexes. */
 export function scratchStore(engine: Engine, items: Items, work: Objects): ValueStore {
-  return { items, work, runtime: engine.runtime, config: { ...engine.config, site: undefined } };
+  return { items, work, runtime: engine.runtime, config: { ...engine.config, site: undefined, targets: undefined } };
 }
 
 export async function loadExpected(

@@ -1,6 +1,7 @@
 import { rejectedItem, TrailError } from '../base/errors.ts';
 import { shortHash } from '../base/hash.ts';
 import type { CommitResult } from '../base/ports.ts';
+import { indexKeysOf } from '../config/indexes.ts';
 import { complete } from '../pipeline/fold/complete.ts';
 import { type ItemKey, readItems, WorkingItems } from '../pipeline/fold/items.ts';
 import type { NetWrites } from '../pipeline/fold/writes.ts';
@@ -29,7 +30,7 @@ export async function tryEdit(
   const read = await readItems(store.items, keys);
   const offloading = new LargeValues(store);
   if (needsLargeValues) await offloading.load(read, keys, false);
-  const items = new WorkingItems(read, { family, offloading });
+  const items = new WorkingItems(read, { family, offloading, indexKeys: indexKeysOf(store.config) });
   change(items);
   const net = await complete(items, {
     id: shortHash(store.runtime.freshName(), 12),

@@ -1,4 +1,7 @@
+import { DYNAMODB } from '../base/limits.ts';
+import { compareNumbers, isNumeric } from '../base/values/number.ts';
 import { columnOf, difference, overlay, type Row, sameValue, spellRow } from '../base/values/value.ts';
+import { settingsOfTarget } from '../config/targets.ts';
 import { type ItemKey, readItems, WorkingItems } from '../pipeline/fold/items.ts';
 import { isRivals, mergeOver } from '../pipeline/fold/multiset.ts';
 import type { ItemPosition } from '../pipeline/fold/position.ts';
@@ -156,7 +159,7 @@ export class Comparison {
     const wanted = this.#ownRows(expected);
     const held = wanted.length > 0 || isItemOf(this.#table, actual) ? this.#ownRows(actual) : [];
     const [first, found] = [wanted[0]?.values, held[0]?.values];
-    if (!first && !found) return undefined;
+    if (!found && (!first || this.#hasExpired(first))) return undefined;
     const named = hasDefaultKey(keySchema) && rowKey.length > 0 ? rowKey : keySchema.map(({ name }) => name);
     const place = {
       target,
@@ -169,6 +172,16 @@ export class Comparison {
     const surplus = countOf(held) - countOf(wanted);
     if (attributes.length > 0 || surplus === 0) return { kind: 'different', ...place, attributes };
     return { kind: surplus > 0 ? 'extra' : 'missing', ...place };
+  }
+
+  /** DynamoDB may have deleted such a row, and would again if it were put back. */
+  #hasExpired(row: Row): boolean {
+    const { config, runtime } = this.#engine;
+    const { ttl } = settingsOfTarget(config, this.#table.target);
+    const expiry = ttl === undefined ? undefined : columnOf(row, ttl);
+    if (!isNumeric(expiry) || this.#table.isEmbedded) return false;
+    const now = runtime.nowMs() / 1000;
+    return compareNumbers(expiry, now) < 0 && compareNumbers(expiry, now - DYNAMODB.ttlPastSeconds) > 0;
   }
 
   #ownRows(item: Row | undefined): ItemRow[] {

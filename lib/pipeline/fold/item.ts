@@ -3,10 +3,12 @@ import { DYNAMODB } from '../../base/limits.ts';
 import { type Pointer, pointerIn } from '../../base/values/pointer.ts';
 import { itemBytes } from '../../base/values/size.ts';
 import type { Row, Value } from '../../base/values/value.ts';
+import type { IndexKey } from '../../config/indexes.ts';
 import type { TableDescriptor } from '../map/descriptor.ts';
 import { itemId } from '../map/effect.ts';
 import type { Facts } from '../map/facts.ts';
 import { itemKeyOf } from '../map/item-key.ts';
+import { checkIndexKeys } from './index-keys.ts';
 import type { WorkingItems } from './items.ts';
 import { offloads, savableBytes } from './offload.ts';
 import type { ItemPosition } from './position.ts';
@@ -46,7 +48,7 @@ export class WorkingItem {
   bytes = 0;
   /** The attributes on which the outcome depends, beside those that it writes. */
   watched: Set<string> | 'all' = new Set();
-  readonly #fold: Pick<WorkingItems, 'position' | 'family' | 'offloading'>;
+  readonly #fold: Pick<WorkingItems, 'position' | 'family' | 'offloading' | 'indexKeys'>;
   readonly #rowsAsStored: readonly ItemRow[];
 
   constructor(table: TableDescriptor, key: string, stored: Row | undefined, fold: WorkingItems) {
@@ -92,6 +94,10 @@ export class WorkingItem {
     if (this.watched !== 'all') for (const name in names) this.watched.add(name);
   }
 
+  get indexKeys(): readonly IndexKey[] {
+    return (!this.table.isEmbedded && this.#fold.indexKeys?.get(this.table.target)) || [];
+  }
+
   /** Those of its stored values that are in the bucket. */
   get pointers(): Pointer[] {
     const values = this.objects ? this.#rowsAsStored.flatMap((row) => Object.values(row.values)) : [];
@@ -127,6 +133,8 @@ export class WorkingItem {
 
   /** The same, but it throws if DynamoDB could not hold the item, even with its large values in the bucket. */
   measure(rows: readonly ItemRow[]): number {
+    for (const { values } of this.indexKeys.length > 0 ? rows : [])
+      checkIndexKeys(this.table, this.indexKeys, values, this.stored);
     const whole = this.sizeOf(rows);
     const bytes = whole <= DYNAMODB.itemBytes ? whole : whole - savableBytes(this, rows);
     if (bytes <= DYNAMODB.itemBytes) return whole;

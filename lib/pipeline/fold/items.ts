@@ -1,6 +1,7 @@
 import { TrailError } from '../../base/errors.ts';
 import type { ItemRef, Items, Write } from '../../base/ports.ts';
 import type { Row } from '../../base/values/value.ts';
+import type { IndexKeys } from '../../config/indexes.ts';
 import type { TableDescriptor } from '../map/descriptor.ts';
 import { itemId } from '../map/effect.ts';
 import { itemKeyOf, keyTextOf } from '../map/item-key.ts';
@@ -41,6 +42,8 @@ export async function readItems(
 export interface FoldSetting {
   readonly family?: Family;
   readonly offloading?: Offloading;
+  /** They are today's and not the plan's, as DynamoDB's own are. */
+  readonly indexKeys?: IndexKeys;
   /** Items that turned out not to be writable, so that the change at fault can be found. */
   readonly refused?: ReadonlyMap<string, TrailError>;
 }
@@ -56,14 +59,16 @@ export class WorkingItems {
   /** Writes to the links table that rest on no read. */
   readonly otherWrites = new Map<string, Write>();
   readonly offloading: Offloading | undefined;
+  readonly indexKeys: IndexKeys | undefined;
   /** The objects that have to be made before the commit, by their keys. */
   readonly uploads = new Map<string, Buffer>();
   readonly #read: ItemsRead;
   readonly #refused: ReadonlyMap<string, TrailError>;
 
-  constructor(read: ItemsRead, { family, offloading, refused = new Map() }: FoldSetting = {}) {
+  constructor(read: ItemsRead, { family, offloading, indexKeys, refused = new Map() }: FoldSetting = {}) {
     this.family = family;
     this.offloading = offloading;
+    this.indexKeys = indexKeys;
     this.#read = read;
     this.#refused = refused;
   }

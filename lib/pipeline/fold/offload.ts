@@ -124,7 +124,7 @@ function candidatesIn(item: WorkingItem, rows: readonly ItemRow[]): Candidate[] 
   );
   const { keySchema, computed, rowKey, isKeyless } = table;
   const staying = [
-    ...[...keySchema, ...computed].map(({ name }) => name),
+    ...[...keySchema, ...computed, ...item.indexKeys].map(({ name }) => name),
     ...computed.flatMap(({ template }) => placeholdersOf(template).map(({ column }) => column)),
     ...(isKeyless ? [] : rowKey),
     ...inputAttributesOf(table),

@@ -1,5 +1,6 @@
 import { rejectedItem, TrailError } from '../../base/errors.ts';
 import type { CommitResult } from '../../base/ports.ts';
+import { indexKeysOf } from '../../config/indexes.ts';
 import { complete } from '../../pipeline/fold/complete.ts';
 import { type ItemKey, type ItemsRead, readItems, WorkingItems } from '../../pipeline/fold/items.ts';
 import type { ConflictRecord } from '../../pipeline/fold/record.ts';
@@ -51,7 +52,7 @@ export async function commitBatch<Unit>(
   const readMore = (keys: readonly ItemKey[]): Promise<unknown> => readItems(engine.items, keys, read);
   const offloading = new LargeValues(engine);
   if (!(await offloading.load(read, work.comparedIn(units), units.length > 1))) return halve();
-  const items = new WorkingItems(read, { family: task.family, offloading });
+  const items = new WorkingItems(read, { family: task.family, offloading, indexKeys: indexKeysOf(engine.config) });
   const advance = { place: work.placeAfter(units), header: task.part, changes: 0 };
   try {
     const records = await work.fold(units, items, readMore);

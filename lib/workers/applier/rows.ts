@@ -1,5 +1,6 @@
 import { rejectedItem, TrailError } from '../../base/errors.ts';
 import type { CommitResult } from '../../base/ports.ts';
+import { indexKeysOf } from '../../config/indexes.ts';
 import { complete } from '../../pipeline/fold/complete.ts';
 import { type Folded, fold } from '../../pipeline/fold/fold.ts';
 import { type ItemKey, type ItemsRead, readItems, WorkingItems } from '../../pipeline/fold/items.ts';
@@ -48,7 +49,12 @@ export class RowCommit {
   async run(): Promise<Outcome> {
     for (;;) {
       const family = this.#tasks.at(-1)?.family;
-      const items = new WorkingItems(this.#read, { family, offloading: this.#large, refused: this.#refused });
+      const items = new WorkingItems(this.#read, {
+        family,
+        offloading: this.#large,
+        refused: this.#refused,
+        indexKeys: indexKeysOf(this.#engine.config),
+      });
       const outcome = (await this.#large.load(this.#read, keysOf(this.#tasks), this.#tasks.length > 1))
         ? await this.#conclude(fold(this.#tasks, items, this.#rulebook, this.#engine), items)
         : await this.#cut('the large values of the transaction are over 64 MiB together', items);
