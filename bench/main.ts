@@ -1,4 +1,5 @@
 // npm run bench [-- --write] [-- SECTION...]. With --write, the figures replace those in docs/performance.md.
+
 import { writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -8,8 +9,9 @@ import { BASELINES, runBaseline } from './baselines.ts';
 import { chartOf, type Series } from './chart.ts';
 import { TYPED_FILES } from './containers.ts';
 import { bundles, coordinatorSeconds, localApply, parseSeconds, sqliteSeconds } from './measured.ts';
-import { changesPerSecondOn, idleMonthDollars, modelled, type Outcome, uploadToRowMs } from './model.ts';
+import { changesPerSecondOn, idleMonthDollars, modelled, modelledStore, type Outcome, uploadToRowMs } from './model.ts';
 import { type Cell, table, writeSection } from './page.ts';
+import { storeTrail } from './store.ts';
 import { textOf, trailOf, WORKLOADS } from './workloads.ts';
 
 const USUAL = 100_000;
@@ -111,6 +113,23 @@ const SECTIONS: Record<string, () => Promise<string>> = {
       }
     }
     return table(['Workload', 'Mode', `Changes a second on ${CONCURRENCY.applier} appliers`, 'On 16'], rows);
+  },
+
+  async relations() {
+    const trail = storeTrail(20_000);
+    const rows: Cell[][] = [];
+    for (const mode of MODES) {
+      const [one, many] = [await modelledStore(trail, mode, 1), await modelledStore(trail, mode, 16)];
+      const units = (many.writeUnits / trail.changes).toFixed(2);
+      rows.push([
+        mode,
+        one.changesPerSecond,
+        many.changesPerSecond,
+        many.changesPerSecond / one.changesPerSecond,
+        units,
+      ]);
+    }
+    return table(['Mode', 'Changes a second on 1 thread', 'On 16', 'Times 1 (goal 8)', 'Write units a change'], rows);
   },
 
   async baselines() {

@@ -10,6 +10,7 @@ import type { Effect } from '../test/kit/simulator/container.ts';
 import { Faults } from '../test/kit/simulator/faults.ts';
 import { Random } from '../test/kit/simulator/random.ts';
 import { SimulatedStack } from '../test/kit/simulator/stack.ts';
+import { STORE_TABLES, type StoreTrail } from './store.ts';
 import { keyOf, TABLES, type Trail, textOf, trailOf } from './workloads.ts';
 
 /** For each call: enough that a run meets several of each. */
@@ -33,13 +34,13 @@ export function wrongRows({ existing, changes }: Trail, balanceOf: (key: string)
 class Modelled extends SimulatedStack {
   readonly calls: Effect[];
 
-  constructor(mode: string, threads: number, rates = {}, applierConcurrency?: number) {
+  constructor(mode: string, threads: number, rates = {}, applierConcurrency?: number, tables: object[] = TABLES) {
     const calls: Effect[] = [];
     const latency = (effect: Effect): number => {
       calls.push(effect);
       return LATENCY_MS[effect];
     };
-    const config = parseConfig({ mode, threads, tables: TABLES });
+    const config = parseConfig({ mode, threads, tables });
     const faults = new Faults(new Random(1), rates);
     const hopMs = (): number => LATENCY_MS.hop;
     super({ clock: new Clock(), faults, config, tuning: tuningFor(threads), latency, hopMs, applierConcurrency });
@@ -48,7 +49,7 @@ class Modelled extends SimulatedStack {
   }
 
   /** From the upload to the last row's commit. */
-  async run({ existing, lines }: Trail, withSchedule = false): Promise<number> {
+  async run({ existing, lines }: Pick<Trail, 'existing' | 'lines'>, withSchedule = false): Promise<number> {
     const { clock } = this.options;
     for (const change of existing) {
       const key = { _key: keyOf(change) };
@@ -59,7 +60,7 @@ class Modelled extends SimulatedStack {
     this.watchers.push((changed) => {
       if (changed.some(({ table }) => table !== STATE_TABLE)) lastMs = clock.nowMs;
     });
-    this.upload(segmentName(1), textOf(lines));
+    this.upload(segmentName(this.segments.all.size + 1), textOf(lines));
     for (let minute = 1; withSchedule && minute <= 30; minute++) clock.after(minute * MINUTE_MS, () => this.tick());
     await clock.runUntilIdle();
     if (this.abends.length > 0) throw new Error(JSON.stringify(this.abends));
@@ -97,6 +98,19 @@ export async function changesPerSecondOn(
   threads: number,
 ): Promise<number> {
   return (trail.changes.length / (await new Modelled(mode, threads, {}, appliers).run(trail))) * 1000;
+}
+
+/** The orders alone are timed and counted, once the customers and the products are there. */
+export async function modelledStore(
+  { load, lines, changes }: StoreTrail,
+  mode: string,
+  threads: number,
+): Promise<Pick<Outcome, 'changesPerSecond' | 'writeUnits'>> {
+  const stack = new Modelled(mode, threads, {}, undefined, STORE_TABLES);
+  await stack.run({ existing: [], lines: load });
+  stack.counts.clear();
+  const elapsedMs = await stack.run({ existing: [], lines });
+  return { changesPerSecond: (changes / elapsedMs) * 1000, writeUnits: stack.counts.get('WriteUnits') ?? 0 };
 }
 
 export function uploadToRowMs(): Promise<number> {

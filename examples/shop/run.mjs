@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 const cwd = fileURLToPath(new URL('.', import.meta.url));
 rmSync(`${cwd}.trailrunner`, { recursive: true, force: true });
 console.log('$ cd examples/shop');
-for (const command of ['apply trail', 'status', 'transactions', 'dump orders', 'dump stock']) {
+for (const command of ['apply trail', 'status', 'transactions', 'dump shop']) {
   console.log(`\n$ npx trailrunner ${command}`);
   execFileSync(process.execPath, ['../../dist/bin/trailrunner.js', ...command.split(' ')], { cwd, stdio: 'inherit' });
 }

@@ -1,23 +1,40 @@
-# An order and its lines become one item collection, and are applied on one thread.
-mode: coordinated
+# Four relational tables become one DynamoDB table. docs/modelling.md explains each choice.
+mode: transactional
 threads: 4
+targets:
+  shop:
+    indexes:
+      GSI1: { partitionKey: GSI1PK, sortKey: GSI1SK }
 tables:
-  - source: shop.stock
-    target: stock
+  - source: shop.customers
+    target: shop
+    key: [id]
+    item:
+      partitionKey: { name: PK, value: "CUSTOMER#{id}" }
+      sortKey: { name: SK, value: PROFILE }
+      attributes: { GSI1PK: "EMAIL#{email:lower}", GSI1SK: PROFILE }
+  - source: shop.products
+    target: shop
     key: [sku]
-    conflicts: { delta: [qty] }
+    item:
+      partitionKey: { name: PK, value: "PRODUCT#{sku}" }
+      sortKey: { name: SK, value: DETAILS }
   - source: shop.orders
-    target: orders
+    target: shop
     key: [id]
     drop: [card_no]
-    thread: { by: [id] }
     item:
-      partitionKey: { name: PK, value: "ORDER#{id}" }
-      sortKey: { name: SK, value: ORDER }
-  - source: shop.order_line
-    target: orders
-    key: [order_id, sku]
-    thread: { by: [order_id] }
-    item:
-      partitionKey: { name: PK, value: "ORDER#{order_id}" }
-      sortKey: { name: SK, value: "LINE#{sku}" }
+      partitionKey: { name: PK, value: "CUSTOMER#{customer_id}" }
+      sortKey: { name: SK, value: "ORDER#{id:pad(8)}" }
+      attributes: { GSI1PK: "STATUS#{status}", GSI1SK: "{id:pad(8)}" }
+    lookup:
+      - { from: shop.customers, by: [customer_id], copy: { name: customerName } }
+    aggregate:
+      - { into: shop.customers, by: [customer_id], count: orderCount, sum: { total: spent } }
+  - source: shop.lines
+    target: shop
+    key: [order_id, no]
+    drop: [order_id]
+    embed: { into: shop.orders, by: [order_id], as: lines }
+    lookup:
+      - { from: shop.products, by: [sku], copy: { title: title } }

@@ -104,6 +104,10 @@ export const ERRORS = {
     remedy:
       'If this trail never holds a change twice, say so with `exactlyOnce: true` in `trails`. Else remove `delta`.',
   },
+  unsafeTtl: {
+    handling: 'abend',
+    remedy: "`rename` or `drop` the column, or give the target's `ttl` another attribute.",
+  },
   largeTransaction: { handling: 'abend', remedy: `Set \`largeTransactions: split\`, ${SKIP}.` },
   ambiguous: { handling: 'discardable', remedy: `Have the source log every column of the old row, ${SKIP}.` },
   insertExists: {

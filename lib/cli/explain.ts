@@ -19,7 +19,7 @@ const REASONS: Readonly<Record<Reason, string>> = {
   reconfiguration: 'a barrier for new threads or routing',
   replay: 'a barrier for the end of a replay',
   move: 'a row that moves between threads',
-  dependency: 'a shared row, unique key or foreign key',
+  dependency: 'a shared row, unique key, foreign key or parent',
   plan: 'the end of the plan before',
   after: "the trail's `after`",
   constraints: 'new constraints',
@@ -103,8 +103,18 @@ function surveyLines(survey: Survey, { totals }: Status): string[] {
       ['Barriers', describeBarriers(totals)],
       ['Split transactions', grouped(totals.splitTransactions)],
       ['Items written', `${grouped(survey.itemsWritten)}, for ${counted(changes, 'change')}`],
-      ['Write units', `about ${grouped(survey.writeUnits)}, by the images' sizes; truncates, DDL and indexes add more`],
+      ...(survey.relations.writes > 0 ? [['Relations', describeRelations(survey.relations)]] : []),
+      [
+        'Write units',
+        `about ${grouped(survey.writeUnits)}, by the images' sizes; truncates, DDL, indexes and long lists add more`,
+      ],
     ]),
     ...(hottest.length > 0 ? ['', ...columns([['Changes', 'Hottest keys'], ...hottest])] : []),
   ];
+}
+
+function describeRelations({ links, rowLinks, parents, spreads }: Survey['relations']): string {
+  const written = `${counted(links, 'link')}, ${counted(rowLinks, 'row link')} and ${grouped(parents)} more parents' items written`;
+  const onward = `; ${counted(spreads, 'change')} ${spreads === 1 ? 'goes' : 'go'} on to every row that copies from its parent`;
+  return written + (spreads > 0 ? onward : '');
 }

@@ -2,7 +2,7 @@
 import { DYNAMODB } from '../base/limits.ts';
 import { computedAttributes, isKept } from './entry.ts';
 import { findName, sameName } from './names.ts';
-import { receiverOf, relationsOf } from './relations.ts';
+import { harmedByExpiry, receiverOf, relationsOf } from './relations.ts';
 import type { Config } from './schema.ts';
 import type { AttributeType, TableSettings } from './table-settings.ts';
 import type { TargetSettings } from './target-settings.ts';
@@ -57,6 +57,11 @@ export function* faultsOfTarget(config: Config, target: string): Generator<strin
   const { ttl } = settings;
   const other = ttl && declarationsOf(config, target, ttl).find(({ type }) => type !== 'number');
   if (other) yield `ttl needs a number of seconds, and ${ttl} has the type ${other.type} in ${other.source}`;
+  for (const entry of config.tables.filter((one) => one.target === target)) {
+    const relation = ttl !== undefined && typeIn(config, entry, ttl) !== undefined && harmedByExpiry(config, entry);
+    if (relation)
+      yield `ttl cannot go with ${relation.kind}, which would not follow when an item of ${entry.source} expires`;
+  }
   if (ttl === TRAIL_ATTRIBUTE) yield `ttl uses the reserved name ${ttl}`;
 }
 

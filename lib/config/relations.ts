@@ -73,3 +73,12 @@ export function inputColumns(config: Config, entry: TableSettings, only?: Relati
 export function relatedTargets(config: Config): Set<string> {
   return new Set(relationsOf(config).flatMap(({ child, parent }) => [child.target, parent.target]));
 }
+
+/**
+ * A relation that would go wrong if DynamoDB deleted one of the entry's items, which no link would hear of. A parent's
+ * totals lose nothing by it, and nor does a row that only copies.
+ */
+export function harmedByExpiry(config: Config, entry: TableSettings): Relation | undefined {
+  if (entry.embed) return undefined;
+  return relationsOf(config).find(({ kind, child, parent }) => (kind === 'aggregate' ? child : parent) === entry);
+}

@@ -11,6 +11,7 @@ import { Progress } from '../state/progress.ts';
 import { commitState } from '../state/record.ts';
 import { Coordinator } from '../workers/coordinator/coordinator.ts';
 import type { Engine } from '../workers/engine.ts';
+import { RelationCost } from './relation-cost.ts';
 
 const MOST_COUNTED_KEYS = 200_000;
 const HOTTEST_KEYS = 5;
@@ -60,6 +61,7 @@ export class Survey {
   /** From the images alone: an item may be larger than they show, and a scan's writes are not known. */
   writeUnits = 0;
   itemsWritten = 0;
+  readonly relations = new RelationCost();
   readonly #waits = new Map<number, PlannedStep['waits'][]>();
   readonly #keys = new Map<string, number>();
 
@@ -68,9 +70,12 @@ export class Survey {
     this.threads.set(thread, { steps: own.steps + 1, changes: own.changes + tasks.length });
     if (!this.#waits.get(thread)?.push(waits)) this.#waits.set(thread, [waits]);
     const sizes = new Map<string, number>();
+    const earlierWrites = this.relations.writes;
+    this.relations.add(tasks);
+    this.writeUnits += (this.relations.writes - earlierWrites) * transactionUnits(1);
     for (const task of tasks) {
       const { effect } = task;
-      if (!isItemEffect(effect)) continue;
+      if (!isItemEffect(effect) || task.table.isEmbedded) continue;
       const { before, after } = imagesOf(effect);
       const bytes = Math.max(itemBytes(before), itemBytes(after)) + effect.key.length + BOOKKEEPING_BYTES;
       for (const [{ target }, key] of keysOf([task])) {

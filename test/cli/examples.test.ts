@@ -15,13 +15,25 @@ test('the shop', async () => {
 
   await site.apply();
 
-  expect((await site.json('dump', 'orders')).map(({ PK, SK }) => `${PK} ${SK}`)).toEqual([
-    'ORDER#1001 LINE#LAMP-H1',
-    'ORDER#1001 LINE#TENT-2P',
-    'ORDER#1001 ORDER',
-    'ORDER#1003 LINE#POLE-C',
-    'ORDER#1003 ORDER',
+  const items = await site.json('dump', 'shop');
+  expect(items.filter(({ PK }) => PK === 'CUSTOMER#1')).toMatchObject([
+    {
+      SK: 'ORDER#00001001',
+      GSI1PK: 'STATUS#paid',
+      customerName: 'Ingrid Berg',
+      lines: [{ title: 'Tent for two' }, { title: 'Head lamp' }],
+    },
+    {
+      SK: 'ORDER#00001003',
+      GSI1PK: 'STATUS#new',
+      customerName: 'Ingrid Berg',
+      lines: [{ no: 1, sku: 'LAMP-H1', qty: 1 }],
+    },
+    { SK: 'PROFILE', GSI1PK: 'EMAIL#ingrid@example.com', orderCount: 2, spent: 353.4 },
   ]);
+  expect(items).toHaveLength(6);
+  const explained = (await site.run(0, 'explain', site.path('trail'))).stdout;
+  expect(explained).toMatch(/Relations +6 links, 5 row links and 0 more parents' items written; 1 change goes on to/);
   expect(await site.json('transactions')).toMatchObject([{ xid: '6.1.417', changes: 1, line: 7 }]);
 });
 

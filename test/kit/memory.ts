@@ -96,6 +96,8 @@ export class MemoryItems implements Items {
   /** Gives the reason for which DynamoDB would refuse an item, as it does one whose index key has the wrong type. */
   refuses: (item: Row) => string | undefined = () => undefined;
   checksExpressions = true;
+  /** The links table's items, by `id` and then by `member`. */
+  readonly #partitions = new Map<unknown, Map<unknown, Row>>();
 
   itemsOf(table: string): Row[] {
     return [...this.#table(table).values()].map(({ item }) => item);
@@ -134,6 +136,10 @@ export class MemoryItems implements Items {
     for (const { table, key, after } of changed) {
       if (after) this.#table(table).set(spellRow(key), { key, item: after });
       else this.#table(table).delete(spellRow(key));
+      if (table !== LINKS_TABLE) continue;
+      const partition = this.#partitions.get(key.id) ?? new Map();
+      if (after) this.#partitions.set(key.id, partition.set(key.member, after));
+      else partition.delete(key.member);
     }
     this.onCommit(changed.filter(({ before, after }) => before !== after));
     return { outcome: 'committed' };
@@ -152,7 +158,7 @@ export class MemoryItems implements Items {
   }
 
   async members(id: string, limit: number, after = '') {
-    const own = this.itemsOf(LINKS_TABLE).filter((item) => item.id === id && item.member > after);
+    const own = [...(this.#partitions.get(id)?.values() ?? [])].filter((item) => item.member > after);
     const items = own.sort((a, b) => (a.member < b.member ? -1 : 1)).slice(0, limit);
     return { items, next: items.length === limit ? { id, member: items.at(-1).member } : undefined };
   }

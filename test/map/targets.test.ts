@@ -134,11 +134,11 @@ test('a copy that an index would refuse stops as it reaches its row', async () =
   expect(await site.apply(1)).toContain('in an item of s.u, copy is empty');
 });
 
-test('it warns of totals over rows that expire', async () => {
+test('totals over rows that expire are refused', async () => {
   const site = family({ aggregate: [{ into: T, by: ['t'], count: 'n' }] }, { targets: { t: { ttl: 'e' } } });
   site.segment(1, insert('s.u', { id: 1, t: 1, e: 1 }));
 
-  expect(await site.apply()).toContain('stays in the totals');
+  expect(await site.apply(1)).toContain('unsafeTtl: e makes the items of s.u expire');
 });
 
 test('it warns of an index key that is renamed away, and of a TTL that DynamoDB would not use', async () => {

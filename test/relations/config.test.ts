@@ -43,6 +43,14 @@ test.each([
     'n is made by embed, aggregate or lookup',
     family({ ...AGGREGATE, lookup: [{ from: P, by: ['parent'], copy: { n: 'of' } }] }),
   ],
+  [
+    'ttl cannot go with embed',
+    family(
+      EMBED,
+      { item: { attributes: { e: { value: '{at:epoch}', type: 'number' } } } },
+      { targets: { t: { ttl: 'e' } } },
+    ),
+  ],
   ['ignore: ddl cannot go with', family(LOOKUP, { ignore: ['ddl'] })],
 ])('it refuses with "%s"', (message, config) => {
   expect(() => parseConfig(config)).toThrow(message);

@@ -102,6 +102,30 @@ const MUTANTS: [rule: string, file: string, text: string, replacement: string][]
     "insertExists: 'abend', updateMismatch: 'abend'",
     "insertExists: 'abend', updateMismatch: 'ignore'",
   ],
+  [
+    'A link is written on condition of its version',
+    'pipeline/relate/link.ts',
+    "return { ...ref, condition, action: 'put', item };",
+    "return { ...ref, action: 'put', item };",
+  ],
+  [
+    "The rows that copy from a parent keep their order with the parent's changes",
+    'pipeline/plan/slots.ts',
+    "for (const name of links.from ?? []) slots.push({ name, mode: 'known' });",
+    '',
+  ],
+  [
+    'A step ends only once its spreads have set out',
+    'workers/applier/thread.ts',
+    'if (!endsStep || hasDue(spreads))',
+    'if (!endsStep)',
+  ],
+  [
+    'The coordinator plans the spreads that were deferred',
+    'workers/coordinator/plan/planning.ts',
+    'if (threads.length === 0 ||',
+    'if (threads.length >= 0 ||',
+  ],
 ];
 
 /** True if the simulation fails for every one within that many seeds. */

@@ -20,7 +20,7 @@ export async function simulateRelations(seed: number) {
   const repeats = random.chance(0.3);
   const traits = drawTraits(random, repeats ? { alters: false } : {});
   // With steps of one or two items, a page of a spread is short enough for the rest to be deferred.
-  const tuning = { ...drawTuning(random, traits), stepItems: random.pick([1, 2, 12, 40, 99]) };
+  const tuning = { ...drawTuning(random, traits), stepItems: random.pick([1, 1, 2, 12, 40, 99]) };
   const shop = new Shop(random, {
     mostRows: traits.hasLargeTransactions ? 12 : 3,
     alters: traits.alters,

@@ -105,7 +105,7 @@ export class Shop {
     const name = orNull(random.pick(['a', 'b', 'c']));
     if (table === 'product') return { name };
     if (table === 'customer') return { name, referrer: orNull(id('customer')) };
-    if (table === 'order') return { customer: id('customer'), total: orNull(random.between(-2, 9)) };
+    if (table === 'order') return { customer: random.pick([1, id('customer')]), total: orNull(random.between(-2, 9)) };
     return { order: orNull(random.between(1, 8)), product: orNull(id('product')), qty: orNull(random.between(0, 4)) };
   }
 

@@ -10,8 +10,7 @@ import { S3Objects, s3Client } from '../../lib/backends/aws/s3.ts';
 import { listAll } from '../../lib/state/objects.ts';
 
 const CONFIG = resolve('examples/shop/trailrunner.yaml');
-const STOCK =
-  'sku,name,qty,price\nTENT-2P,Tent for two,19,249.90\nLAMP-H1,Head lamp,118,34.50\nPOLE-C,Carbon poles,44,89.00\n';
+const LINES = 'order_id,no,sku,qty\n1001,1,TENT-2P,1\n1001,2,LAMP-H1,2\n1003,1,LAMP-H1,1\n';
 
 export interface SmokeOptions {
   stack: string;
@@ -44,13 +43,13 @@ export async function smoke({ stack, log, whileDeployed = (_, work) => work() }:
       '--no-notices',
     );
   const trailrunner = (...args: string[]) => run('trailrunner', ...args, '--stack', stack, '--config', CONFIG);
-  writeFileSync(join(folder, 'stock.csv'), STOCK);
+  writeFileSync(join(folder, 'lines.csv'), LINES);
   try {
     await cdk('deploy', '--method', 'direct', '--require-approval', 'never');
     await whileDeployed(assembly, async () => {
       await trailrunner('upload', 'examples/shop/trail');
       await trailrunner('wait', '--timeout', '300');
-      await trailrunner('verify', 'shop.stock', '--source', join(folder, 'stock.csv'));
+      await trailrunner('verify', 'shop.lines', '--source', join(folder, 'lines.csv'));
       await trailrunner('stop', '--timeout', '120');
       await trailrunner('status');
       // The last thread to finish wakes the coordinator, which must not write after the buckets are emptied.

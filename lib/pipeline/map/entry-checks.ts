@@ -2,10 +2,11 @@ import { TrailError } from '../../base/errors.ts';
 import type { Telemetry } from '../../base/ports.ts';
 import { computedAttributes } from '../../config/entry.ts';
 import { isWildcard } from '../../config/names.ts';
-import { inputColumns } from '../../config/relations.ts';
+import { harmedByExpiry, inputColumns } from '../../config/relations.ts';
 import { rulesOf } from '../../config/rules.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
+import { settingsOfTarget } from '../../config/targets.ts';
 import { factNamed, parseTemplate, placeholdersOf } from '../../config/template.ts';
 import type { RowChange } from '../formats/event.ts';
 import { traitsOf } from '../formats/registry.ts';
@@ -45,6 +46,7 @@ export class EntryChecks {
     if (!this.#config.targets || mapping.entry.embed || effect.type === 'delete') return;
     this.#warnOnce(faultOfTtl(this.#config, mapping, effect.after));
     if (this.#fitsTarget.has(mapping)) return;
+    this.#checkNoExpiry(mapping);
     this.#fitsTarget.add(mapping);
     for (const message of misfitsOf(this.#config, mapping, effect.type === 'insert')) this.#warnOnce(message);
   }
@@ -96,6 +98,17 @@ export class EntryChecks {
     if (!state.inherited) throw new TrailError('ambiguous', message, { remedy });
     this.#mayMove.add(mapping);
     this.#telemetry.warn(`${message}. ${remedy}`);
+  }
+
+  /** The configuration's own check cannot know of a column that has the TTL attribute's name. */
+  #checkNoExpiry({ entry, columns, state }: Mapping): void {
+    const { ttl } = settingsOfTarget(this.#config, entry.target);
+    const relation = columns.attributes.some(([, name]) => name === ttl) && harmedByExpiry(this.#config, entry);
+    if (!relation) return;
+    throw new TrailError(
+      'unsafeTtl',
+      `${ttl} makes the items of ${state.source} expire, which \`${relation.kind}\` would not follow`,
+    );
   }
 
   #checkNoDelta(mapping: Mapping, format: string): void {

@@ -11,20 +11,13 @@ import type { Mapping } from './mapping.ts';
 /** As seconds this is after the year 5000, and as milliseconds it is in 1973. */
 const LEAST_MILLISECONDS = 1e11;
 
-/** Finds a column that `targets` means and the source spells in another way, and a TTL that totals cannot follow. `isWhole` if it has shown every column. */
+/** Finds a column that `targets` means and the source spells in another way. `isWhole` if it has shown every column. */
 export function* misfitsOf(config: Config, { entry, columns, state }: Mapping, isWhole: boolean): Generator<string> {
   const { ttl } = settingsOfTarget(config, entry.target);
   const keys = indexKeysOf(config).get(entry.target) ?? [];
   const made = [...keySchemaOf(entry), ...computedAttributes(entry)]
     .map(({ name }) => name)
     .concat(derivedAttributes(config, entry));
-  if (
-    entry.aggregate &&
-    ttl !== undefined &&
-    (made.includes(ttl) || columns.attributes.some(([, name]) => name === ttl))
-  ) {
-    yield `the items of ${state.source} expire, and a row whose item has expired stays in the totals of its \`aggregate\``;
-  }
   for (const wanted of [...keys.map(({ name }) => name), ...(ttl === undefined ? [] : [ttl])]) {
     const column = made.includes(wanted) ? undefined : columnStoredAs(entry, wanted);
     if (column === undefined) continue;
