@@ -14,13 +14,19 @@ export interface HookChange {
   readonly xid?: string;
 }
 
+export interface ChangeHook {
+  (change: HookChange): HookChange | readonly HookChange[] | null;
+  /** The columns of a table that it needs. DDL that renames or drops one then abends, so that the hook can be mended. */
+  readonly reads?: (table: string) => readonly string[];
+}
+
 /**
  * What the module named by `hooks:` may export, by name or as its default export. A hook can run more than once for
  * one change, so it must be a plain, synchronous function of its arguments.
  */
 export interface Hooks {
   /** Runs before the mapping, on source columns. Returns the change to apply, several in order, or `null` for none. */
-  readonly change?: (change: HookChange) => HookChange | readonly HookChange[] | null;
+  readonly change?: ChangeHook;
   /**
    * Runs as an insert or update is applied, on the target's attributes. `proposed` is the row that would be written,
    * and `current` the row as it is. Returns the row to write.

@@ -13,7 +13,7 @@ import { FUNCTIONS, visibilitySecondsOf, type WorkerName } from '../backends/aws
 import { type Bundled, WIRING_VARIABLE } from '../backends/aws/wiring.ts';
 import { TrailError } from '../base/errors.ts';
 import { NO_HOOKS } from '../base/hooks.ts';
-import { REQUIRE_BANNER } from '../config/load.ts';
+import { hookAliases, REQUIRE_BANNER } from '../config/load.ts';
 import type { TrailrunnerProps } from './props.ts';
 
 /** EventBridge can give no deduplication id. Each of its events holds an id of its own, so none is dropped. */
@@ -117,6 +117,7 @@ function bundle({ name, bundled, hooksFile }: WorkerProps, outfile: string): voi
       stdin: { contents, resolveDir: join(here, '..') },
       outfile,
       bundle: true,
+      alias: hookAliases(),
       minify: true,
       platform: 'node',
       target: 'node20',
@@ -136,6 +137,7 @@ function checkExports(hooksFile: string): void {
   const { metafile } = buildSync({
     entryPoints: [hooksFile],
     bundle: true,
+    alias: hookAliases(),
     platform: 'node',
     format: 'esm',
     write: false,

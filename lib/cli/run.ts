@@ -6,9 +6,10 @@ import { alter, defineAlterOptions } from './alter.ts';
 import { apply } from './apply.ts';
 import { reposition, start, stop, sync, throttle, wait } from './control.ts';
 import { explain } from './explain.ts';
+import { importFiles } from './import/command.ts';
 import { conflicts, dump, status, transactions } from './inspect.ts';
 import { countArgument, LOCAL_FOLDER, timeArgument } from './open.ts';
-import { importFiles, init } from './setup.ts';
+import { init } from './setup.ts';
 import { EXIT, type Streams, Terminal } from './terminal.ts';
 import { upload } from './upload.ts';
 import { verify } from './verify.ts';
@@ -135,7 +136,9 @@ function defineSetup(define: Define): void {
     '--force',
     'replace the file if it is there',
   );
-  define('import <files...>', 'print the configuration for GoldenGate Replicat parameter files', importFiles);
+  define('import <files...>', 'print the configuration for GoldenGate Replicat parameter files', importFiles)
+    .option('--hooks <file>', 'write what the configuration cannot say as a hooks module')
+    .option('--force', 'replace that file even if it has been edited');
 }
 
 function exitOf(error: unknown, terminal: Terminal): number {

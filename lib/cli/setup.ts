@@ -3,8 +3,7 @@ import { resolve } from 'node:path';
 import { FolderObjects } from '../backends/local/folder.ts';
 import { segmentRootOf, sourceOf } from '../backends/local/source.ts';
 import { TrailError } from '../base/errors.ts';
-import { CONFIG_FILE, readText } from '../config/load.ts';
-import { importParameters } from './import/import.ts';
+import { CONFIG_FILE } from '../config/load.ts';
 import { starterOf, UNKNOWN } from './init/print.ts';
 import { Sample } from './init/sample.ts';
 import type { Common } from './open.ts';
@@ -38,12 +37,4 @@ export async function init(
     `Wrote ${file}, with ${counted(sample.tables.size, 'table')}. ${next} \`trailrunner apply ${path}\`.`,
   );
   return EXIT.done;
-}
-
-export async function importFiles(terminal: Terminal, paths: readonly string[]): Promise<number> {
-  const { yaml, notes, problems } = importParameters(paths.map((name) => ({ name, text: readText(name) })));
-  await terminal.write([yaml.trimEnd()]);
-  for (const note of notes) terminal.say(`Note: ${note}`);
-  for (const problem of problems) terminal.say(`Not translated: ${problem}`);
-  return problems.length > 0 ? EXIT.abended : EXIT.done;
 }

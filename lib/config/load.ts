@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
+import { dirname, extname, join, resolve } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { parseDocument, visit } from 'yaml';
 import { TrailError } from '../base/errors.ts';
 import { type Hooks, hooksOf } from '../base/hooks.ts';
@@ -15,6 +15,12 @@ export const CONFIG_FILE = 'trailrunner.yaml';
 /** Lets a bundled CommonJS package call `require` from an ES module. */
 export const REQUIRE_BANNER =
   "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);";
+
+/** A hooks module gets this from the package that runs it, so nothing need be installed beside the module. */
+export function hookAliases(): Record<string, string> {
+  const here = fileURLToPath(import.meta.url);
+  return { 'trailrunner/replicat': join(here, '../../replicat', `index${extname(here)}`) };
+}
 
 export interface Settings {
   readonly config: Config;
@@ -85,6 +91,7 @@ export async function loadHooks(file: string): Promise<Hooks> {
       entryPoints: [file],
       outfile,
       bundle: true,
+      alias: hookAliases(),
       platform: 'node',
       format: 'esm',
       banner,

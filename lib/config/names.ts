@@ -1,5 +1,7 @@
 import type { TableSettings } from './table-settings.ts';
 
+type Sourced = Pick<TableSettings, 'source' | 'partitions'>;
+
 export function sameName(a: string, b: string): boolean {
   return a === b || a.toLowerCase() === b.toLowerCase();
 }
@@ -17,7 +19,7 @@ export function isWildcard(source: string): boolean {
  * The entries that apply to a source table: all those with the source that fits it best. An exact name beats one in
  * another letter case, which beats a partition's root, which beats a wildcard. Of two wildcards, the one with more fixed characters wins.
  */
-export function entriesFor(tables: readonly TableSettings[], table: string): TableSettings[] {
+export function entriesFor<Entry extends Sourced>(tables: readonly Entry[], table: string): Entry[] {
   const sources = tables.map(({ source }) => source);
   const best =
     findName(sources, table) ??
@@ -72,7 +74,7 @@ export function endsInName(name: string, end: string): boolean {
 }
 
 /** The source whose `partitions` take this table in, unless an entry names the table itself. */
-export function rootOf(tables: readonly TableSettings[], table: string): string | undefined {
+export function rootOf(tables: readonly Sourced[], table: string): string | undefined {
   const patterns = tables.flatMap(({ source, partitions = [] }) =>
     [partitions].flat().map((pattern) => ({ source, pattern })),
   );

@@ -2,7 +2,7 @@ import type { ConflictKind } from '../base/metrics.ts';
 import type { Config } from './schema.ts';
 import type { ConflictSettings, TableSettings } from './table-settings.ts';
 
-export type Rule = 'abend' | 'overwrite' | 'insert' | 'ignore';
+export type Rule = 'abend' | 'overwrite' | 'insert' | 'insertIfMoved' | 'ignore';
 export type Preset = Extract<ConflictSettings, string>;
 
 /** How one table's conflicts and errors are resolved. `delta` and `latest` name source columns. */

@@ -34,7 +34,7 @@ export const conflictSettings = z.union([
   z.enum(['strict', 'standard', 'upsert']),
   z.strictObject({
     insertExists: overwriteRule.optional(),
-    updateMissing: z.enum(['abend', 'insert', 'ignore']).optional(),
+    updateMissing: z.enum(['abend', 'insert', 'insertIfMoved', 'ignore']).optional(),
     deleteMissing: z.enum(['abend', 'ignore']).optional(),
     updateMismatch: overwriteRule.optional(),
     deleteMismatch: overwriteRule.optional(),

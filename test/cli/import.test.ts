@@ -17,7 +17,7 @@ test.each([
   [`, FILTER (@STREQ (a, "x")), FILTER (@VALONEOF (b, 'y', 'z'))`, { where: { a: ['x'], b: ['y', 'z'] } }],
   [
     ', HANDLECOLLISIONS',
-    { conflicts: { insertExists: 'overwrite', updateMissing: 'ignore', deleteMissing: 'ignore' } },
+    { conflicts: { insertExists: 'overwrite', updateMissing: 'insertIfMoved', deleteMissing: 'ignore' } },
   ],
   [
     ', REPERROR (DEFAULT, DISCARD), REPERROR (-1, ABEND)',
@@ -37,7 +37,18 @@ test.each([
       },
     },
   ],
-  ...['lookup.qty - (BEFORE.qty - qty)', '@GETVAL (lookup.qty) + qty - @BEFORE (qty)'].map((sum) => [
+  [', COLMAP (b = a c = "D" comment = e)', { rename: { a: 'b', D: 'c', e: 'comment' } }],
+  ...[
+    'lookup.qty - (BEFORE.qty - qty)',
+    '@GETVAL (lookup.qty) + qty - @BEFORE (qty)',
+    '@IF (lookup.qty <> BEFORE.qty, @COMPUTE (lookup.qty - (BEFORE.qty - qty)), qty)',
+    '@IF (@BEFORE (qty) = lookup.qty, qty, lookup.qty+qty-before.qty)',
+    '@IF (BEFORE.qty > qty, lookup.qty - (BEFORE.qty - qty), lookup.qty + (qty - BEFORE.qty))',
+    '@IF (BEFORE.qty <> qty, lookup.qty - (BEFORE.qty - qty), lookup.qty)',
+    '@IF (@COLTEST (lookup.qty, PRESENT) AND lookup.qty != BEFORE.qty, lookup.qty - BEFORE.qty + qty, qty)',
+    '@EVAL (@COLTEST (lookup.qty, NULL, MISSING), qty, @STREQ (lookup.qty, BEFORE.qty), qty, lookup.qty - BEFORE.qty + qty)',
+    '@IF (@COLTEST (lookup.qty, NULL), 0, lookup.qty) + qty - BEFORE.qty',
+  ].map((sum) => [
     `, COLMAP (USEDEFAULTS, qty = @COMPUTE (${sum})), SQLEXEC (ID lookup, QUERY "select qty from t where id = :p", PARAMS (p = id))`,
     { conflicts: { delta: ['qty'] } },
   ]),
@@ -49,16 +60,27 @@ test.each([
 });
 
 test.each([
-  ['MAP s.t, TARGET s.t,\nCOLMAP (a = @UPPER (b));', 'r1.prm:2: COLMAP computes a'],
-  ["MAP s.t, TARGET s.t, COLMAP (USEDEFAULTS, a = 'constant');", 'COLMAP computes a'],
-  ['MAP s.t, TARGET s.t, WHERE (a > 1);', 'the filter is more than'],
-  ['MAP s.t, TARGET s.t, WHERE (a = 1 OR b = 1);', 'the filter is more than'],
+  ['MAP s.t, TARGET s.t,\nCOLMAP (a = @UPPER (b));', 'r1.prm:2: COLMAP (a = @UPPER (b)): @UPPER has no counterpart'],
+  ["MAP s.t, TARGET s.t, COLMAP (USEDEFAULTS, a = 'constant');", 'it needs --hooks FILE, so a is left out'],
+  ['MAP s.t, TARGET s.t, WHERE (a > 1);', 'WHERE (a > 1): it needs --hooks FILE'],
+  ['MAP s.t, TARGET s.t, WHERE (a = 1 OR b = 1);', 'it needs --hooks FILE'],
   [
     "MAP s.t, TARGET s.t, SQLEXEC (ID l, QUERY 'select qty from t'), COLMAP (qty = @COMPUTE (l.qty + (BEFORE.qty - qty)));",
     'SQLEXEC does more',
   ],
   ['MAP s.t, TARGET s.t, RESOLVECONFLICT (INSERTROWEXISTS, (DEFAULT, USEMIN (a)));', 'USEMIN'],
-  ['MAP s.t, TARGET s.t, INSERTALLRECORDS;', 'INSERTALLRECORDS has no counterpart'],
+  ['MAP s.t, TARGET s.t, INSERTALLRECORDS;', 'INSERTALLRECORDS needs --hooks FILE'],
+  ...[
+    '@IF (l.qty = BEFORE.qty, l.qty - (BEFORE.qty - qty), l.qty)',
+    '@IF (l.qty > BEFORE.qty, l.qty - (BEFORE.qty - qty), qty)',
+    '@IF (l.qty <> BEFORE.qty AND a = 1, l.qty - (BEFORE.qty - qty), qty)',
+  ].map((sum) => [`MAP s.t, SQLEXEC (ID l, QUERY 'select qty from t'), COLMAP (qty = ${sum});`, 'qty is left out']),
+  ["MAP s.t, SQLEXEC (ID l, QUERY 'select qty from u'), COLMAP (qty = l.qty + qty - BEFORE.qty);", 'qty is left out'],
+  ["MAP s.t, COLMAP (a = @DATE ('TTS', 'YYYY', b));", '@DATE has a descriptor'],
+  ["MAP s.t, COLMAP (a = @GETENV ('LAG', 'MSEC'));", "@GETENV ('LAG', 'MSEC')"],
+  ['DDL INCLUDE ALL EXCLUDE OPTYPE DROP\nMAP s.t;', 'DDL sets DROP apart'],
+  ['DDL EXCLUDE OBJNAME s.tmp*\nMAP s.*;', 'only part of s.*'],
+  ['MACRO #m\nBEGIN\n#m() #m()\nEND;\n#m()', '#m calls itself'],
   ['SETENV (A = 1\nIGNOREDELETES\nMAP s.t, TARGET s.t;', 'r1.prm:1: SETENV cannot be read'],
   ['OBEY other.prm\nMAP s.t, TARGET s.t;', 'r1.prm:1: OBEY'],
   ['MAP s.t, TARGET s.t\nMAP s.u, TARGET s.u;', 'r1.prm:1: MAP cannot be read: it lacks its semicolon'],
@@ -114,4 +136,89 @@ test('a wildcard for inserts and deletes, and one table for updates, keep all th
   expect(problems).toEqual([]);
   await site.expectRows('shop.stock', [{ id: 1, qty: 16 }]);
   await site.expectRows('shop', [{ id: 1, qty: 20 }]);
+});
+
+test.each([
+  ['COLMAP (USEDEFAULTS, ssn = @HASH (ssn), b = a)', { drop: ['ssn'], rename: { a: 'b' } }],
+  ['KEYCOLS (id), COLMAP (ssn = @HASH (ssn))', { columns: ['id'] }],
+  ['FROB 7 KEYCOLS (id) EVENTACTIONS (STOP) THREAD (2)', { key: ['id'], thread: { range: 2 } }],
+  ['FILTER (@FROB (a) AND b = 1)', { where: { b: [1] } }],
+  ['UPDATEDELETES', { ignore: ['delete', 'truncate'] }],
+])('what is not translated in %j leaves the rest as it is meant', (options, entry) => {
+  const { config, problems } = imported(`MAP s.t, TARGET s.t, ${options};`);
+
+  expect(problems).not.toEqual([]);
+  expect(config.tables).toMatchObject([entry]);
+});
+
+test('a form that has two readings gets a note', () => {
+  const { notes, problems } = imported('MAP s.t, COLMAP (USEDEFAULTS, a = b, site = "EAST"), WHERE (c = "x");');
+
+  expect(problems).toEqual([]);
+  expect(notes.join()).toMatch(/"EAST" is taken for a column.*a = b is taken to rename b.*"x" is taken for a constant/);
+});
+
+test.each([
+  ['DDL INCLUDE MAPPED', [undefined, undefined]],
+  ['DDL EXCLUDE ALL', Array(2).fill(['truncate', 'ddl'])],
+  ["DDL &\nINCLUDE ALL, &\nEXCLUDE OBJNAME x.u EXCLUDE OBJTYPE 'TRIGGER'", [undefined, ['truncate', 'ddl']]],
+  ['DDL INCLUDE MAPPED OPTYPE ALTER', [['truncate'], ['truncate']]],
+])('%j decides what is ignored', (ddl, ignored) => {
+  const { config, problems } = imported(`MAP s.t, TARGET x.t;\nMAP s.u, TARGET x.u;\n${ddl}`);
+
+  expect(problems).toEqual([]);
+  expect(config.tables.map(({ ignore }) => ignore)).toEqual(ignored);
+});
+
+test('macros and obeyed files stand where they are called', async () => {
+  const site = new Site();
+  site.write('dirprm/lib.mac', 'MACRO #Map\nPARAMS (#o, #t, #k)\nBEGIN\nMAP #o.#t, TARGET x.#t, KEYCOLS (#k);\nEND;');
+  site.write('dirprm/more.oby', "IGNOREDELETES\nMACRO #eu BEGIN WHERE (r = '#o') END;\nMAP s.u, #eu ();");
+  const file = site.write('dirprm/r.prm', 'INCLUDE ./dirprm/lib.mac\n#map (s, t, {a, b})\nOBEY /gg/dirprm/more.oby');
+
+  const { stdout } = await site.run(0, 'import', file);
+
+  expect(parse(stdout).tables).toMatchObject([
+    { source: 's.t', target: 'x.t', key: ['a', 'b'], ignore: ['truncate'] },
+    { source: 's.u', where: { r: ['#o'] }, ignore: ['delete', 'truncate'] },
+  ]);
+});
+
+const withQuery = (query: string, parameters = 'p1 = shop, p2 = who') =>
+  imported(`MAP s.orders, TARGET x.orders, SQLEXEC (ID c, QUERY ${query}, PARAMS (${parameters})),
+      COLMAP (USEDEFAULTS, buyer = @GETVAL (c.name), town = C.city);
+    MAP s.customers, TARGET x.people, KEYCOLS (no, shop), COLMAP (USEDEFAULTS, no = id, name = full_name);`);
+
+test.each([
+  "'select name, city from x.people where shop = :p1 and no = :p2'",
+  '" SELECT p.name, p.city AS city FROM people p "\n" WHERE ? = p.shop AND p.no=?"',
+  "'select name,\n city from x.people where no = :2 and shop = :1'",
+])('the SQLEXEC %j becomes a lookup, on the names of the source', (query) => {
+  const { config, problems } = withQuery(query);
+
+  expect(problems).toEqual([]);
+  expect(config.tables[0].lookup).toEqual([
+    { from: 's.customers', by: ['who', 'shop'], copy: { full_name: 'buyer', city: 'town' } },
+  ]);
+});
+
+test.each([
+  ['x.people where no = :p2', 'does not select by the key'],
+  ['x.people where shop = :p1 and no = :p2 and live = 1', 'its WHERE must match'],
+  ['x.other where shop = :p1 and no = :p2', 'x.other is not the target'],
+])('a SQLEXEC from %j is no lookup', (rest, why) => {
+  const { config, problems } = withQuery(`'select name, city from ${rest}'`);
+
+  expect(problems.join()).toContain(why);
+  expect(config.tables[0].lookup).toBeUndefined();
+});
+
+test('under HANDLECOLLISIONS a missing row is inserted only if its key changes', async () => {
+  const site = new Site(imported('HANDLECOLLISIONS\nMAP s.t, TARGET s.t, KEYCOLS (id);').config);
+  site.segment(1, update('s.t', { id: 7, v: 1 }, { id: 8 }), update('s.t', { id: 5, v: 1 }, { v: 2 }));
+
+  await site.apply();
+
+  await site.expectRows('s.t', [{ id: 8, v: 1 }]);
+  expect((await site.json('conflicts')).map(({ resolution }) => resolution).sort()).toEqual(['ignore', 'insert']);
 });

@@ -1,70 +1,129 @@
-import { sameName } from '../../config/names.ts';
-import { isName, isSign, split, type Token, Untranslatable, wordOf } from './syntax.ts';
+import { findName, sameName } from '../../config/names.ts';
+import { type Code, codeOf } from './code.ts';
+import { deltaIn } from './delta.ts';
+import type { Expression } from './expression.ts';
+import { type Query, readsTable, selectedAs } from './query.ts';
+import { type Dialect, readExpression } from './quotes.ts';
+import { Untranslatable } from './report.ts';
+import { isName, isSign, spell, split, type Token, wordOf } from './syntax.ts';
 
-export interface ColumnMap {
-  usesDefaults: boolean;
+/** A target column that a hook fills. */
+export interface Computed {
+  readonly column: string;
+  readonly code: Code;
+  readonly written: string;
+}
+
+/** A target column that holds what a SQLEXEC has read. */
+export interface Copied {
+  readonly query: Query;
+  /** The column of the other table, as the target database names it. */
+  readonly from: string;
+  readonly column: string;
+  readonly at: string;
+  readonly written: string;
+}
+
+export interface Surroundings extends Dialect {
+  readonly target: string;
+  readonly queries: readonly Query[];
+  readonly hasKey: boolean;
+}
+
+interface Assignment {
+  readonly column: string;
+  readonly value: Expression;
+  readonly at: string;
+  readonly written: string;
+}
+
+/** What a COLMAP comes to. An assignment that cannot be translated is reported, and the rest still are. */
+export class ColumnMap {
+  readonly usesDefaults: boolean;
   /** Each source column that is named, with its target column. */
-  readonly pairs: Map<string, string>;
-  readonly delta: string[];
-  /** The SQLEXECs that a `delta` has taken the place of. */
-  readonly lookups: Set<string>;
-}
+  readonly pairs = new Map<string, string>();
+  readonly computed: Computed[] = [];
+  readonly copied: Copied[] = [];
+  readonly delta: string[] = [];
+  /** The target columns whose assignment is not translated. A source column of that name must not take their place. */
+  readonly leftOut: string[] = [];
+  /** The SQLEXECs whose work a `delta` or a `lookup` may do. */
+  readonly used = new Set<Query>();
+  readonly #surroundings: Surroundings;
 
-/** Reads one assignment of a COLMAP. `lookups` are the statement's queries, by their ids in small letters. */
-export function readAssignment(tokens: readonly Token[], map: ColumnMap, lookups: ReadonlyMap<string, string>): void {
-  const [target, sign, ...value] = tokens;
-  const line = target?.line ?? 0;
-  if (tokens.length === 1 && wordOf(target) === 'USEDEFAULTS') {
-    map.usesDefaults = true;
-    return;
+  constructor(tokens: readonly Token[], surroundings: Surroundings) {
+    this.#surroundings = surroundings;
+    const runs = split(tokens).flatMap(assignmentsIn);
+    const isDefaults = (run: readonly Token[]): boolean => run.length === 1 && wordOf(run[0]) === 'USEDEFAULTS';
+    this.usesDefaults = runs.some(isDefaults);
+    const assignments = runs.flatMap((run) => (isDefaults(run) ? [] : this.#read(run)));
+    // A column that goes to two keeps its own name, and the other is the copy.
+    const keepsName = ({ column, value }: Assignment): number =>
+      Number(value.kind === 'column' && sameName(value.name, column));
+    for (const assignment of assignments.toSorted((a, b) => keepsName(b) - keepsName(a)))
+      this.#attempt(assignment.column, assignment.written, () => this.#take(assignment, assignments));
   }
-  if (!isName(target) || !isSign(sign, '='))
-    throw new Untranslatable('COLMAP holds something that is no assignment', line);
-  const [first] = value;
-  const source =
-    value.length === 1 && isName(first) && !first.isLiteral ? first.text : deltaOf(target.text, value, map, lookups);
-  if (source === undefined) throw new Untranslatable(`COLMAP computes ${target.text}; write that as a hook`, line);
-  if (map.pairs.has(source))
-    throw new Untranslatable(`COLMAP copies ${source} to two columns; use item.attributes`, line);
-  map.pairs.set(source, target.text);
-}
 
-/** The source column, if the value is the target's own column plus that column's change. */
-function deltaOf(
-  target: string,
-  value: readonly Token[],
-  map: ColumnMap,
-  lookups: ReadonlyMap<string, string>,
-): string | undefined {
-  const terms = termsOf(value, 1);
-  const own = terms?.find(({ name }) => !name.includes('.'));
-  const old = terms?.find(({ name }) => sameName(name, `before.${own?.name}`));
-  const read = terms?.find((term) => term !== own && term !== old);
-  const [id = '', column = ''] = read?.name.toLowerCase().split('.') ?? [];
-  const selected = /^\s*select\s+(.*?)\s+from\s/is.exec(lookups.get(id) ?? '')?.[1]?.split(/\s*,\s*/);
-  const readsTarget =
-    sameName(column, target) && selected?.some((one) => sameName(one.replace(/^\w+\.|"/g, ''), target));
-  if (terms?.length !== 3 || own?.sign !== 1 || old?.sign !== -1 || read?.sign !== 1 || !readsTarget) return undefined;
-  map.delta.push(own.name);
-  map.lookups.add(id);
-  return own.name;
-}
-
-/** A sum of names, each with its sign. Undefined for any other expression. */
-function termsOf(tokens: readonly Token[], outer: number): { name: string; sign: number }[] | undefined {
-  const terms: { name: string; sign: number }[] = [];
-  let sign: number | undefined = outer;
-  for (const [index, token] of tokens.entries()) {
-    const word = wordOf(token);
-    if (word === '+' || word === '-') sign = word === '+' ? outer : -outer;
-    if (['+', '-', '@COMPUTE', '@GETVAL', '@BEFORE', '@AFTER'].includes(word)) continue;
-    if (sign === undefined || (!token.inner && !/^\p{L}/u.test(token.text)) || split(token.inner).length > 1)
-      return undefined;
-    const inner: typeof terms | undefined = token.inner ? termsOf(token.inner, sign) : [{ name: token.text, sign }];
-    if (!inner) return undefined;
-    const prefix = wordOf(tokens[index - 1]) === '@BEFORE' ? 'before.' : '';
-    terms.push(...inner.map((term) => ({ ...term, name: prefix + term.name })));
-    sign = undefined;
+  #attempt(column: string | undefined, written: string, translate: () => void): void {
+    const isDone = this.#surroundings.report.attempt(
+      translate,
+      `COLMAP (${written})`,
+      column && `${column} is left out`,
+    );
+    if (!isDone && column) this.leftOut.push(column);
   }
-  return terms;
+
+  #read(tokens: readonly Token[]): Assignment[] {
+    const [target, sign, ...value] = tokens;
+    const [at, written] = [target?.at ?? '', spell(tokens)];
+    const column = isName(target) && isSign(sign, '=') ? target.text : undefined;
+    const read: Assignment[] = [];
+    this.#attempt(column, written, () => {
+      if (!column) throw new Untranslatable('this is no assignment', at);
+      read.push({ column, value: readExpression(value, at, this.#surroundings), at, written });
+    });
+    return read;
+  }
+
+  #take(assignment: Assignment, all: readonly Assignment[]): void {
+    const { column, value, at, written } = assignment;
+    const { target, queries, report, hasKey } = this.#surroundings;
+    if (all.find((one) => sameName(one.column, column)) !== assignment)
+      throw new Untranslatable(`${column} is assigned twice`, at);
+    const delta = deltaIn(value);
+    const query = queries.find(({ id }) => id === (value.kind === 'result' ? value.id : delta?.id));
+    const from = query && selectedAs(query, value.kind === 'result' ? value.column : (delta?.read ?? ''));
+    const source = value.kind === 'column' && !value.isBefore ? value.name : undefined;
+    if (delta && query && from && sameName(from, column) && readsTable(query, target) && this.#isFree(delta.column)) {
+      this.pairs.set(delta.column, column);
+      this.delta.push(delta.column);
+      this.used.add(query);
+    } else if (value.kind === 'result' && query && from) {
+      this.copied.push({ query, from, column, at, written });
+      this.used.add(query);
+    } else if (source !== undefined && this.#isFree(source)) {
+      this.pairs.set(source, column);
+      if (this.usesDefaults && !all.some((one) => sameName(one.column, source))) {
+        const remedy = `if the target has ${source} too, it is a copy: add ${source} = ${source}`;
+        report.note(at, `${written} is taken to rename ${source}; ${remedy}`);
+      }
+    } else this.computed.push({ column, code: codeOf(value, at, this.#surroundings, hasKey), written });
+  }
+
+  #isFree(source: string): boolean {
+    return findName([...this.pairs.keys()], source) === undefined;
+  }
+}
+
+/** The comma between two assignments is often left out. A name and `=` that follow a whole value begin the next. */
+function assignmentsIn(run: readonly Token[]): Token[][] {
+  const all: Token[][] = [[]];
+  for (const [index, token] of run.entries()) {
+    const previous = run[index - 1];
+    const endsValue = previous && (previous.inner || previous.isQuoted || /[\p{L}\p{N}_]$/u.test(previous.text));
+    if (endsValue && !/^(?:AND|OR)$/.test(wordOf(previous)) && isName(token) && isSign(run[index + 1], '='))
+      all.push([]);
+    all.at(-1)?.push(token);
+  }
+  return all;
 }

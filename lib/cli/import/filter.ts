@@ -1,10 +1,11 @@
-import { parseNumber } from '../../base/values/number.ts';
 import { findName } from '../../config/names.ts';
-import { isName, isSign, namesIn, split, type Token, Untranslatable, wordOf } from './syntax.ts';
+import { type Code, codeOf } from './code.ts';
+import { call, type Expression, isCall } from './expression.ts';
+import { type Dialect, readExpression } from './quotes.ts';
+import { Untranslatable } from './report.ts';
+import { split, type Token, wordOf } from './syntax.ts';
 
 type Wanted = string | number | null;
-
-export type Where = Record<string, Wanted[]>;
 
 export interface Range {
   readonly part: number;
@@ -12,62 +13,97 @@ export interface Range {
   readonly by: readonly string[];
 }
 
-/** Adds a WHERE or a FILTER to `where`, and returns its `@RANGE` if it has one. */
-export function readFilter(tokens: readonly Token[], line: number, where: Where): Range | undefined {
-  let range: Range | undefined;
-  const isEither = split(tokens, 'OR').length > 1;
-  for (const test of isEither ? [tokens] : split(tokens, 'AND')) {
-    const [first, second] = test;
-    if (test.length === 1 && first?.inner) range = readFilter(first.inner, line, where) ?? range;
-    else if (test.length === 2 && wordOf(first) === '@RANGE') range = rangeOf(second?.inner, line);
-    else {
-      const [named, wanted] = alternativesOf(test, line);
-      const column = findName(Object.keys(where), named) ?? named;
-      where[column] = Object.hasOwn(where, column) ? wanted.filter((one) => where[column]?.includes(one)) : wanted;
+/** A test that `where` cannot make. */
+export interface Test {
+  readonly code: Code;
+  readonly written: string;
+}
+
+const OPERATIONS = ['INSERT', 'UPDATE', 'DELETE'];
+const OPERATION = call('@GETENV', { kind: 'text', text: 'GGHEADER' }, { kind: 'text', text: 'OPTYPE' });
+
+/** The WHERE and the FILTERs of one MAP. A row must pass every part, so each is translated by itself. */
+export class Filters {
+  readonly where: Record<string, Wanted[]> = Object.create(null);
+  readonly tests: Test[] = [];
+  range: Range | undefined;
+  readonly #dialect: Dialect;
+  readonly #hasKey: boolean;
+
+  constructor(dialect: Dialect, hasKey: boolean) {
+    this.#dialect = dialect;
+    this.#hasKey = hasKey;
+  }
+
+  add(tokens: readonly Token[], at: string, written: string): void {
+    const { spared, rest } = operationsIn(tokens, at);
+    const whole = readExpression(rest, at, this.#dialect);
+    const unless = spared.map((text): Expression => ({ kind: 'text', text }));
+    for (const part of conjunctsOf(whole)) {
+      const test = spared.length > 0 ? call('OR', call('@VALONEOF', OPERATION, ...unless), part) : part;
+      this.#dialect.report.attempt(() => this.#take(test, at, written), written, 'that test holds no row back');
     }
   }
-  return range;
-}
 
-function rangeOf(tokens: readonly Token[] | undefined, line: number): Range {
-  const [first, second, ...columns] = split(tokens);
-  const [part = 0, parts = 0] = [first, second].map((run) => (run?.length === 1 ? Number(run[0]?.text) : 0));
-  if (!Number.isInteger(part) || !Number.isInteger(parts) || part < 1 || part > parts) {
-    throw new Untranslatable('@RANGE must give a part, and then how many there are', line);
+  #take(test: Expression, at: string, written: string): void {
+    const [named, wanted] = alternativesOf(test) ?? [];
+    if (isCall(test, '@RANGE')) this.range = rangeOf(test.operands, at);
+    else if (named !== undefined && wanted) {
+      const column = findName(Object.keys(this.where), named) ?? named;
+      this.where[column] = wanted.filter((one) => this.where[column]?.includes(one) ?? true);
+    } else this.tests.push({ code: codeOf(test, at, this.#dialect, this.#hasKey), written });
   }
-  return { part, parts, by: namesIn(columns, '@RANGE', line) };
 }
 
-/** Tests of one column for equality, joined by OR. */
-function alternativesOf(tokens: readonly Token[], line: number): [column: string, wanted: Wanted[]] {
-  const tests = split(tokens, 'OR').map((test): [string, Wanted[]] => {
-    const [first, second, ...rest] = test;
-    if (test.length === 1 && first?.inner) return alternativesOf(first.inner, line);
-    if (isName(first) && isSign(second, '=')) return [first.text, [literalOf(rest, line)]];
-    const [[column, more] = [], ...values] = split(second?.inner);
-    const isTest = ['@STREQ', '@VALONEOF'].includes(wordOf(first)) && rest.length === 0 && !more;
-    if (isTest && isName(column) && values.length > 0)
-      return [column.text, values.map((value) => literalOf(value, line))];
-    throw unfit(line);
+/** Takes out ON UPDATE, IGNORE DELETE and the like, and gives the operations that are not filtered. */
+function operationsIn(tokens: readonly Token[], at: string): { spared: string[]; rest: Token[] } {
+  const named = { ON: [] as string[], IGNORE: [] as string[] };
+  const runs = split(tokens).flatMap((run) => {
+    for (
+      let word = wordOf(run[0]);
+      (word === 'ON' || word === 'IGNORE') && OPERATIONS.includes(wordOf(run[1]));
+      word = wordOf(run[0])
+    )
+      named[word].push(wordOf(run.splice(0, 2)[1]));
+    return run.length > 0 ? [run] : [];
   });
-  const [[column] = ['']] = tests;
-  if (tests.length === 0 || tests.some(([other]) => !findName([column], other))) throw unfit(line);
-  return [column, tests.flatMap(([, wanted]) => wanted)];
+  if (runs.flat().some((token) => wordOf(token) === 'RAISEERROR'))
+    throw new Untranslatable('RAISEERROR has no counterpart', at);
+  if (runs.length !== 1) throw new Untranslatable('a filter must hold one test', at);
+  const isSpared = (op: string): boolean =>
+    named.IGNORE.includes(op) || (named.ON.length > 0 && !named.ON.includes(op));
+  return { spared: OPERATIONS.filter(isSpared), rest: runs[0] as Token[] };
 }
 
-function literalOf(tokens: readonly Token[], line: number): Wanted {
-  const [first] = tokens;
-  if (tokens.length === 1 && first?.isQuoted) return first.text;
-  if (tokens.length === 1 && wordOf(first) === '@NULL') return null;
-  const text = tokens.map(wordOf).join('');
-  const number = tokens.length <= 2 ? parseNumber(text) : undefined;
-  if (number === undefined) throw unfit(line);
-  return typeof number === 'number' ? number : number.N;
+function conjunctsOf(expression: Expression): Expression[] {
+  return isCall(expression, 'AND') ? expression.operands.flatMap(conjunctsOf) : [expression];
 }
 
-function unfit(line: number): Untranslatable {
-  return new Untranslatable(
-    'the filter is more than tests of columns for given values; write it as a `change` hook',
-    line,
-  );
+function rangeOf([first, second, ...columns]: readonly Expression[], at: string): Range {
+  const [part = 0, parts = 0] = [first, second].map((one) => (one?.kind === 'number' ? Number(one.value) : 0));
+  if (!Number.isInteger(part) || !Number.isInteger(parts) || part < 1 || part > parts)
+    throw new Untranslatable('@RANGE must give a part, and then how many there are', at);
+  const by = columns.map((one) => {
+    if (one.kind !== 'column') throw new Untranslatable('@RANGE must list columns', at);
+    return one.name;
+  });
+  return { part, parts, by };
+}
+
+/** The column and its values, if these are tests of one column for equality, joined by OR. */
+function alternativesOf(test: Expression): [column: string, wanted: Wanted[]] | undefined {
+  if (isCall(test, 'OR')) {
+    const [first, second] = test.operands.map(alternativesOf);
+    return first && second && findName([first[0]], second[0]) ? [first[0], [...first[1], ...second[1]]] : undefined;
+  }
+  if (!isCall(test, '=', '@STREQ', '@VALONEOF')) return undefined;
+  const [column, ...values] = test.operands;
+  const wanted = values.map(constantOf).filter((value) => value !== undefined);
+  const isPlain = column?.kind === 'column' && !column.isBefore && wanted.length > 0 && wanted.length === values.length;
+  return isPlain ? [column.name, wanted] : undefined;
+}
+
+function constantOf(expression: Expression): Wanted | undefined {
+  if (expression.kind === 'number') return typeof expression.value === 'number' ? expression.value : expression.value.N;
+  return expression.kind === 'text' ? expression.text : isCall(expression, '@NULL') ? null : undefined;
 }

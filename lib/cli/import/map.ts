@@ -1,13 +1,19 @@
 import type { ConflictKind } from '../../base/metrics.ts';
 import { findName } from '../../config/names.ts';
 import type { Configuration } from '../../config/schema.ts';
-import { type ColumnMap, readAssignment } from './colmap.ts';
-import { type Range, readFilter, type Where } from './filter.ts';
-import { COLLISIONS, type Handling, handlingOf, readComparison, readErrorRule, readResolution } from './rules.ts';
-import { namesIn, type Statement, split, type Token, Untranslatable, wordOf } from './syntax.ts';
+import type { Rule } from '../../replicat/rules.ts';
+import { ColumnMap, type Computed, type Copied } from './colmap.ts';
+import { Filters, type Range, type Test } from './filter.ts';
+import { type Option, optionsOf, tableOf } from './options.ts';
+import { type Query, readQuery } from './query.ts';
+import type { Dialect } from './quotes.ts';
+import { Untranslatable } from './report.ts';
+import { COLLISIONS, type Handling, handlingOf, readComparison, readErrorRule, withResolution } from './rules.ts';
+import { namesIn, type Statement, split, type Token, wordOf } from './syntax.ts';
 
 export type Entry = NonNullable<Configuration['tables']>[number];
 export type Operation = 'insert' | 'update' | 'delete' | 'truncate';
+export type Conversions = NonNullable<Rule['as']>;
 
 /** What the statements above a MAP have switched on. */
 export interface Switches {
@@ -16,198 +22,213 @@ export interface Switches {
   readonly errors: ReadonlyMap<string, boolean>;
 }
 
-export interface Report {
-  note(line: number, message: string): void;
-  /** Runs one translation, and reports it if it cannot be made. */
-  attempt(translate: () => void): void;
-}
-
 /** One MAP or TABLE. Its source and target are as GoldenGate spells them. */
 export interface TableMap {
-  readonly line: number;
+  readonly at: string;
   readonly source: string;
   readonly target: string;
   readonly operations: ReadonlySet<Operation>;
   readonly allowsDuplicates: boolean;
   readonly range?: Range;
+  /** These name a computed column as the target does. */
   readonly settings: Omit<Entry, 'source' | 'target'>;
+  /** What only a hook can do. */
+  readonly hooked: {
+    readonly computed: readonly Computed[];
+    readonly tests: readonly Test[];
+    readonly conversions: Conversions;
+    readonly withBeforeImages: boolean;
+    /** Those of the computed columns that the key and the conflict rules mean, and not the source's of that name. */
+    readonly named: readonly string[];
+  };
+  readonly copied: readonly Copied[];
 }
 
-export const FLAG_RULES = new Map<string, Handling['rules']>([
+const FLAG_RULES = new Map<string, Handling['rules']>([
   ['HANDLECOLLISIONS', COLLISIONS],
   ['UPDATEINSERTS', { insertExists: 'overwrite' }],
   ['INSERTMISSINGUPDATES', { updateMissing: 'insert' }],
 ]);
 
+const FLAG_CONVERSIONS = new Map<string, Conversions>([
+  ['UPDATEDELETES', { delete: 'update' }],
+  ['INSERTDELETES', { delete: 'insert' }],
+  ['INSERTUPDATES', { update: 'insert' }],
+  ['INSERTALLRECORDS', { update: 'insert', delete: 'insert' }],
+]);
+
+/** These decide how the others are read, so they are taken first. */
+const FIRST = /^(?:TARGET|KEYCOLS|SQLEXEC)$/;
+const OTHERS =
+  /^(?:THREAD(?:RANGE)?|COORDINATED|COLS(?:EXCEPT)?|WHERE|FILTER|COLMAP|REPERROR|RESOLVECONFLICT|COMPARECOLS)$/;
+/** Tuning, and the definitions that a trail of text does not need. */
+const WITHOUT_MEANING = /^(?:(?:NO)?INSERTAPPEND|DEF|TARGETDEF|GROUPTRANSOPS)$/;
+
+/** True for a word that switches something on, or with NO before it, off. */
+export function isFlag(keyword: string): boolean {
+  const flag = keyword.replace(/^NO/, '');
+  return FLAG_RULES.has(flag) || FLAG_CONVERSIONS.has(flag);
+}
+
 /** Reads the options of one statement. One that cannot be translated is reported, and the rest still are. */
 export class MapReader {
-  readonly #report: Report;
+  readonly #dialect: Dialect;
   readonly #flags: Set<string>;
   readonly #errors: Map<string, boolean>;
+  readonly #operations: Set<Operation>;
   readonly #settings: TableMap['settings'] = { thread: { range: 1 } };
-  readonly #where: Where = {};
-  readonly #resolutions: Handling = { rules: {} };
-  readonly #lookups = new Map<string, string>();
+  readonly #queries = new Map<Query, Option>();
+  #resolutions: Handling = { rules: {} };
   #compared: ConflictKind[] = [];
   #columns: ColumnMap | undefined;
-  #target: string | undefined;
-  #range: Range | undefined;
+  #target = '';
 
-  constructor({ flags, errors }: Switches, report: Report) {
-    this.#report = report;
+  constructor({ flags, errors, operations }: Switches, dialect: Dialect) {
+    this.#dialect = dialect;
     this.#flags = new Set(flags);
     this.#errors = new Map(errors);
+    this.#operations = new Set(operations);
   }
 
-  read({ tokens, line }: Statement, operations: Switches['operations']): TableMap {
+  read({ tokens, at }: Statement): TableMap {
+    const { report } = this.#dialect;
     const [first, ...rest] = tokens;
-    const source = tableOf(first, line);
-    const options = optionsOf(rest);
-    const isLookup = ({ keyword }: Option): boolean => keyword === 'SQLEXEC';
-    for (const option of [...options.filter(isLookup), ...options.filter((one) => !isLookup(one))]) {
-      this.#report.attempt(() => this.#option(option));
+    const source = tableOf(first, at);
+    this.#target = source;
+    const options = optionsOf(rest, (word) => FIRST.test(word) || OTHERS.test(word) || isFlag(word));
+    const hasKey = options.some(({ keyword }) => keyword === 'KEYCOLS');
+    const filters = new Filters(this.#dialect, hasKey);
+    for (const option of options.toSorted((a, b) => Number(FIRST.test(b.keyword)) - Number(FIRST.test(a.keyword))))
+      report.attempt(() => this.#option(option, filters), option.written === option.keyword ? '' : option.written);
+    for (const [query, option] of this.#queries) {
+      if (!this.#columns?.used.has(query))
+        report.problem(option.at, 'SQLEXEC does more than a delta or a lookup can', option.written);
     }
-    for (const option of options.filter(isLookup)) {
-      this.#report.attempt(() => {
-        if (this.#columns?.lookups.has(idOf(option))) return;
-        throw new Untranslatable(
-          'SQLEXEC does more than read a column for a delta; write it as a `row` hook',
-          option.line,
-        );
-      });
-    }
+    if (Object.keys(filters.where).length > 0) this.#settings.where = filters.where;
     this.#finishColumns();
-    this.#finishRules(line);
-    const allowsDuplicates = this.#flags.has('ALLOWDUPTARGETMAP');
+    const named = this.#finishRules(at);
+    const { computed = [], copied = [] } = this.#columns ?? {};
+    const conversions = this.#conversions(at);
+    const withBeforeImages = conversions.update === 'insert' && this.#flags.has('GETUPDATEBEFORES');
     return {
-      line,
+      at,
       source,
-      target: this.#target ?? source,
-      operations,
-      allowsDuplicates,
-      range: this.#range,
+      target: this.#target,
+      operations: this.#operations,
+      allowsDuplicates: this.#flags.has('ALLOWDUPTARGETMAP'),
+      range: filters.range,
       settings: this.#settings,
+      hooked: { computed, tests: filters.tests, conversions, withBeforeImages, named },
+      copied,
     };
   }
 
-  #option(option: Option): void {
-    const { keyword, line, argument } = option;
+  #option(option: Option, filters: Filters): void {
+    const { keyword, at, argument, written } = option;
     const inner = argument?.inner ?? [];
     const settings = this.#settings;
-    if (keyword === 'TARGET') this.#target = tableOf(argument, line);
-    else if (keyword === 'THREAD' || keyword === 'THREADRANGE') settings.thread = threadOf(inner, line);
+    if (keyword === 'TARGET') this.#target = tableOf(argument, at);
+    else if (keyword === 'THREAD' || keyword === 'THREADRANGE') settings.thread = threadOf(inner, at);
     else if (keyword === 'COORDINATED') settings.barrier = true;
-    else if (keyword === 'KEYCOLS') settings.key = namesIn(split(inner), keyword, line);
-    else if (keyword === 'COLS') settings.columns = namesIn(split(inner), keyword, line);
-    else if (keyword === 'COLSEXCEPT') settings.drop = namesIn(split(inner), keyword, line);
-    else if (keyword === 'WHERE' || keyword === 'FILTER')
-      this.#range = readFilter(inner, line, this.#where) ?? this.#range;
-    else if (keyword === 'COLMAP') this.#colmap(inner);
-    else if (keyword === 'SQLEXEC') this.#lookups.set(idOf(option), fieldOf(option, 'QUERY') ?? '');
-    else if (keyword === 'REPERROR') this.#errors.set(...readErrorRule(inner, line));
-    else if (keyword === 'RESOLVECONFLICT') readResolution(inner, line, this.#resolutions);
-    else if (keyword === 'COMPARECOLS') this.#compare(inner, line);
-    else if (FLAG_RULES.has(keyword)) this.#flags.add(keyword);
-    else if (FLAG_RULES.has(keyword.replace(/^NO/, ''))) this.#flags.delete(keyword.slice(2));
-    else throw new Untranslatable(`${keyword || 'an option'} has no counterpart`, line);
+    else if (keyword === 'KEYCOLS') settings.key = namesIn(split(inner), keyword, at);
+    else if (keyword === 'COLS') settings.columns = namesIn(split(inner), keyword, at);
+    else if (keyword === 'COLSEXCEPT') settings.drop = namesIn(split(inner), keyword, at);
+    else if (keyword === 'WHERE' || keyword === 'FILTER') filters.add(inner, at, written);
+    else if (keyword === 'COLMAP') this.#colmap(inner, at);
+    else if (keyword === 'SQLEXEC') this.#queries.set(readQuery(inner), option);
+    else if (keyword === 'REPERROR') this.#errors.set(...readErrorRule(inner, at));
+    else if (keyword === 'RESOLVECONFLICT') this.#resolutions = withResolution(this.#resolutions, inner, at);
+    else if (keyword === 'COMPARECOLS') this.#compare(inner, at);
+    else if (isFlag(keyword) && keyword.startsWith('NO')) this.#flags.delete(keyword.slice(2));
+    else if (isFlag(keyword)) this.#flags.add(keyword);
+    else if (WITHOUT_MEANING.test(keyword)) this.#dialect.report.note(at, `${keyword} has no meaning here`);
+    else throw new Untranslatable(`${keyword || 'an option'} has no counterpart`, at);
   }
 
-  #colmap(tokens: readonly Token[]): void {
-    const columns: ColumnMap = { usesDefaults: false, pairs: new Map(), delta: [], lookups: new Set() };
-    for (const assignment of split(tokens))
-      this.#report.attempt(() => readAssignment(assignment, columns, this.#lookups));
-    this.#columns = columns;
+  #colmap(tokens: readonly Token[], at: string): void {
+    if (this.#columns) throw new Untranslatable('a MAP can have only one COLMAP', at);
+    const own = { target: this.#target, queries: [...this.#queries.keys()], hasKey: this.#settings.key !== undefined };
+    this.#columns = new ColumnMap(tokens, { ...this.#dialect, ...own });
   }
 
-  #compare(tokens: readonly Token[], line: number): void {
-    const { kinds, isPartial } = readComparison(tokens, line);
+  #compare(tokens: readonly Token[], at: string): void {
+    const { kinds, isPartial } = readComparison(tokens, at);
     if (isPartial)
-      this.#report.note(line, 'COMPARECOLS: every column in the before image is compared, not only those named');
+      this.#dialect.report.note(at, 'COMPARECOLS: every column in the before image is compared, not only those named');
     this.#compared = kinds;
   }
 
   #finishColumns(): void {
     const settings = this.#settings;
-    const pairs = [...(this.#columns?.pairs ?? [])];
-    const renamed = pairs.filter(([source, target]) => source.toUpperCase() !== target.toUpperCase());
+    if (!this.#columns) return;
+    const { pairs, usesDefaults, leftOut, computed, copied } = this.#columns;
+    const renamed = [...pairs].filter(([source, target]) => source.toUpperCase() !== target.toUpperCase());
     if (renamed.length > 0) settings.rename = Object.fromEntries(renamed);
-    if (this.#columns?.usesDefaults === false && pairs.length > 0) {
-      settings.columns = pairs.map(([source]) => source);
+    const unwanted = leftOut.filter((column) => !findName([...pairs.keys()], column));
+    if (!usesDefaults && pairs.size + computed.length + copied.length + leftOut.length > 0) {
+      settings.columns = [...pairs.keys()];
       settings.drop = undefined;
-    }
-    if (Array.isArray(settings.key)) settings.key = settings.key.map((name) => this.#sourceOf(name));
-    if (Object.keys(this.#where).length > 0) settings.where = this.#where;
+    } else if (settings.columns) settings.columns = settings.columns.filter((column) => !findName(unwanted, column));
+    else if (unwanted.length > 0) settings.drop = [...(settings.drop ?? []), ...unwanted];
   }
 
-  /** KEYCOLS and RESOLVECONFLICT name the target's columns, and the configuration names the source's. */
-  #sourceOf(column: string): string {
-    return [...(this.#columns?.pairs ?? [])].find(([, target]) => findName([target], column))?.[0] ?? column;
-  }
-
-  #finishRules(line: number): void {
+  /** Gives the computed columns that the key and the rules name. */
+  #finishRules(at: string): string[] {
+    const settings = this.#settings;
+    const named: string[] = [];
+    // KEYCOLS and RESOLVECONFLICT name the target's columns, and the configuration names the source's.
+    const sourceOf = (column: string): string => {
+      const computed = findName(this.#columns?.computed.map((one) => one.column) ?? [], column);
+      if (computed !== undefined) named.push(computed);
+      return (
+        computed ?? [...(this.#columns?.pairs ?? [])].find(([, target]) => findName([target], column))?.[0] ?? column
+      );
+    };
+    if (Array.isArray(settings.key)) settings.key = settings.key.map(sourceOf);
     const { rules: resolved, latest, byLatest = [], delta = [] } = this.#resolutions;
     const { rules, discards } = handlingOf(this.#errors);
     for (const kind of this.#compared) rules[kind] = discards ? 'ignore' : 'abend';
     for (const [flag, own] of FLAG_RULES) if (this.#flags.has(flag)) Object.assign(rules, own);
     for (const kind of byLatest) delete rules[kind];
-    const deltas = [...new Set([...delta.map((name) => this.#sourceOf(name)), ...(this.#columns?.delta ?? [])])];
+    const deltas = [...new Set([...delta.map(sourceOf), ...(this.#columns?.delta ?? [])])];
     const conflicts = {
       ...rules,
       ...resolved,
       ...(deltas.length > 0 && { delta: deltas }),
-      ...(latest && { latest: this.#sourceOf(latest) }),
+      ...(latest && { latest: sourceOf(latest) }),
     };
-    if (Object.keys(conflicts).length > 0) this.#settings.conflicts = conflicts as Entry['conflicts'];
-    if (discards) this.#settings.onError = 'discard';
+    if (Object.keys(conflicts).length > 0) settings.conflicts = conflicts as Entry['conflicts'];
+    if (discards) settings.onError = 'discard';
     const overruled = (['insertExists', 'updateMismatch'] as const).filter(
       (kind) => latest && !byLatest.includes(kind),
     );
-    if (overruled.length > 0) this.#report.note(line, `USEMAX: \`latest\` resolves ${overruled.join(' and ')} too`);
+    if (overruled.length > 0)
+      this.#dialect.report.note(at, `USEMAX: \`latest\` resolves ${overruled.join(' and ')} too`);
+    return named;
+  }
+
+  /** Without a hook the operations are left out, since to apply them as they are would undo what is to be kept. */
+  #conversions(at: string): Conversions {
+    const conversions: Partial<Record<Operation, Operation>> = {};
+    for (const [flag, own] of FLAG_CONVERSIONS) {
+      const taken = Object.entries(own).filter(([op]) => this.#operations.has(op as Operation));
+      if (!this.#flags.has(flag) || taken.length === 0) continue;
+      if (this.#dialect.hasHooks) Object.assign(conversions, Object.fromEntries(taken));
+      else {
+        for (const [op] of taken) this.#operations.delete(op as Operation);
+        const what = taken.map(([op]) => `${op}s`).join(' and ');
+        this.#dialect.report.problem(at, `${flag} needs --hooks FILE, so ${what} are left out`);
+      }
+    }
+    return conversions as Conversions;
   }
 }
 
-interface Option {
-  readonly keyword: string;
-  readonly line: number;
-  readonly argument?: Token;
-}
-
-/** Commas between options are often left out, so each is a keyword and what it takes. */
-function optionsOf(tokens: readonly Token[]): Option[] {
-  return split(tokens).flatMap((run) => {
-    const options: Option[] = [];
-    for (let index = 0; index < run.length; index++) {
-      const [token, next] = [run[index] as Token, run[index + 1]];
-      const keyword = /^[A-Z]+$/.test(wordOf(token)) ? wordOf(token) : '';
-      const argument = next?.inner || keyword === 'TARGET' ? run[++index] : undefined;
-      options.push({ keyword, line: token.line, argument });
-      // What follows a word that is not understood could be anything, a password too.
-      if (!argument && keyword !== 'COORDINATED' && !keyword.endsWith('HANDLECOLLISIONS')) break;
-    }
-    return options;
-  });
-}
-
-function fieldOf({ argument }: Option, name: string): string | undefined {
-  return split(argument?.inner).find(([word]) => wordOf(word) === name)?.[1]?.text;
-}
-
-function idOf(option: Option): string {
-  return fieldOf(option, 'ID')?.toLowerCase() ?? '';
-}
-
-export function tableOf(token: Token | undefined, line: number): string {
-  if (!token || token.inner || !/^[^\s,;?]/.test(token.text))
-    throw new Untranslatable('a table must be named here', line);
-  if (token.text.includes('?')) throw new Untranslatable('the wildcard ? has no counterpart; use *', line);
-  return token.text;
-}
-
-function threadOf(tokens: readonly Token[], line: number): Entry['thread'] {
+function threadOf(tokens: readonly Token[], at: string): Entry['thread'] {
   const [numbers = [], ...columns] = split(tokens);
   const range = numbers.map(wordOf).join('');
   if (!/^\d+(?:-\d+)?$/.test(range))
-    throw new Untranslatable('a thread must be given by its number, or two with a dash', line);
-  const by = namesIn(columns, 'THREADRANGE', line);
+    throw new Untranslatable('a thread must be given by its number, or two with a dash', at);
+  const by = namesIn(columns, 'THREADRANGE', at);
   return { range: range.includes('-') ? range : Number(range), ...(by.length > 0 && { by }) };
 }

@@ -1,6 +1,7 @@
 import type { ConflictKind } from '../../base/metrics.ts';
 import type { Rule } from '../../config/rules.ts';
-import { isName, namesIn, split, type Token, Untranslatable, wordOf } from './syntax.ts';
+import { Untranslatable } from './report.ts';
+import { isName, namesIn, split, type Token, wordOf } from './syntax.ts';
 
 /** Here `delta` and `latest` name target columns, as GoldenGate does. */
 export interface Handling {
@@ -12,10 +13,10 @@ export interface Handling {
   byLatest?: ConflictKind[];
 }
 
-/** GoldenGate overwrites a row that is there, and leaves out the change of one that is not. */
+/** GoldenGate overwrites a row that is there, and leaves out the change of one that is not, unless its key changes. */
 export const COLLISIONS: Handling['rules'] = {
   insertExists: 'overwrite',
-  updateMissing: 'ignore',
+  updateMissing: 'insertIfMoved',
   deleteMissing: 'ignore',
 };
 
@@ -35,14 +36,14 @@ const ERROR_KINDS = new Map<string, ConflictKind[]>([
 ]);
 
 /** One REPERROR, as the error that it names and whether that is passed over. */
-export function readErrorRule(tokens: readonly Token[], line: number): [error: string, isPassed: boolean] {
+export function readErrorRule(tokens: readonly Token[], at: string): [error: string, isPassed: boolean] {
   const words = (tokens[0]?.inner ?? tokens).map(wordOf).filter((word) => word !== ',' && word !== '-');
   const [error = '', response = '', more] = words.map((word) => word.replace(/^0+(?=\d)/, ''));
   if (error !== 'DEFAULT' && !ERROR_KINDS.has(error)) {
-    throw new Untranslatable('REPERROR names an error other than DEFAULT, 1, 100 and 1403', line);
+    throw new Untranslatable('REPERROR names an error other than DEFAULT, 1, 100 and 1403', at);
   }
   if (more !== undefined || !['ABEND', 'DISCARD', 'IGNORE'].includes(response)) {
-    throw new Untranslatable('REPERROR has a response other than ABEND, DISCARD and IGNORE', line);
+    throw new Untranslatable('REPERROR has a response other than ABEND, DISCARD and IGNORE', at);
   }
   return [error, response !== 'ABEND'];
 }
@@ -61,11 +62,11 @@ export function handlingOf(errors: ReadonlyMap<string, boolean>): Handling {
 /** The mismatches that a COMPARECOLS looks for, and whether it leaves some columns out. */
 export function readComparison(
   tokens: readonly Token[] | undefined,
-  line: number,
+  at: string,
 ): { kinds: ConflictKind[]; isPartial: boolean } {
   const clauses = split(tokens).map((clause) => clause.map(wordOf));
   if (clauses.some(([on, op]) => on !== 'ON' || (op !== 'UPDATE' && op !== 'DELETE'))) {
-    throw new Untranslatable('COMPARECOLS must say ON UPDATE or ON DELETE', line);
+    throw new Untranslatable('COMPARECOLS must say ON UPDATE or ON DELETE', at);
   }
   const compared = clauses.filter(([, , which]) => which !== 'KEY');
   return {
@@ -74,16 +75,18 @@ export function readComparison(
   };
 }
 
-export function readResolution(tokens: readonly Token[] | undefined, line: number, handling: Handling): void {
+/** The handling with one more RESOLVECONFLICT. If that throws, no part of it has been taken. */
+export function withResolution(earlier: Handling, tokens: readonly Token[] | undefined, at: string): Handling {
+  const handling = structuredClone(earlier);
   const [[type] = [], ...groups] = split(tokens);
   const kind = KINDS.get(wordOf(type));
-  if (!kind) throw new Untranslatable('RESOLVECONFLICT names no kind of conflict', line);
+  if (!kind) throw new Untranslatable('RESOLVECONFLICT names no kind of conflict', at);
   const others = new Set<string>();
   for (const [group] of groups) {
     const [, [method, argument] = [], [, columns] = []] = split(group?.inner);
     const word = wordOf(method);
     if (word === 'USEDELTA' && columns) {
-      handling.delta = [...(handling.delta ?? []), ...namesIn(split(columns.inner), 'COLS', line)];
+      handling.delta = [...(handling.delta ?? []), ...namesIn(split(columns.inner), 'COLS', at)];
       handling.rules[kind] ??= 'overwrite';
       continue;
     }
@@ -91,7 +94,7 @@ export function readResolution(tokens: readonly Token[] | undefined, line: numbe
     if (others.add(word + wordOf(column)).size > 1) {
       throw new Untranslatable(
         'RESOLVECONFLICT resolves groups of columns in different ways; only USEDELTA can stand apart',
-        line,
+        at,
       );
     }
     if (
@@ -102,14 +105,15 @@ export function readResolution(tokens: readonly Token[] | undefined, line: numbe
       handling.latest = column.text;
       handling.byLatest = [...(handling.byLatest ?? []), kind];
       delete handling.rules[kind];
-    } else handling.rules[kind] = ruleOf(kind, word, line);
+    } else handling.rules[kind] = ruleOf(kind, word, at);
   }
+  return handling;
 }
 
-function ruleOf(kind: ConflictKind, method: string, line: number): Rule {
+function ruleOf(kind: ConflictKind, method: string, at: string): Rule {
   if (method === 'IGNORE' || method === 'DISCARD') return 'ignore';
   if (method === 'OVERWRITE' && kind !== 'deleteMissing') return kind === 'updateMissing' ? 'insert' : 'overwrite';
   const what =
     method === 'USEDELTA' ? 'USEDELTA without COLS' : method === 'USEMAX' ? 'USEMAX of a second column' : method;
-  throw new Untranslatable(`RESOLVECONFLICT has ${what || 'no method'}, for which there is no rule`, line);
+  throw new Untranslatable(`RESOLVECONFLICT has ${what || 'no method'}, for which there is no rule`, at);
 }

@@ -48,6 +48,7 @@ export function byRule(
   origin: keyof typeof NO_WINNER_REMEDIES = 'trail',
 ): Finding {
   const resolution = rules[kind];
+  if (resolution === 'insertIfMoved') return { kind, resolution: 'ignore', found };
   if (resolution !== 'abend') return { kind, resolution, found };
   const isClash = rules.hasNoWinner && (kind === 'insertExists' || kind === 'updateMismatch');
   const columns = kind.endsWith('Mismatch') || isClash ? inColumns(found) : '';
@@ -56,6 +57,11 @@ export function byRule(
     `${table.source} ${CAUSES[kind]}${columns}`,
     isClash ? { remedy: NO_WINNER_REMEDIES[origin] } : {},
   );
+}
+
+/** Resolves a change whose row is not there. `moves` if it would take the row to another item. */
+export function byMissing(kind: ConflictKind, rules: ItemRules, table: TableDescriptor, moves: boolean): Finding {
+  return moves && rules[kind] === 'insertIfMoved' ? { kind, resolution: 'insert' } : byRule(kind, rules, table);
 }
 
 function inColumns(found: Row = {}): string {

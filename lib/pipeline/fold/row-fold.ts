@@ -16,7 +16,7 @@ import type { FoldContext } from './context.ts';
 import type { WorkingItem } from './item.ts';
 import { addDuplicate, collapse, disagreement, isRivals, mergeOver, pickRow, without } from './multiset.ts';
 import type { Finding } from './record.ts';
-import { byLatest, byRule, changeWins, deltasOf, onlyChanged } from './resolve.ts';
+import { byLatest, byMissing, changeWins, deltasOf, onlyChanged } from './resolve.ts';
 import { type ItemRow, withoutStamp } from './stamp.ts';
 
 export function foldRow(effect: RowEffect, context: FoldContext): Finding[] {
@@ -116,7 +116,9 @@ class RowFold {
     }
     if (ifMissing !== 'insert') {
       const kind = effect.type === 'delete' ? 'deleteMissing' : 'updateMissing';
-      const finding: Finding = ifMissing ? { kind, resolution: 'insert' } : byRule(kind, rules, table);
+      const finding: Finding = ifMissing
+        ? { kind, resolution: 'insert' }
+        : byMissing(kind, rules, table, this.#destination !== this.#item);
       this.#findings.push(finding);
       if (!changeWins(finding)) return;
     }

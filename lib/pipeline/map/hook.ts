@@ -1,11 +1,9 @@
 import { TrailError } from '../../base/errors.ts';
-import type { HookChange, Hooks } from '../../base/hooks.ts';
+import type { ChangeHook, HookChange, Hooks } from '../../base/hooks.ts';
 import { isObject } from '../../base/values/json.ts';
 import { parseNumber } from '../../base/values/number.ts';
-import type { Row, Value } from '../../base/values/value.ts';
+import { columnOf, type Row, sameValue, type Value } from '../../base/values/value.ts';
 import type { RowChange } from '../formats/event.ts';
-
-type ChangeHook = NonNullable<Hooks['change']>;
 
 /** What a hook is told of a change's commit. */
 export interface HookCommit {
@@ -19,8 +17,10 @@ export const ANY_COMMIT: HookCommit = { timeMs: 0, csn: '0', xid: '0' };
 
 /** The changes that the user's `change` hook makes of one, in order. */
 export function runChangeHook(hook: ChangeHook, change: RowChange, commit: HookCommit): RowChange[] {
-  const { changes, isList } = call(hook, change, commit);
-  if (!isList || changes.every(({ table }) => table === change.table)) return changes;
+  const { changes: given, isList } = call(hook, change, commit);
+  if (!isList) return given;
+  const changes = change.keyOnly ? given.map((one) => withDoubts(one, change)) : given;
+  if (changes.every(({ table }) => table === change.table)) return changes;
   // A copy of the row goes when the row does. Anything else in another table outlives it, as a history does.
   const onDelete = change.op === 'delete' ? changes : ifDeleted(hook, change, commit);
   const isCopy = (one: RowChange): boolean =>
@@ -72,6 +72,14 @@ function checkedChange(result: HookChange, logged: RowChange): RowChange {
     before: result.before && checkedRow(result.before),
     after: result.after && checkedRow(result.after),
   };
+}
+
+/** What is made from fillers need not look like one, and must not pass for a sign that the whole row was logged. */
+function withDoubts(made: RowChange, { before, defaulted = [] }: RowChange): RowChange {
+  const altered = Object.entries(made.before ?? {}).filter(
+    ([name, value]) => !sameValue(value, columnOf(before, name)),
+  );
+  return { ...made, defaulted: [...defaulted, ...altered.map(([name]) => name)] };
 }
 
 /** It is not the logged row, so nothing that the record says of that row holds for it. */

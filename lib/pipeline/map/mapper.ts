@@ -21,6 +21,7 @@ import type { Mapping } from './mapping.ts';
 import { checkMarkers, checkShortName, isIgnored } from './markers.ts';
 import { admit, admitColumns } from './revise/admit.ts';
 import { applyDdl, learnDdl, recallDdl } from './revise/ddl.ts';
+import { checkHookReads } from './revise/hook-reads.ts';
 import { Answers, REMEDIES } from './revise/questions.ts';
 import { hasSeen } from './revise/repeats.ts';
 import { Reviser } from './revise/reviser.ts';
@@ -222,6 +223,7 @@ export class Mapper {
       run.skippedDdl += Number(fitting.length === 0);
       return;
     }
+    checkHookReads(this.#context.hooks, this.#tables.find(ddl.table), ddl, sighting, reviser.answers);
     const receivers = this.#receiversOf(ddl.table).filter((table) => this.#isWanted(table, run));
     for (const table of receivers.filter((one) => !hasSeen(one.state, ddl, sighting))) {
       const message = `the change hook sends it the rows of ${ddl.table}, whose DDL this is`;

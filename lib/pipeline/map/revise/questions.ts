@@ -13,6 +13,7 @@ export const REMEDIES = {
   misfit: `If the items have had it already, because it was sent twice or an export was taken after it, \`start --skip-transaction\`, and \`verify\` the table. To apply it all the same, run ${ALTER} --accept.`,
   hookedColumns: `If the hook passes on the columns that it names as they are, run ${ALTER} --accept. If not, \`start --skip-transaction\`, and say what it did under the hook's names with ${ALTER}.`,
   namesake: `If that is this table, run ${ALTER} --accept. If it is another, \`start --skip-transaction\`.`,
+  hookReads: `Mend the hook. If it is right as it is, run ${ALTER} --accept.`,
   hooked: `To apply it to that table, run ${ALTER} --accept. To leave it out, \`start --skip-transaction\`.`,
 } as const;
 

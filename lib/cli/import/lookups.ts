@@ -1,0 +1,91 @@
+// A SQLEXEC that selects columns of another mapped table by its key.
+import { bareName, endsInName, entriesFor, findName, fitsWildcard, isWildcard, sameName } from '../../config/names.ts';
+import type { Copied } from './colmap.ts';
+import type { Made } from './entries.ts';
+import type { Entry } from './map.ts';
+import type { Query } from './query.ts';
+import { type Report, Untranslatable } from './report.ts';
+
+type Lookup = NonNullable<Entry['lookup']>[number];
+
+/** The entries, each with the lookups of its MAPs. */
+export function withLookups(all: readonly Made[], report: Report): Entry[] {
+  return all.map(({ entry, maps }) => {
+    const lookups = new Map<Query, Lookup>();
+    const leftOut: string[] = [];
+    for (const copied of maps.flatMap((map) => map.copied)) {
+      const { query, column, written, at } = copied;
+      const add = (): void => {
+        if (entry.key === 'none') throw new Untranslatable('a lookup would keep rewriting the rows of a history', at);
+        lookups.set(query, withCopy(lookups.get(query), copied, entry, all, report));
+      };
+      if (!report.attempt(add, `COLMAP (${written})`, `${column} is left out`)) leftOut.push(column);
+    }
+    const unwanted = entry.columns
+      ? []
+      : leftOut.filter((column) => !findName(Object.keys(entry.rename ?? {}), column));
+    const drop = unwanted.length > 0 ? [...(entry.drop ?? []), ...unwanted] : entry.drop;
+    return { ...entry, drop, lookup: lookups.size > 0 ? [...lookups.values()] : undefined };
+  });
+}
+
+function withCopy(
+  lookup: Lookup | undefined,
+  copied: Copied,
+  own: Entry,
+  all: readonly Made[],
+  report: Report,
+): Lookup {
+  const { query, column, at } = copied;
+  const refusal = (why: string): Untranslatable =>
+    new Untranslatable(`the SQLEXEC ${query.id} is no lookup: ${why}`, at);
+  const { table = '', matches } = query;
+  const [parent, ...others] = parentsOf(table, all);
+  if (!parent || others.length > 0) throw refusal(`${table} is not the target of just one table that is mapped`);
+  const { from, entry } = parent;
+  if (entry === own) throw refusal('it reads its own table');
+  if (
+    entriesFor(
+      all.map((made) => made.entry),
+      from,
+    )[0] !== entry
+  )
+    throw refusal(`${table} is not the first target of ${from}`);
+  if (!matches) throw refusal('its WHERE must match columns with those of the source, and nothing else');
+  const tested = matches.map(([name]) => sourceColumnOf(entry, name));
+  const key = entry.key ?? tested;
+  const by =
+    key === 'none' ? [] : key.flatMap((name) => matches[tested.findIndex((one) => sameName(one, name))]?.[1] ?? []);
+  if (by.length !== key.length || by.length !== matches.length)
+    throw refusal(`it does not select by the key of ${table}`);
+  const source = sourceColumnOf(entry, copied.from);
+  const isKept = entry.columns ? findName(entry.columns, source) : !findName(entry.drop ?? [], source);
+  if (!isKept) throw refusal(`no MAP fills ${copied.from} of ${table}`);
+  if (lookup && findName(Object.keys(lookup.copy), source)) throw refusal(`it copies ${copied.from} twice`);
+  if (!entry.key)
+    report.note(at, `the lookup is right only if the key of ${from} is ${tested.join(', ')}; give it KEYCOLS`);
+  if (!lookup)
+    report.note(at, `the SQLEXEC ${query.id} becomes a lookup, whose copies follow later changes of ${from}`);
+  return { from, by, copy: { ...lookup?.copy, [source]: column } };
+}
+
+/** A query names a table of the target database. A MAP that names it is meant before a wildcard. */
+function parentsOf(table: string, all: readonly Made[]): { from: string; entry: Entry }[] {
+  const found = all.flatMap(({ entry, maps: [map] }) => {
+    if (!map) return [];
+    const name = isWildcard(entry.source) ? bareName(table) : bareName(entry.source);
+    const target = map.target.replace(/[^.]*$/, (last) => (isWildcard(last) ? name : last));
+    const from = isWildcard(entry.source) ? entry.source.replace(/[^.]*$/, () => name) : entry.source;
+    const isCovered = !isWildcard(from) && (from === entry.source || fitsWildcard(entry.source, from));
+    const fits = endsInName(target, table) || endsInName(table, target) || fitsWildcard(target, table);
+    return fits && isCovered ? [{ from, entry }] : [];
+  });
+  const named = found.filter(({ from, entry }) => from === entry.source);
+  return (named.length > 0 ? named : found).filter(
+    ({ from }, index, own) => own.findIndex((one) => one.from === from) === index,
+  );
+}
+
+function sourceColumnOf({ rename = {} }: Entry, attribute: string): string {
+  return Object.entries(rename).find(([, name]) => sameName(name, attribute))?.[0] ?? attribute;
+}

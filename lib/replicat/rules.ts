@@ -1,0 +1,136 @@
+import type { ChangeHook, HookChange } from '../base/hooks.ts';
+import { type Row, setColumn, type Value } from '../base/values/value.ts';
+import { entriesFor, findName } from '../config/names.ts';
+import { and } from './functions.ts';
+import { type Operand, storable, Unknown } from './operand.ts';
+import { Reading, type Side } from './reading.ts';
+
+type Operation = HookChange['op'];
+type Expression = (row: Reading) => Operand;
+
+/** What one MAP does beyond its entry in the configuration. */
+export interface Rule {
+  /** As in the configuration: only the rules of the source that fits a table best apply to it. */
+  readonly source: string;
+  /** The operations that it takes, if not all. */
+  readonly on?: readonly Operation[];
+  /** The operations that it turns into others. */
+  readonly as?: Readonly<Partial<Record<Operation, Operation>>>;
+  /** With `history`, the changes of `a.t` go to the entry for `history(a.t)`. */
+  readonly sendTo?: string;
+  /** An update that becomes an insert gives another for its before image. */
+  readonly withBeforeImages?: boolean;
+  readonly key?: readonly string[];
+  readonly columns?: Readonly<Record<string, Expression>>;
+  /** Its verdict goes in `column`, for the entry's `where`. A row can move in and out of `row`, but not of `change`. */
+  readonly filter?: { readonly column: string; readonly row?: Expression; readonly change?: Expression };
+}
+
+/** Values by column. One that is undefined is taken out of the image. */
+type Results = [column: string, value: Value | undefined][];
+
+/** The `change` hook that carries out these rules. */
+export function replicat(rules: readonly Rule[]): ChangeHook {
+  const byTable = new Map<string, Rule[]>();
+  const rulesOf = (table: string): Rule[] => {
+    if (!byTable.has(table)) byTable.set(table, entriesFor(rules, table));
+    return byTable.get(table) as Rule[];
+  };
+  const hook = (change: HookChange): HookChange | HookChange[] => {
+    const all = rulesOf(change.table);
+    if (all.length === 0) return change;
+    const taking = all.filter((rule) => takes(rule, change.op));
+    const destinations = [...new Set(taking.map(({ sendTo }) => sendTo))];
+    return destinations.flatMap((to) =>
+      changesOf(
+        change,
+        taking.filter(({ sendTo }) => sendTo === to),
+      ),
+    );
+  };
+  return Object.assign(hook, { reads: (table: string) => rulesOf(table).flatMap(columnsReadBy) });
+}
+
+/** The name under which the configuration knows the changes that are sent on. */
+export function sentTable(sendTo: string | undefined, table: string): string {
+  return sendTo === undefined ? table : `${sendTo}(${table})`;
+}
+
+function takes({ on }: Rule, op: Operation): boolean {
+  return on?.includes(op) ?? true;
+}
+
+function changesOf(change: HookChange, rules: readonly Rule[]): HookChange[] {
+  const { sendTo, as, withBeforeImages } = rules[0] as Rule;
+  const [op, table] = [as?.[change.op] ?? change.op, sentTable(sendTo, change.table)];
+  const { before, after } = change;
+  const made = (image: Row | undefined, side: Side): Row =>
+    withResults(
+      image,
+      rules.flatMap((rule) => [...columnsOf(rule, change, side), ...verdictOf(rule, change, side)]),
+    );
+  if (op !== 'insert')
+    return [{ op, table, before: made(before, 'old'), after: op === 'update' ? made(after, 'new') : undefined }];
+  const hasBeforeImage = withBeforeImages && change.op === 'update' && Object.keys(before ?? {}).length > 0;
+  const rows = [...(hasBeforeImage ? [made(before, 'beforeImage')] : []), made({ ...before, ...after }, 'new')];
+  return rows.map((row) => ({ op, table, after: row }));
+}
+
+function withResults(image: Row | undefined, results: Results): Row {
+  const row = { ...image };
+  for (const [column, value] of results) {
+    const name = findName(Object.keys(row), column) ?? column;
+    if (value === undefined) delete row[name];
+    else setColumn(row, name, value);
+  }
+  return row;
+}
+
+function columnsOf(rule: Rule, change: HookChange, side: Side): Results {
+  const op = rule.as?.[change.op] ?? change.op;
+  // Only then is it certain that what the item holds came from these expressions.
+  const fillsAlone = takes(rule, 'insert') && takes(rule, 'update');
+  return Object.entries(rule.columns ?? {}).map(([column, expression]) => {
+    const reading = new Reading(change, side, rule.key);
+    const result = expression(reading);
+    const isOfRow = !reading.usedCommit && !reading.usedOperation;
+    if (side === 'old') {
+      const isKnown = isOfRow && (fillsAlone || rule.key?.includes(column)) && !(result instanceof Unknown);
+      return [column, isKnown ? storable(result) : undefined];
+    }
+    // A delete alters no column, and its image may hold fillers.
+    if (change.op === 'delete' && op === 'update' && isOfRow && fillsAlone) return [column, undefined];
+    if (!(result instanceof Unknown)) return [column, storable(result)];
+    // In a row of a history, it is left out just as the columns are that the change lacks.
+    const isLeftOut = result.cause !== 'invalid' && op === 'insert';
+    if (isLeftOut || result.cause === 'missing' || isUnchanged(result, reading)) return [column, undefined];
+    throw new Error(`${column} of ${change.table} cannot be computed: ${result.why}`);
+  });
+}
+
+/** True if a result that lacks a column must be what it was. Otherwise the item would keep one that is out of date. */
+function isUnchanged({ cause }: Unknown, { usedAltered, usedCommit, usedOperation }: Reading): boolean {
+  return !usedAltered && (cause === 'absent' || (cause === 'derived' && !usedCommit && !usedOperation));
+}
+
+function verdictOf({ filter, key, as }: Rule, change: HookChange, side: Side): Results {
+  if (!filter) return [];
+  const judge = (test: Expression | undefined, own: Side, mayStayOpen: boolean): boolean | undefined => {
+    const reading = new Reading(change, own, key);
+    const truth = test ? and(test(reading)) : 1;
+    if (!(truth instanceof Unknown) || truth.cause === 'missing') return truth === 1;
+    if (mayStayOpen && (own === 'old' || isUnchanged(truth, reading))) return undefined;
+    throw new Error(`the filter of ${change.table} cannot be decided: ${truth.why}`);
+  };
+  const op = as?.[change.op] ?? change.op;
+  if (!judge(filter.change, side === 'old' ? 'new' : side, false)) return [[filter.column, false]];
+  const isSoftDelete = change.op === 'delete' && op === 'update';
+  return [[filter.column, isSoftDelete && side === 'new' ? undefined : judge(filter.row, side, op !== 'insert')]];
+}
+
+/** Every branch of an expression is worked out, so one run shows all that it can read. */
+function columnsReadBy({ source, columns = {}, filter }: Rule): string[] {
+  const reading = new Reading({ op: 'update', table: source }, 'new');
+  for (const expression of [...Object.values(columns), filter?.row, filter?.change]) expression?.(reading);
+  return reading.columns;
+}
