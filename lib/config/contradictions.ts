@@ -1,19 +1,25 @@
 import { TrailError } from '../base/errors.ts';
-import { computedAttributes, itemKeysOf, threadRange } from './entry.ts';
+import { asksOnlyForNull, faultIn, testsOf } from './comparison.ts';
+import { collectionOf, computedAttributes, isKept, itemKeysOf, threadRange } from './entry.ts';
 import { entriesFor, findName, isWildcard, sameName } from './names.ts';
+import { inRelations } from './relation-faults.ts';
+import { derivedAttributes } from './relations.ts';
 import { rulesOf } from './rules.ts';
 import type { Config } from './schema.ts';
 import type { KeyAttribute, TableSettings } from './table-settings.ts';
-import { DEFAULT_KEY, keySchemaOf, TRAIL_ATTRIBUTE } from './targets.ts';
-import { type Placeholder, parseTemplate, placeholdersOf } from './template.ts';
+import { isReserved, keySchemaOf, makerOf } from './targets.ts';
+import { factNamed, type Placeholder, parseTemplate, placeholdersOf } from './template.ts';
 import type { TrailSettings } from './trail-settings.ts';
 
 /** The settings that are each well formed, but cannot work together. */
 export function contradictionsIn(config: Config): string[] {
   const ofTables = config.tables.flatMap((table, index) =>
-    [...inTable(config, table), ...inColumns(config, table), ...inItem(table)].map(
-      (fault) => `tables[${index}] (${table.source}): ${fault}`,
-    ),
+    [
+      ...inTable(config, table),
+      ...inColumns(config, table),
+      ...inItem(config, table),
+      ...inRelations(config, table),
+    ].map((fault) => `tables[${index}] (${table.source}): ${fault}`),
   );
   const ofTrails = config.trails.flatMap((trail, index) =>
     [...inTrail(config, trail)].map((fault) => `trails[${index}]: ${fault}`),
@@ -27,8 +33,8 @@ function* inTable(config: Config, table: TableSettings): Generator<string> {
     yield `thread.range must run upwards within 1-${config.threads}, the number of threads`;
   }
   if (table.partitions && isWildcard(table.source)) yield 'partitions needs a source that names one table';
-  const sharer = config.tables.find(({ target }) => target === table.target) ?? table;
-  if (JSON.stringify(keySchemaOf(sharer)) !== JSON.stringify(keySchemaOf(table))) {
+  const sharer = makerOf(config, table.target) ?? table;
+  if (!table.embed && JSON.stringify(keySchemaOf(sharer)) !== JSON.stringify(keySchemaOf(table))) {
     yield `its item keys differ in name or type from those of ${sharer.source}, which shares the target ${table.target}`;
   }
   for (const { columns, references, referencedColumns } of table.foreignKeys ?? []) {
@@ -44,6 +50,16 @@ function* inTable(config: Config, table: TableSettings): Generator<string> {
 
 function* inColumns(config: Config, table: TableSettings): Generator<string> {
   if (table.drop && table.columns) yield 'give drop or columns, not both';
+  const kindOf = (column: string): ReturnType<typeof collectionOf> =>
+    collectionOf(Object.entries(table.types ?? {}).find(([name]) => sameName(name, column))?.[1]);
+  for (const column of Array.isArray(table.key) ? table.key : []) {
+    if (kindOf(column) === 'set') yield `the key column ${column} cannot be a set, which would make two keys one`;
+  }
+  for (const [name, wanted] of testsOf(table)) {
+    const fault = faultIn(wanted);
+    if (fault) yield `where.${name} ${fault}`;
+    if (kindOf(name) && !asksOnlyForNull(wanted)) yield `where.${name} can only ask whether a ${kindOf(name)} is NULL`;
+  }
   const renamed = Object.values(table.rename ?? {});
   for (const [index, name] of renamed.entries()) {
     if (renamed.indexOf(name) < index) yield `rename gives two columns the name ${name}`;
@@ -60,7 +76,7 @@ function* inColumns(config: Config, table: TableSettings): Generator<string> {
   }
 }
 
-function* inItem(table: TableSettings): Generator<string> {
+function* inItem(config: Config, table: TableSettings): Generator<string> {
   const { partitionKey, sortKey } = table.item ?? {};
   if (sortKey && !partitionKey) yield 'item.sortKey needs item.partitionKey';
   const keys = itemKeysOf(table);
@@ -77,8 +93,13 @@ function* inItem(table: TableSettings): Generator<string> {
         yield `the item keys must hold the whole row key, and lack {${column}}`;
       }
     }
+    const derived = derivedAttributes(config, table);
+    for (const { column } of placeholdersIn(keys)) {
+      if (derived.includes(column)) yield `the item keys cannot hold {${column}}, which a lookup or aggregate makes`;
+    }
     for (const { column } of placeholdersIn(computed)) {
-      if (!isKept(table, column)) yield `item.attributes needs the column ${column}, which is not kept`;
+      if (!isKept(table, column) && !derived.includes(column) && !factNamed(column))
+        yield `item.attributes needs the column ${column}, which is not kept`;
     }
   } catch (error) {
     if (!(error instanceof TrailError)) throw error;
@@ -122,12 +143,4 @@ function awaitedBy(config: Config, trail: TrailSettings): TrailSettings[] {
 
 function placeholdersIn(attributes: readonly KeyAttribute[]): Placeholder[] {
   return attributes.flatMap(({ value }) => placeholdersOf(parseTemplate(value)));
-}
-
-function isKept({ columns, drop = [] }: TableSettings, column: string): boolean {
-  return columns ? findName(columns, column) !== undefined : findName(drop, column) === undefined;
-}
-
-function isReserved(name: string): boolean {
-  return name === DEFAULT_KEY || name === TRAIL_ATTRIBUTE;
 }

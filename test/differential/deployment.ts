@@ -98,11 +98,14 @@ export class Deployment {
       table,
       { objects, info: await objects.head('export.jsonl'), format },
       scratch,
+      snapshot.relations,
     );
     const comparisons = comparisonsOf(engine, scratch, expected, snapshot);
     const differences = [];
     for (const comparison of comparisons) await comparison.survey();
     for (const comparison of comparisons) for await (const one of comparison.differences(mends)) differences.push(one);
+    for (const { totals } of mends || differences.length === 0 ? comparisons : [])
+      for await (const one of totals?.differences(mends) ?? []) differences.push(one);
     return differences;
   }
 }

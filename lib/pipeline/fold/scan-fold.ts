@@ -2,7 +2,8 @@ import { TrailError } from '../../base/errors.ts';
 import { columnOf, overlay, type Row } from '../../base/values/value.ts';
 import { compareCsns } from '../formats/csn.ts';
 import { keyAttributesOf, type TableDescriptor } from '../map/descriptor.ts';
-import type { AlterEffect, ScanEffect, TruncateEffect } from '../map/effect.ts';
+import type { AlterEffect, RelinkEffect, ScanEffect, TruncateEffect } from '../map/effect.ts';
+import type { Facts } from '../map/facts.ts';
 import { hasDefaultKey, keylessKey, keyTextOf, recompute } from '../map/item-key.ts';
 import { mayOwn, ownersOf } from '../map/ownership.ts';
 import type { Alteration } from '../schema/table-state.ts';
@@ -34,6 +35,7 @@ export function concerns(
   if (effect.type === 'truncate' && effect.isLate && followsTruncate(stamp, own) === true) return false;
   if (effect.type === 'collapse') return stamp.dup !== 1 && stamp.more !== undefined && isItemOf(table, item);
   if (effect.type === 'inspect') return rowsIn(item, stamp).some((row) => isMarked(row, effect.mark));
+  if (effect.type === 'relink') return rowsIn(item, stamp).some((row) => holdsRetired(effect, table, row));
   const hasHadIt =
     effect.type === 'alter' &&
     effect.isCatchUp &&
@@ -67,6 +69,7 @@ export function foldScanned(effect: ScanEffect, context: FoldContext, stored: Ro
     throw new TrailError('ambiguous', message, { remedy: SKIP_AND_REPAIR });
   }
   if (effect.type === 'collapse') item.fill(collapse(context, item.rows, findings));
+  else if (effect.type === 'relink') item.amend(item.rows.map((row) => withoutRetired(effect, table, row, item.facts)));
   else if (effect.type === 'truncate')
     item.fill(
       item.rows.filter((row) => !isTaken(effect, table, row)),
@@ -116,10 +119,11 @@ function isTaken(effect: TruncateEffect | AlterEffect, table: TableDescriptor, r
 
 function alter(effect: AlterEffect, table: TableDescriptor, item: WorkingItem, destination: WorkingItem): void {
   const { alteration } = effect;
+  const facts = item.lastPosition;
   const left: ItemRow[] = [];
   let rows: readonly ItemRow[] = destination === item ? [] : destination.rows;
   for (const old of item.rows) {
-    const values = alteration && isTaken(effect, table, old) ? altered(old, alteration, table) : undefined;
+    const values = alteration && isTaken(effect, table, old) ? altered(old, alteration, table, facts) : undefined;
     const row = values ? { ...old, values: { ...values, ...destination.key } } : old;
     if (!values && destination !== item) left.push(row);
     else rows = item.duplicates && !isRivals(table, row) ? addDuplicate(table, rows, row) : [...rows, row];
@@ -132,7 +136,7 @@ function alter(effect: AlterEffect, table: TableDescriptor, item: WorkingItem, d
   item.fill(left, true);
 }
 
-function altered(row: ItemRow, alteration: Alteration, table: TableDescriptor): Row {
+function altered(row: ItemRow, alteration: Alteration, table: TableDescriptor, facts?: Facts): Row {
   const { values } = row;
   const value = columnOf(values, alteration.attribute);
   let image: Row = { [alteration.attribute]: alteration.action === 'add' ? (value ?? alteration.value) : null };
@@ -142,7 +146,19 @@ function altered(row: ItemRow, alteration: Alteration, table: TableDescriptor): 
     const isNewer = unless !== undefined && (isMarked(row, unless) || columnOf(values, to) !== undefined);
     if (!isNewer) image = { ...image, [to]: value };
   }
-  return recompute(table, overlay(values, image));
+  const next = overlay(values, image);
+  // A column that moves keeps its value, though the templates know it only by its new name.
+  return recompute(table, next, facts, alteration.action === 'move' ? next : values);
+}
+
+function holdsRetired({ retired }: RelinkEffect, table: TableDescriptor, row: ItemRow): boolean {
+  return mayOwn(table, row) && retired.some((name) => columnOf(row.values, name) !== undefined);
+}
+
+function withoutRetired(effect: RelinkEffect, table: TableDescriptor, row: ItemRow, facts?: Facts): ItemRow {
+  if (!holdsRetired(effect, table, row)) return row;
+  const image = Object.fromEntries(effect.retired.map((name) => [name, null]));
+  return { ...row, values: recompute(table, overlay(row.values, image), facts, row.values) };
 }
 
 function isMarked({ marks }: ItemRow, mark: string | undefined): boolean {

@@ -1,12 +1,17 @@
 import { TrailError } from '../../base/errors.ts';
 import type { Telemetry } from '../../base/ports.ts';
+import { computedAttributes } from '../../config/entry.ts';
 import { isWildcard } from '../../config/names.ts';
+import { inputColumns } from '../../config/relations.ts';
 import { rulesOf } from '../../config/rules.ts';
 import type { Config } from '../../config/schema.ts';
+import type { TableSettings } from '../../config/table-settings.ts';
+import { factNamed, parseTemplate, placeholdersOf } from '../../config/template.ts';
 import type { RowChange } from '../formats/event.ts';
 import { traitsOf } from '../formats/registry.ts';
 import type { Sighting } from '../schema/sighting.ts';
 import { itemId, secondKeyOf } from './effect.ts';
+import { type Facts, valueOfFact } from './facts.ts';
 import type { Mapping } from './mapping.ts';
 import type { Mapped } from './row-change.ts';
 import type { Table } from './table.ts';
@@ -16,6 +21,7 @@ export class EntryChecks {
   readonly #config: Config;
   readonly #telemetry: Pick<Telemetry, 'warn'>;
   readonly #warned = new Set<Table>();
+  readonly #said = new Set<string>();
   readonly #withoutDelta = new WeakSet<Mapping>();
   readonly #mayMove = new WeakSet<Mapping>();
 
@@ -24,10 +30,12 @@ export class EntryChecks {
     this.#telemetry = telemetry;
   }
 
-  check(table: Table, mapping: Mapping, { op, mayReplace }: RowChange, { format, settings }: Sighting): void {
+  check(table: Table, mapping: Mapping, { op, mayReplace }: RowChange, { format, settings, commit }: Sighting): void {
     if (traitsOf(format).mayRepeat && !settings.exactlyOnce) this.#checkNoDelta(mapping, format);
     if (mayReplace) this.#checkStaysPut(table, mapping);
-    if (op === 'insert' && !this.#warned.has(table)) this.#warnOfUnknownNames(table, mapping);
+    if (op === 'insert' && !this.#warned.has(table)) this.#warnOfUnknownNames(table);
+    if (op !== 'delete' && mapping.entry.item?.attributes && !traitsOf(format).isExport && !traitsOf(format).isLoad)
+      this.#warnOfLackingFacts(mapping, commit);
   }
 
   skipUnmapped(table: Table): void {
@@ -37,15 +45,27 @@ export class EntryChecks {
     this.#warned.add(table);
   }
 
-  /** A misspelt name in `drop` or `delta` would otherwise do nothing, in silence. An insert shows every column. */
-  #warnOfUnknownNames(table: Table, { entry, columns }: Mapping): void {
+  /** A misspelt name in `drop`, `delta` or a template would otherwise do nothing, in silence. An insert shows every column. */
+  #warnOfUnknownNames(table: Table): void {
     this.#warned.add(table);
-    if (isWildcard(entry.source)) return;
-    const { delta = [], latest = [] } = typeof entry.conflicts === 'object' ? entry.conflicts : {};
-    const lists = [entry.drop, entry.columns, entry.lobs, entry.thread?.by, delta, latest, entry.uniqueKeys?.flat()];
-    const names = [...lists.flatMap((list) => list ?? []), ...Object.keys({ ...entry.types, ...entry.rename })];
-    for (const name of new Set(names.filter((one) => !columns.isKnown(columns.find(one))))) {
+    const unknown = table.mappings.flatMap(({ entry, columns, derived }) => {
+      const inTemplates = namesInTemplates(entry).filter((name) => !derived.includes(name));
+      const names = [...namesIn(entry), ...inTemplates, ...inputColumns(this.#config, entry)];
+      return names.filter((name) => !columns.isKnown(columns.find(name)));
+    });
+    for (const name of new Set(unknown)) {
       this.#telemetry.warn(`the configuration names the column ${name}, which ${table.state.source} has not shown`);
+    }
+  }
+
+  #warnOfLackingFacts({ descriptor: { computed, source } }: Mapping, facts: Facts): void {
+    for (const { name, template } of computed) {
+      for (const part of template) {
+        if (typeof part === 'string' || !part.fact || valueOfFact(part.fact, facts) !== null) continue;
+        const message = `a change of ${source} has no $${part.fact}, so its item lacks ${name}`;
+        if (!this.#said.has(message)) this.#telemetry.warn(message);
+        this.#said.add(message);
+      }
     }
   }
 
@@ -55,7 +75,8 @@ export class EntryChecks {
     const column = itemKeyColumns.find((name) => !sortedKey.includes(name));
     if (column === undefined || isKeyless || this.#mayMove.has(mapping)) return;
     const message = `this topic shows no old values, so a change of ${column} would give a row of ${state.source} a second item`;
-    const remedy = `Take ${column} out of the \`item\` keys. If it never changes, set the trail's \`format: jsonl\`.`;
+    const setting = mapping.entry.embed ? '`embed.by`' : 'the `item` keys';
+    const remedy = `Take ${column} out of ${setting}. If it never changes, set the trail's \`format: jsonl\`.`;
     // A table that the first release filled in this way may be right, and must go on.
     if (!state.inherited) throw new TrailError('ambiguous', message, { remedy });
     this.#mayMove.add(mapping);
@@ -72,6 +93,21 @@ export class EntryChecks {
     }
     this.#withoutDelta.add(mapping);
   }
+}
+
+/** The columns that an entry's settings name. Under a wildcard, each may be meant for only some of the tables. */
+function namesIn(entry: TableSettings): string[] {
+  if (isWildcard(entry.source)) return [];
+  const { delta = [], latest = [] } = typeof entry.conflicts === 'object' ? entry.conflicts : {};
+  const lists = [entry.drop, entry.columns, entry.lobs, entry.thread?.by, delta, latest, entry.uniqueKeys?.flat()];
+  return [...lists.flatMap((list) => list ?? []), ...Object.keys({ ...entry.types, ...entry.rename })];
+}
+
+/** The names in `item.attributes` that mean no fact of the last change. */
+function namesInTemplates(entry: TableSettings): string[] {
+  return computedAttributes(entry)
+    .flatMap(({ value }) => placeholdersOf(parseTemplate(value)).map(({ column }) => column))
+    .filter((name) => !factNamed(name));
 }
 
 /**

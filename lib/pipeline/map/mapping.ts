@@ -1,9 +1,12 @@
 import { TrailError } from '../../base/errors.ts';
 import type { Row } from '../../base/values/value.ts';
-import { computedAttributes, itemKeysOf, ownerOf } from '../../config/entry.ts';
+import { testsOf } from '../../config/comparison.ts';
+import { computedAttributes, homeOf, itemKeysOf, ownerOf } from '../../config/entry.ts';
+import { derivedAttributes, relationsWith } from '../../config/relations.ts';
+import type { Config } from '../../config/schema.ts';
 import type { KeyAttribute, TableSettings } from '../../config/table-settings.ts';
 import { keySchemaOf } from '../../config/targets.ts';
-import { parseTemplate, placeholdersOf } from '../../config/template.ts';
+import { factNamed, parseTemplate, placeholdersOf } from '../../config/template.ts';
 import { compareText } from '../read/order.ts';
 import { Columns } from '../schema/columns.ts';
 import { type OpenColumn, openColumns } from '../schema/history.ts';
@@ -16,6 +19,8 @@ import {
   type TableDescriptor,
   type Widening,
 } from './descriptor.ts';
+import { faultOfKeys, type KeyFault } from './key-checks.ts';
+import { Related } from './related.ts';
 import { Filter } from './where.ts';
 
 /** A transaction's effects keep their mappings, so a mapping keeps none of the lists that grow with a table's columns. */
@@ -34,40 +39,53 @@ export class Mapping {
   readonly sortedKey: readonly string[];
   /** The templates of the `item` keys, on source columns. None for the default key. */
   readonly itemKeys: readonly Computed[];
+  /** The columns of those templates or, for an embedded row, those that say which parent holds it. */
   readonly itemKeyColumns: readonly string[];
+  /** Undefined if the entry is neither a child nor a parent. */
+  readonly related: Related | undefined;
+  /** The attributes that relations give its rows. */
+  readonly derived: readonly string[];
   /** The columns that have appeared with no DDL, and whose value in older rows is not known yet. */
   readonly unanswered: readonly OpenColumn[];
   readonly filling: Filling;
   readonly speltSource: string;
   readonly #lobs: readonly string[];
-  readonly #family: readonly Mapping[];
+  /** Those of all the source's entries. */
+  readonly #all: readonly Mapping[];
+  readonly #keyFault: KeyFault | undefined;
   #descriptor: TableDescriptor | undefined;
 
-  static allOf(state: TableState, entries: readonly TableSettings[]): Mapping[] {
-    const family: Mapping[] = [];
-    for (const entry of entries) family.push(new Mapping(state, entry, family));
-    return family;
+  static allOf(state: TableState, entries: readonly TableSettings[], config: Config): Mapping[] {
+    const all: Mapping[] = [];
+    for (const entry of entries) all.push(new Mapping(state, entry, config, all));
+    return all;
   }
 
-  private constructor(state: TableState, entry: TableSettings, family: readonly Mapping[]) {
-    const columns = new Columns(state, entry);
+  private constructor(state: TableState, entry: TableSettings, config: Config, all: readonly Mapping[]) {
+    this.derived = derivedAttributes(config, entry);
+    const columns = new Columns(state, entry, this.derived);
     this.entry = entry;
     this.owner = ownerOf(entry);
     const { source, schema, version, replayMark, logsWholeRows, leftovers } = state;
     this.state = { source, schema, version, replayMark, logsWholeRows, leftovers };
     this.#lobs = [...(schema?.lobs ?? []), ...(entry.lobs ?? [])].map((name) => columns.find(name));
     this.columns = columns;
-    this.filter = entry.where && new Filter(entry.where, columns);
+    this.filter = entry.where && new Filter(entry, columns);
     this.rowKey = rowKeyOf(entry, state)?.map((name) => columns.find(name));
     this.sortedKey = (this.rowKey ?? []).toSorted((a, b) =>
       compareText(columns.firstNameOf(a), columns.firstNameOf(b)),
     );
     this.itemKeys = itemKeysOf(entry).map((key) => compile(key, (name) => columns.find(name)));
-    this.itemKeyColumns = this.itemKeys.flatMap(({ template }) => placeholdersOf(template).map(({ column }) => column));
+    const relations = relationsWith(config, entry);
+    this.related = relations.length > 0 ? new Related(entry, relations, columns, this.rowKey ?? []) : undefined;
+    this.itemKeyColumns =
+      this.related?.embed?.by ??
+      this.itemKeys.flatMap(({ template }) => placeholdersOf(template).map(({ column }) => column));
     this.unanswered = openColumns(state, 'appeared');
     this.speltSource = JSON.stringify(state.source);
-    this.filling = { target: entry.target, fingerprint: this.#fingerprint(), isKeyless: this.isKeyless };
-    this.#family = family;
+    this.filling = { target: homeOf(entry), fingerprint: this.#fingerprint(), isKeyless: this.isKeyless };
+    this.#all = all;
+    this.#keyFault = faultOfKeys(this);
   }
 
   get isKeyless(): boolean {
@@ -85,15 +103,22 @@ export class Mapping {
     return this.#descriptor;
   }
 
-  /** The source's entries that fill this target, this one among them. */
+  /** The source's entries that fill this target, this one among them. Embedded rows share their keys with no entry. */
   get siblings(): Mapping[] {
-    return this.#family.filter(({ entry }) => entry.target === this.entry.target);
+    if (this.entry.embed) return [this];
+    return this.#all.filter(({ entry }) => homeOf(entry) === this.entry.target);
   }
 
   /** Equal for two mappings whose descriptors can differ only in their columns, their version and their marks. */
   get outline(): string {
     const bindings = this.siblings.map(({ columns }) => columns.bindings);
     return JSON.stringify([this.#describeBare(), this.#lobs, bindings]);
+  }
+
+  /** Equal for two mappings that give relations the same attributes to read and to work out. */
+  get relatedOutline(): string {
+    const { relations, computed } = this.#describeBare();
+    return JSON.stringify([relations, computed]);
   }
 
   /** For an earlier mapping with the same outline. Undefined unless it lacks only columns that keep their names. */
@@ -123,17 +148,18 @@ export class Mapping {
   checkKey(): void {
     const { source } = this.state;
     if (!this.rowKey) throw new TrailError('unknownKey', `the key of ${source} is not known`);
-    const lacking = this.itemKeys.length > 0 && this.rowKey.find((column) => !this.itemKeyColumns.includes(column));
-    if (lacking) throw new TrailError('badItemKey', `the item keys of ${source} lack its key column ${lacking}`);
+    if (this.#keyFault) throw new TrailError('badItemKey', this.#keyFault.message, this.#keyFault);
+    this.related?.checkKey();
   }
 
   #describe(): TableDescriptor {
     const { columns, state } = this;
     const bare = this.#describeBare();
     const rivals = this.#rivals();
-    const written = ({ columns: own, entry }: Mapping): string[] => [
+    const written = ({ columns: own, entry, derived }: Mapping): string[] => [
       ...own.attributes.map(([, attribute]) => attribute),
       ...computedAttributes(entry).map(({ name }) => name),
+      ...derived,
     ];
     const keyless = (): string[] =>
       columns.attributes.flatMap(([column, attribute]) => (this.#lobs.includes(column) ? [] : [attribute]));
@@ -160,10 +186,21 @@ export class Mapping {
       keySchema: keySchemaOf(entry),
       rowKey: this.sortedKey.flatMap((column) => columns.keptAs(column) ?? []),
       isKeyless: this.isKeyless,
-      computed: computedAttributes(entry).map((attribute) =>
-        compile(attribute, (name) => this.#attributeOf(name) ?? name),
-      ),
+      computed: computedAttributes(entry).map((attribute) => this.#compileAttribute(attribute)),
+      isEmbedded: entry.embed && true,
+      relations: this.related?.describe(),
     };
+  }
+
+  /** A name such as `$time` means a fact of the last change, unless the entry keeps a column of that name. */
+  #compileAttribute(attribute: KeyAttribute): Computed {
+    const { columns } = this;
+    const isKept = (name: string): boolean => columns.keptAs(columns.find(name)) !== undefined;
+    return compile(
+      attribute,
+      (name) => (this.derived.includes(name) ? name : (this.#attributeOf(name) ?? name)),
+      (name) => (isKept(name) ? undefined : factNamed(name)),
+    );
   }
 
   #marks(): string[] {
@@ -184,9 +221,9 @@ export class Mapping {
 
   #claim(): Claim {
     const { entry, owner } = this;
-    const where = Object.entries(entry.where ?? {}).flatMap(([name, wanted]) => {
+    const where = testsOf(entry).flatMap(([name, wanted]) => {
       const attribute = this.#attributeOf(name);
-      return attribute === undefined ? [] : [[attribute, [wanted].flat()] as const];
+      return attribute === undefined ? [] : [[attribute, wanted] as const];
     });
     // No attribute has an empty name, so that stands for a column which is not kept.
     const keys = itemKeysOf(entry).map((key) => compile(key, (name) => this.#attributeOf(name) ?? ''));
@@ -203,18 +240,24 @@ export class Mapping {
     const firstName = (name: string): string => columns.firstNameOf(columns.find(name));
     const typed = (column: string): string[] => [firstName(column), columns.typeOf(column) ?? ''];
     const attributes = computedAttributes(entry).sort((a, b) => compareText(a.name, b.name));
+    const embed = this.related?.embed;
     const keyless = [entry.rename, entry.drop, entry.columns, entry.types, ...(entry.lobs ? [entry.lobs] : [])];
     return JSON.stringify([
       this.isKeyless ? keyless : this.sortedKey.map(typed),
       this.itemKeyColumns.map(typed),
       [...itemKeysOf(entry), ...attributes].map((attribute) => compile(attribute, firstName)),
+      ...(embed ? [[embed.parent, this.owner, this.rowKey?.map(firstName)]] : []),
     ]);
   }
 }
 
-function compile({ name, type, value }: KeyAttribute, nameOf: (column: string) => string): Computed {
+function compile(
+  { name, type, value }: KeyAttribute,
+  nameOf: (column: string) => string,
+  factOf?: typeof factNamed,
+): Computed {
   const template = parseTemplate(value).map((part) =>
-    typeof part === 'string' ? part : { ...part, column: nameOf(part.column) },
+    typeof part === 'string' ? part : { ...part, column: nameOf(part.column), fact: factOf?.(part.column) },
   );
   return { name, type, template };
 }

@@ -4,23 +4,11 @@ import { shortHash } from '../../base/hash.ts';
 import { STATE_TABLE } from '../../base/ports.ts';
 import type { Row } from '../../base/values/value.ts';
 import type { Sighting } from '../schema/sighting.ts';
-import type { TableDescriptor } from './descriptor.ts';
+import { bookkeepingTable } from './descriptor.ts';
 import { isRowEffect, secondKeyOf } from './effect.ts';
 import type { Mapped } from './row-change.ts';
 
-export const SHELVES: TableDescriptor = {
-  source: '',
-  target: STATE_TABLE,
-  entry: 0,
-  claims: [],
-  version: 0,
-  marks: [],
-  keySchema: [{ name: 'id', type: 'string' }],
-  attributes: {},
-  rowKey: [],
-  isKeyless: false,
-  computed: [],
-};
+export const SHELVES = bookkeepingTable(STATE_TABLE, [{ name: 'id', type: 'string' }]);
 
 /**
  * An effect for each item that the delete writes. Each trail and entry has its shelves, which its next delete reuses:
@@ -38,7 +26,13 @@ export function shelvesOf(type: 'shelve' | 'unshelve', effects: readonly Mapped[
       counts.set(name, count + 1);
       const shelf = JSON.stringify([`shelf#${name}${count || ''}`]);
       const tag = shortHash([order, key], 16);
-      return { effect: { type, table: 0, segment: 0, line, key, shelf, tag }, segment, format, mapping, before: image };
+      return {
+        effect: { type, table: 0, segment: 0, line, key, links: effect.links, shelf, tag },
+        segment,
+        format,
+        mapping,
+        before: image,
+      };
     };
     const to = secondKeyOf(effect);
     return [shelved(effect.key, before ?? after), ...(to === undefined ? [] : [shelved(to, { ...before, ...after })])];

@@ -1,20 +1,47 @@
 // A plan's lookups and its steps.
 
 import * as z from 'zod';
+import { comparison } from '../../config/table-settings.ts';
+import { FACTS } from '../../config/template.ts';
 import { lookupsFromFormat1, stepFromFormat1 } from './format-1.ts';
 import { byName, count, flag, header, reason, recordKind, row, stepId, text, texts, value } from './parts.ts';
 import { alteration } from './table.ts';
 
 const attributeType = z.enum(['string', 'number', 'binary']);
 const keyDefinition = z.object({ name: text, type: attributeType });
-const template = z.array(z.union([text, z.object({ column: text, pad: count.optional(), epoch: z.int().optional() })]));
+const placeholder = z.object({
+  column: text,
+  pad: count.optional(),
+  epoch: z.int().optional(),
+  letters: z.enum(['lower', 'upper']).optional(),
+  fact: z.enum(FACTS).optional(),
+});
+const template = z.array(z.union([text, placeholder]));
 
 const computed = z.array(z.object({ name: text, type: attributeType, template }));
 const claim = z.object({
   owner: text,
   keys: computed,
-  where: z.array(z.tuple([text, z.array(value)])),
+  where: z.array(z.tuple([text, z.union([z.array(value), comparison])])),
   attributes: texts,
+});
+
+const toParent = { parent: text, by: texts };
+const copies = z.array(z.object({ attribute: text, column: text }));
+const relations = z.object({
+  aggregates: z.array(
+    z.object({ ...toParent, totals: z.array(z.object({ attribute: text, summed: text.optional() })) }),
+  ),
+  lookups: z.array(z.object({ ...toParent, copies })),
+  asParent: z
+    .object({
+      name: text,
+      key: texts,
+      copied: copies,
+      totals: texts,
+      lists: z.array(z.object({ attribute: text, owner: text })),
+    })
+    .optional(),
 });
 
 const descriptor = z.object({
@@ -29,6 +56,8 @@ const descriptor = z.object({
   attributes: byName(text),
   rowKey: texts,
   isKeyless: z.boolean(),
+  isEmbedded: flag,
+  relations: relations.optional(),
   computed,
 });
 
@@ -40,11 +69,13 @@ export const LOOKUPS_FORM = {
     deployment: text.optional(),
     tables: z.array(z.union([widening, descriptor])),
     segments: z.array(z.object({ segment: text, trail: text, preset: z.enum(['standard', 'upsert']) })),
+    families: z.array(z.object({ generation: text, tables: z.array(count) })).optional(),
   }),
 };
 
-const located = { table: count, segment: count, line: count };
-const onItem = { ...located, key: text };
+const located = { table: count, segment: count, line: count, family: count.optional() };
+const links = z.object({ own: texts.optional(), into: texts.optional(), from: texts.optional() });
+const onItem = { ...located, key: text, links: links.optional() };
 const onRow = { ...onItem, partition: text.optional() };
 const writing = {
   after: row,
@@ -92,6 +123,8 @@ const effect = z.discriminatedUnion('type', [
   }),
   z.object({ type: z.literal('collapse'), ...located }),
   z.object({ type: z.literal('inspect'), ...located, mark: text }),
+  z.object({ type: z.literal('relink'), ...located, retired: texts }),
+  z.object({ type: z.literal('spread'), ...located }),
   z.object({ type: z.literal('discard'), ...located, kind: recordKind, message: text, source: text.optional(), text }),
   z.object({ type: z.literal('mark'), ...located }),
 ]);
