@@ -213,6 +213,19 @@ test.each([
   expect(config.tables[0].lookup).toBeUndefined();
 });
 
+test('a lookup keeps its own columns, and names a parent that a wildcard maps', () => {
+  const { config, problems, notes } = imported(`MAP s.c*, TARGET x.*;
+    MAP s.o, TARGET x.o, SQLEXEC (ID l, QUERY 'select n from x.cust where id = ?', PARAMS (p1 = who)), COLMAP (id = id, m = l.n);`);
+
+  expect(problems).toEqual([]);
+  expect(notes.join()).toContain('only if the key of s.cust is id');
+  expect(config.tables).toMatchObject([
+    { source: 's.c*', target: 'x.c' },
+    { columns: ['id', 'who'], lookup: [{ from: 's.cust', by: ['who'], copy: { n: 'm' } }] },
+    { source: 's.cust', target: 'x.c' },
+  ]);
+});
+
 test('under HANDLECOLLISIONS a missing row is inserted only if its key changes', async () => {
   const site = new Site(imported('HANDLECOLLISIONS\nMAP s.t, TARGET s.t, KEYCOLS (id);').config);
   site.segment(1, update('s.t', { id: 7, v: 1 }, { id: 8 }), update('s.t', { id: 5, v: 1 }, { v: 2 }));

@@ -34,23 +34,30 @@ export function importParameters(
   for (const { at, source } of maps.filter((map) => isWildcard(map.source)))
     report.note(at, `the tables of ${source} share one target; give one an entry for a target of its own`);
   const sources = sourcesOf(joinRanges(maps, report), report).map((source) => entriesOf(source, report));
-  const tables = withLookups(
-    sources.flatMap(({ made }) => made),
-    report,
-  );
+  const made = sources.flatMap((source) => source.made);
+  const tables = withLookups(made, faultOf, report);
   const module = printModule(sources.flatMap(({ rules }) => rules));
-  const threads = tables.reduce((most, entry) => Math.max(most, lastThreadOf(entry)), 1);
-  const config = JSON.parse(JSON.stringify({ mode: 'coordinated', threads, hooks: module && hooks, tables }));
-  try {
-    if (tables.length > 0) parseConfig(config);
-    else report.problem(files[0]?.name ?? '', 'there is no MAP to translate');
-  } catch (error) {
-    if (!(error instanceof TrailError)) throw error;
-    report.problem('the result needs mending', error.message);
-  }
+  const fault = tables.length > 0 ? faultOf(tables) : undefined;
+  if (tables.length === 0) report.problem(files[0]?.name ?? '', 'there is no MAP to translate');
+  if (fault !== undefined) report.problem('the result needs mending', fault);
   const [notes, problems] = [[...report.notes], [...report.problems]];
   const warnings = problems.map((problem) => `# NOT TRANSLATED: ${problem}\n`);
-  return { yaml: warnings.join('') + stringify(config), module, notes, problems };
+  return { yaml: warnings.join('') + stringify(configOf(tables, module && hooks)), module, notes, problems };
+}
+
+function configOf(tables: readonly Entry[], hooks?: string): unknown {
+  const threads = tables.reduce((most, entry) => Math.max(most, lastThreadOf(entry)), 1);
+  return JSON.parse(JSON.stringify({ mode: 'coordinated', threads, hooks, tables }));
+}
+
+function faultOf(tables: readonly Entry[]): string | undefined {
+  try {
+    parseConfig(configOf(tables));
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof TrailError)) throw error;
+    return error.message;
+  }
 }
 
 function lastThreadOf({ thread }: Entry): number {

@@ -8,34 +8,58 @@ import { type Report, Untranslatable } from './report.ts';
 
 type Lookup = NonNullable<Entry['lookup']>[number];
 
-/** The entries, each with the lookups of its MAPs. */
-export function withLookups(all: readonly Made[], report: Report): Entry[] {
-  return all.map(({ entry, maps }) => {
+/** The entries, each with the lookups of its MAPs. `faultOf` says why the configuration's check refuses some entries. */
+export function withLookups(
+  all: readonly Made[],
+  faultOf: (tables: Entry[]) => string | undefined,
+  report: Report,
+): Entry[] {
+  let tables = all.map(({ entry }) => entry);
+  const isSound = faultOf(tables) === undefined;
+  for (const [index, { entry, maps }] of all.entries()) {
     const lookups = new Map<Query, Lookup>();
-    const leftOut: string[] = [];
     for (const copied of maps.flatMap((map) => map.copied)) {
       const { query, column, written, at } = copied;
+      const own = tables[index] as Entry;
       const add = (): void => {
         if (entry.key === 'none') throw new Untranslatable('a lookup would keep rewriting the rows of a history', at);
-        lookups.set(query, withCopy(lookups.get(query), copied, entry, all, report));
+        const lookup = withCopy(lookups.get(query), copied, entry, all);
+        const next = withNamed(tables.with(index, keeping(own, new Map(lookups).set(query, lookup))), lookup.from);
+        const fault = isSound ? faultOf(next) : undefined;
+        if (fault !== undefined) throw new Untranslatable(`the SQLEXEC ${query.id} is no lookup: ${fault}`, at);
+        lookups.set(query, lookup);
+        tables = next;
+        for (const note of notesOn(lookup, query, tables)) report.note(at, note);
       };
-      if (!report.attempt(add, `COLMAP (${written})`, `${column} is left out`)) leftOut.push(column);
+      const isDone = report.attempt(add, `COLMAP (${written})`, `${column} is left out`);
+      if (!isDone && !own.columns && !findName(Object.keys(own.rename ?? {}), column))
+        tables[index] = { ...own, drop: [...(own.drop ?? []), column] };
     }
-    const unwanted = entry.columns
-      ? []
-      : leftOut.filter((column) => !findName(Object.keys(entry.rename ?? {}), column));
-    const drop = unwanted.length > 0 ? [...(entry.drop ?? []), ...unwanted] : entry.drop;
-    return { ...entry, drop, lookup: lookups.size > 0 ? [...lookups.values()] : undefined };
-  });
+  }
+  return tables;
 }
 
-function withCopy(
-  lookup: Lookup | undefined,
-  copied: Copied,
-  own: Entry,
-  all: readonly Made[],
-  report: Report,
-): Lookup {
+/** An item must hold the columns by which it finds its parent, even if the MAP leaves them out. */
+function keeping(entry: Entry, lookups: ReadonlyMap<Query, Lookup>): Entry {
+  const { columns } = entry;
+  const lookup = [...lookups.values()];
+  const lacking = lookup.flatMap(({ by }) => by).filter((column) => !findName(columns ?? [], column));
+  return { ...entry, lookup, columns: columns && [...columns, ...new Set(lacking)] };
+}
+
+/** A parent needs entries that name it, so those of its wildcard are repeated for it. */
+function withNamed(tables: Entry[], source: string): Entry[] {
+  const covering = entriesFor(tables, source).filter((entry) => isWildcard(entry.source));
+  return [...tables, ...covering.map((entry) => ({ ...entry, source }))];
+}
+
+function* notesOn({ from, by }: Lookup, { id, matches = [] }: Query, tables: readonly Entry[]): Generator<string> {
+  yield `the SQLEXEC ${id} becomes a lookup, which keeps ${by.join(', ')} and follows later changes of ${from}`;
+  if (entriesFor(tables, from)[0]?.key === undefined)
+    yield `the lookup is right only if the key of ${from} is ${matches.map(([column]) => column).join(', ')}; give it KEYCOLS`;
+}
+
+function withCopy(lookup: Lookup | undefined, copied: Copied, own: Entry, all: readonly Made[]): Lookup {
   const { query, column, at } = copied;
   const refusal = (why: string): Untranslatable =>
     new Untranslatable(`the SQLEXEC ${query.id} is no lookup: ${why}`, at);
@@ -62,10 +86,6 @@ function withCopy(
   const isKept = entry.columns ? findName(entry.columns, source) : !findName(entry.drop ?? [], source);
   if (!isKept) throw refusal(`no MAP fills ${copied.from} of ${table}`);
   if (lookup && findName(Object.keys(lookup.copy), source)) throw refusal(`it copies ${copied.from} twice`);
-  if (!entry.key)
-    report.note(at, `the lookup is right only if the key of ${from} is ${tested.join(', ')}; give it KEYCOLS`);
-  if (!lookup)
-    report.note(at, `the SQLEXEC ${query.id} becomes a lookup, whose copies follow later changes of ${from}`);
   return { from, by, copy: { ...lookup?.copy, [source]: column } };
 }
 
