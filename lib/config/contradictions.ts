@@ -1,6 +1,7 @@
 import { TrailError } from '../base/errors.ts';
 import { asksOnlyForNull, faultIn, testsOf } from './comparison.ts';
 import { collectionOf, computedAttributes, isKept, itemKeysOf, threadRange } from './entry.ts';
+import { faultsOfTarget } from './indexes.ts';
 import { entriesFor, findName, isWildcard, sameName } from './names.ts';
 import { inRelations } from './relation-faults.ts';
 import { derivedAttributes } from './relations.ts';
@@ -24,7 +25,10 @@ export function contradictionsIn(config: Config): string[] {
   const ofTrails = config.trails.flatMap((trail, index) =>
     [...inTrail(config, trail)].map((fault) => `trails[${index}]: ${fault}`),
   );
-  return [...ofTables, ...ofTrails];
+  const ofTargets = Object.keys(config.targets ?? {}).flatMap((target) =>
+    [...faultsOfTarget(config, target)].map((fault) => `targets.${target}: ${fault}`),
+  );
+  return [...ofTables, ...ofTrails, ...ofTargets];
 }
 
 function* inTable(config: Config, table: TableSettings): Generator<string> {
@@ -32,6 +36,8 @@ function* inTable(config: Config, table: TableSettings): Generator<string> {
   if (first < 1 || first > last || last > config.threads) {
     yield `thread.range must run upwards within 1-${config.threads}, the number of threads`;
   }
+  if (table.largeValues === 's3' && config.site !== undefined)
+    yield "largeValues: s3 cannot go with site, since the other site would get pointers into this one's bucket";
   if (table.partitions && isWildcard(table.source)) yield 'partitions needs a source that names one table';
   const sharer = makerOf(config, table.target) ?? table;
   if (!table.embed && JSON.stringify(keySchemaOf(sharer)) !== JSON.stringify(keySchemaOf(table))) {
