@@ -1,15 +1,18 @@
 // Each mode, and the examples' formats and hooks, each through a deployment of its own.
+
 import { join, resolve } from 'node:path';
 import { DynamoDBClient, QueryCommand } from '@aws-sdk/client-dynamodb';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { readLargeValue } from '../../lib/values.ts';
 import { bootstrap, deploy } from '../kit/moto/cdk.ts';
 import { Deployed } from '../kit/moto/deployed.ts';
 import { useMoto } from '../kit/moto/moto.ts';
 import { auditCalls } from '../kit/moto/permissions.ts';
-import { insert, remove, transaction, update, upTo } from '../kit/records.ts';
+import { insert, remove, segmentName, transaction, update, upTo } from '../kit/records.ts';
 import { command, inOrder, Site, scratchFolder, siteWith } from '../kit/site.ts';
 import { BYTES, filesOfEveryCodec, INT, parquetFile } from '../kit/typed.ts';
 import { canalRow, cdc, changes, changesName, load, put, schemaFile, version } from '../names/files.ts';
+import { AGGREGATE, child, EMBED, family, LOOKUP, P, parent } from '../relations/family.ts';
 import { debezium, ENDS, my, myDdl, myEnd, TopicSite, tables } from '../topics/records.ts';
 
 const calls = useMoto();
@@ -229,4 +232,26 @@ test("a parallel load comes before its changes, and TiCDC's DDL between its vers
 
   expect(await itemsOf(stack, 'u')).toEqual([{ id: S('1'), v: S('new') }]);
   expect(await itemsOf(stack, 't')).toEqual([{ id: N(2), v: S('kept') }]);
+});
+
+test('relations and large values work within their roles, and a replaced value is listed for collection', async () => {
+  const relations = { ...EMBED, ...AGGREGATE, ...LOOKUP };
+  const site = new Site(family(relations, { largeValues: 's3' }));
+  const [first, second] = ['a', 'b'].map((letter) => letter.repeat(450_000));
+  site.segment(1, child(1, 1, { qty: 2 }), parent(1, { name: 'a', photo: first }));
+  const stack = await applied('Related', site.home);
+  const options = ['--stack', 'Related', '--config', site.path('trailrunner.yaml')];
+  site.segment(2, update(P, { id: 1 }, { name: 'b', photo: second }));
+
+  await command(['upload', site.path(`trail/${segmentName(2)}`), ...options]);
+  await stack.during(command(['wait', ...options]));
+
+  const [{ photo, ...item }] = await itemsOf(stack, 't');
+  const children = { L: [{ M: { no: N(1), parent: N(1), qty: N(2), parentName: S('b') } }] };
+  expect(item).toEqual({ id: N(1), name: S('b'), n: N(1), units: N(2), children });
+  expect(await readLargeValue(photo)).toBe(second);
+  expect((await command(['dump', 't', ...options])).stdout).toContain(second);
+  const { used, refused } = auditCalls(stack, calls);
+  expect(refused).toEqual([]);
+  expect(used.coordinator).toContain('dynamodb:Query');
 });

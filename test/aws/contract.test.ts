@@ -22,7 +22,11 @@ async function objects() {
 async function items() {
   const client = new DynamoDBClient({});
   const prefix = systemRuntime.freshName();
-  for (const [name, keys] of Object.entries({ one: { id: 'S' }, two: { p: 'B', s: 'N' } } as const)) {
+  for (const [name, keys] of Object.entries({
+    one: { id: 'S' },
+    two: { p: 'B', s: 'N' },
+    links: { id: 'S', member: 'S' },
+  } as const)) {
     await client.send(
       new CreateTableCommand({
         TableName: prefix + name,
@@ -38,7 +42,10 @@ async function items() {
       }),
     );
   }
-  return new DynamoItems(client, (name) => prefix + name, { runtime: systemRuntime, telemetry: undefined });
+  return new DynamoItems(client, (name) => prefix + name.replace('#', ''), {
+    runtime: systemRuntime,
+    telemetry: undefined,
+  });
 }
 
 async function takeMessages(QueueUrl: string) {

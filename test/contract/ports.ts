@@ -1,12 +1,12 @@
 // What every back end must do, so that the loops need not know which they run on.
 import { describe, expect, test } from 'vitest';
-import type { Items, Objects, Queue } from '../../lib/base/ports.ts';
+import { type Items, LINKS_TABLE, type Objects, type Queue } from '../../lib/base/ports.ts';
 import { readBytes } from '../../lib/state/objects.ts';
 import { upTo } from '../kit/records.ts';
 
 export interface BackEnd {
   objects(): Promise<Objects>;
-  /** With the empty tables `one` (key `id`, a string) and `two` (keys `p`, binary, and `s`, a number). */
+  /** With the empty tables `one` (key `id`, a string) and `two` (keys `p`, binary, and `s`, a number), and the links table. */
   items(): Promise<Items>;
   queue(): Promise<{ queue: Queue; woken(): Promise<{ coordinator: boolean; threads: number[] }> }>;
 }
@@ -174,6 +174,26 @@ function describeItems(backEnd: BackEnd) {
     }
 
     expect(seen.sort()).toEqual(upTo(25, (n) => `k${n}`).sort());
+  });
+
+  test("the members of one link come in pages, without another's that begins alike", async () => {
+    const items = await backEnd.items();
+    const link = (id: string, member: string) =>
+      ({ table: LINKS_TABLE, key: { id, member }, action: 'put', item: { id, member } }) as const;
+    await items.commit([
+      ...['c', 'a-', 'a', 'B'].map((member) => link('x"\t{', member)),
+      link('x"\t{"', 'a'),
+      link('x', 'a'),
+    ]);
+
+    const first = await items.members('x"\t{', 2);
+    const rest = await items.members('x"\t{', 3, first.next.member as string);
+
+    expect([first, rest].map((page) => page.items.map(({ member }) => member))).toEqual([
+      ['B', 'a'],
+      ['a-', 'c'],
+    ]);
+    expect(rest.next).toBeUndefined();
   });
 
   test('each table has an identity of its own, which holds still', async () => {

@@ -100,3 +100,17 @@ test('a links table that has been replaced is noticed', async () => {
 
   expect(stack.abends).toMatchObject([{ kind: 'targetReplaced' }]);
 });
+
+test("a fresh stack does not work another's items out from its own empty links", async () => {
+  const [first, fresh] = upTo(2, () => new CalmStack(family(EMBED, {}, { conflicts: 'upsert' })));
+  await first.run(() => first.upload(segmentName(1), jsonLines(parent(1), child(1, 1))));
+  const [item] = first.items.itemsOf('t');
+  fresh.items.commitNow([{ table: 't', key: { _key: item._key }, action: 'put', item }]);
+  // The simulator counts its names, and a deployment is named by the first.
+  fresh.engine().runtime.freshName();
+
+  await fresh.run(() => fresh.upload(segmentName(1), jsonLines(rename(1, 'b'))));
+
+  expect(fresh.abends).toMatchObject([{ message: expect.stringContaining('made with other links') }]);
+  expect(fresh.items.itemsOf('t')).toEqual([item]);
+});

@@ -21,7 +21,7 @@ test('with no configuration, it is safe, least-privileged, and keeps its data', 
   const { template, all, propertiesOf, statementsOf, findings } = synth();
 
   expect(findings).toEqual([]);
-  expect(STATEFUL.flatMap(all).map(({ DeletionPolicy }) => DeletionPolicy)).toEqual(upTo(7, () => 'Retain'));
+  expect(STATEFUL.flatMap(all).map(({ DeletionPolicy }) => DeletionPolicy)).toEqual(upTo(8, () => 'Retain'));
   template.allResourcesProperties('AWS::Lambda::Function', {
     Runtime: 'nodejs24.x',
     Architectures: ['arm64'],
@@ -109,6 +109,7 @@ test('the logical ids of what holds data never change, with a grant to DMS too',
     [
       "TrailrunnerApplierLogs14074BB3",
       "TrailrunnerCoordinatorLogs0318AA57",
+      "TrailrunnerLinksB3E22065",
       "TrailrunnerRelayLogs634FC693",
       "TrailrunnerState0B23C9F4",
       "TrailrunnerTargetrows6C28C671",
@@ -142,7 +143,7 @@ test('an existing bucket and table are used, with their keys, and the bucket del
   });
 
   template.resourceCountIs('AWS::S3::Bucket', 1);
-  template.resourceCountIs('AWS::DynamoDB::Table', 1);
+  template.resourceCountIs('AWS::DynamoDB::Table', 2);
   template.hasResourceProperties('Custom::S3BucketNotifications', {
     Managed: false,
     NotificationConfiguration: { EventBridgeConfiguration: {} },

@@ -1,14 +1,16 @@
 // Each fixture was stopped in mid-plan, with a spilled open transaction, and its segments have since been deleted.
 // `items.json` holds the local folder's items as DynamoDB would.
+
 import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { fromAttributes } from '../../lib/base/values/dynamodb-json.ts';
 import { CalmStack } from '../kit/calm.ts';
 import { commit, debezium, insert, jsonLines, remove, segmentName, update, upTo } from '../kit/records.ts';
 import { Site } from '../kit/site.ts';
+import { rename } from '../relations/family.ts';
 import { row } from '../topics/records.ts';
 
-const KEYS = { '#state': 'id', stock: '_key', tags: '_key', notes: 'PK', lines: '_key' };
+const KEYS = { '#state': 'id', stock: '_key', tags: '_key', notes: 'PK', lines: '_key', t: '_key' };
 
 class Fixture {
   readonly #folder: string;
@@ -35,9 +37,11 @@ class Fixture {
     const stack = new CalmStack(this.#config);
     const tables = JSON.parse(edit(readFileSync(`${this.#folder}/items.json`, 'utf8')));
     for (const [table, items] of Object.entries<object[]>(tables)) {
-      for (const item of items.map(fromAttributes))
-        stack.items.commitNow([{ table, key: { [KEYS[table]]: item[KEYS[table]] }, action: 'put', item }]);
-      stack.items.identities.set(table, `${table}[["${KEYS[table]}","string"]]`);
+      for (const item of items.map(fromAttributes)) {
+        const key = KEYS[table] ? { [KEYS[table]]: item[KEYS[table]] } : { id: item.id, member: item.member };
+        stack.items.commitNow([{ table, key, action: 'put', item }]);
+      }
+      if (KEYS[table]) stack.items.identities.set(table, `${table}[["${KEYS[table]}","string"]]`);
     }
     for (const folder of ['plans', 'spills', 'conflicts']) {
       for (const name of readdirSync(`${this.#folder}/local/${folder}`))
@@ -70,13 +74,14 @@ export const FORMAT_1 = new Fixture(
   },
 );
 
-/** It also has a renamed `drop` and `delta` column, the first half of a Debezium key change, and topics that wait. */
+/** It also has a renamed `drop` and `delta` column, the first half of a Debezium key change, topics that wait, and links. */
 export const FORMAT_2 = new Fixture(
   2,
   {
     [`native/${segmentName(3)}`]: [
       commit('long'),
       insert('s.stock', { id: 5, amount: 1, pan: 'secret' }),
+      rename(1, 'b'),
       remove('s.tag', { a: 1 }),
     ],
     [`debezium/${segmentName(2)}`]: [debezium('c', null, { id: 2, body: '__debezium_unavailable_value' }, { lsn: 2 })],
@@ -87,5 +92,14 @@ export const FORMAT_2 = new Fixture(
     tags: [{ a: 1 }],
     notes: [{ PK: 'NOTE#2', id: 2, body: 'text' }],
     lines: upTo(4, (id) => ({ id })),
+    t: [
+      {
+        id: 1,
+        name: 'b',
+        n: 2,
+        units: 5,
+        children: upTo(2, (no) => ({ no, parent: 1, qty: no + 1, parentName: 'b' })),
+      },
+    ],
   },
 );

@@ -1,6 +1,8 @@
 // What each released format stored opens whole. The fixtures of a released format are never made again.
+
 import Database from 'libsql';
 import { describe, expect, test } from 'vitest';
+import { printRow } from '../../lib/base/values/print.ts';
 import { readCheckpoints } from '../../lib/state/checkpoint.ts';
 import { readConflicts, recordsOf } from '../../lib/state/conflicts.ts';
 import { jsonLines } from '../kit/records.ts';
@@ -37,7 +39,9 @@ describe.each([
       }
     }
     for (const [target, rows] of Object.entries(fixture.rows)) {
-      expect(inOrder(stack.items.itemsOf(target).map(({ _key, _trail, ...row }) => row))).toEqual(inOrder(rows));
+      expect(inOrder(stack.items.itemsOf(target).map(({ _key, _trail, ...row }) => JSON.parse(printRow(row))))).toEqual(
+        inOrder(rows),
+      );
     }
     expect(records).toMatchObject([{ kind: 'deleteMissing', key: { id: 99 } }]);
   });

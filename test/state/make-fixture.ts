@@ -1,17 +1,19 @@
 // npx tsx test/state/make-fixture.ts
 // Writes the fixture of the present format. Once that format is released, its fixture is never made again.
+
 import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import Database from 'libsql';
 import { stringify } from 'yaml';
 import { openLocal } from '../../lib/backends/local/deployment.ts';
-import { STATE_TABLE } from '../../lib/base/ports.ts';
+import { LINKS_TABLE, STATE_TABLE } from '../../lib/base/ports.ts';
 import { toAttributes } from '../../lib/base/values/dynamodb-json.ts';
 import { FORMAT_VERSION } from '../../lib/base/version.ts';
 import { parseConfig } from '../../lib/config/parse.ts';
 import { Coordinator } from '../../lib/workers/coordinator/coordinator.ts';
 import { ddl, debezium, insert, jsonLines, open, remove, segmentName, truncate, update, upTo } from '../kit/records.ts';
+import { AGGREGATE, child, EMBED, family, LOOKUP, parent } from '../relations/family.ts';
 import { end, row } from '../topics/records.ts';
 
 const CONFIG = {
@@ -23,6 +25,7 @@ const CONFIG = {
     { source: 's.stock', target: 'stock', key: ['id'], drop: ['card'], conflicts: { delta: ['qty'] } },
     { source: 's.tag', target: 'tags', key: 'none' },
     { source: 's.t', target: 'notes', key: ['id'], item: { partitionKey: { name: 'PK', value: 'NOTE#{id}' } } },
+    ...family({ ...EMBED, ...AGGREGATE, ...LOOKUP }).tables,
   ],
 };
 const APPLIED = {
@@ -30,6 +33,8 @@ const APPLIED = {
     upTo(4, (id) => insert('s.stock', { id, qty: 9, card: 'secret' })),
     insert('s.tag', { a: 0 }),
     remove('s.stock', { id: 99 }),
+    parent(1, { name: 'a' }),
+    child(1, 1, { qty: 2 }),
   ],
   [`debezium/${segmentName(1)}`]: [
     debezium('c', null, { id: 1, body: 'text' }, { lsn: 1 }),
@@ -45,6 +50,7 @@ const ONLY_PLANNED = {
     ddl('s.stock', 'renameColumn', 'card', { to: 'pan' }),
     ddl('s.stock', 'renameColumn', 'qty', { to: 'amount' }),
     update('s.stock', { id: 2, amount: 9 }, { amount: 10 }),
+    child(2, 1, { qty: 3 }),
     open('long', update('s.stock', { id: 1, amount: 9 }, { amount: 109 })),
   ],
 };
@@ -73,7 +79,7 @@ const { engine } = deployment;
 await new Coordinator({ ...engine, tuning: { ...engine.tuning, savedBytes: 0 } }).run({ everything: true }, invocation);
 
 const items = {};
-for (const table of [STATE_TABLE, ...CONFIG.tables.map(({ target }) => target)]) {
+for (const table of [STATE_TABLE, LINKS_TABLE, ...CONFIG.tables.map(({ target }) => target)]) {
   const page = await engine.items.scan(table, 1000);
   items[table] = page.items.filter(({ id }) => id !== 'local').map((item) => toAttributes(item, String));
 }

@@ -3,7 +3,7 @@ import type { Hooks } from '../../base/hooks.ts';
 import type { Tuning } from '../../base/tuning.ts';
 import type { ItemEffect } from '../map/effect.ts';
 import { isItemEffect, isRowEffect } from '../map/effect.ts';
-import { checkCounted, leaveLinks } from '../relate/untied.ts';
+import { checkTied, leaveLinks } from '../relate/untied.ts';
 import { foldCaptured, foldSkippedCaptured } from './captured-fold.ts';
 import type { FoldContext } from './context.ts';
 import type { WorkingItems } from './items.ts';
@@ -75,7 +75,7 @@ function foldEffect(effect: ItemEffect, context: FoldContext): Finding[] {
     case 'unshelve':
       return foldShelf(effect, context);
     default: {
-      if (!context.rules.precedesRelink) checkCounted(effect, context);
+      checkTied(effect, context);
       const findings = foldRow(effect, context);
       leaveLinks(effect, context);
       return findings;

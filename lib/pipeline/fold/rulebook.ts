@@ -13,6 +13,7 @@ export interface ItemRules extends Rules {
   readonly hasNoWinner?: boolean;
   /** True if every total is about to be worked out afresh, so that it does not matter what the links hold. */
   readonly precedesRelink?: boolean;
+  readonly isReplay?: boolean;
 }
 
 const NO_WINNER = { hasNoWinner: true, insertExists: 'abend', updateMismatch: 'abend' } as const;
@@ -77,7 +78,14 @@ export class Rulebook {
     // A replay sets old values over new ones before it gets to the new ones again, which `latest` would refuse.
     const onError = precedesReplay && lenient.discards ? 'discard' : rules.onError;
     const latest = this.#config.site ? rules.latest : undefined;
-    return { ...rules, ...PRESETS.upsert, ...(rules.hasNoWinner && NO_WINNER), latest, onError };
+    return {
+      ...rules,
+      ...PRESETS.upsert,
+      ...(rules.hasNoWinner && NO_WINNER),
+      latest,
+      onError,
+      isReplay: header.replay,
+    };
   }
 
   #resolve(

@@ -22,21 +22,28 @@ export function isUntied(family: Family, table: TableDescriptor, keyText: string
   }
 }
 
-/** Throws if the row may or may not be in its parent's totals, as after an application has put the item anew. */
-export function checkCounted({ type, key }: RowEffect, { table, items }: FoldContext): void {
-  if (type === 'insert' || !table.relations?.aggregates.length) return;
-  const item = items.at(table, key);
-  if (item.rows.length === 0 || item.hasArrival || item.source !== table.source) return;
-  if (item.rows !== item.storedRows || item.ties?.g === items.family?.generation) return;
-  throw new TrailError(
-    'damagedState',
-    `an item of ${table.source} does not say what it has added to its parent's totals`,
-    {
-      remedy:
-        'An application must change such items with UpdateItem, and leave _trail alone. Have the totals worked out ' +
-        'afresh with `trailrunner reposition --to end`.',
-    },
-  );
+/** Throws if the links may not hold what the item shows, so that working from them could undo a list or miscount a row. */
+export function checkTied({ type, key }: RowEffect, { table, items, rules }: FoldContext): void {
+  if (!table.relations || rules.precedesRelink) return;
+  const { rows, storedRows, source, ties } = items.at(table, key);
+  if (rows.length === 0 || rows !== storedRows || source !== table.source || ties?.g === items.family?.generation)
+    return;
+  if (ties && !(type === 'insert' && rules.isReplay)) {
+    throw new TrailError(
+      'damagedState',
+      `an item of ${source} was made with other links than these, as by another stack`,
+      {
+        remedy:
+          'Replay every trail from its very beginning with `trailrunner reposition --to start`, or fill a new target.',
+      },
+    );
+  }
+  if (type === 'insert' || table.relations.aggregates.length === 0) return;
+  throw new TrailError('damagedState', `an item of ${source} does not say what it has added to its parent's totals`, {
+    remedy:
+      'An application must change such items with UpdateItem, and leave _trail alone. Have the totals worked out ' +
+      'afresh with `trailrunner reposition --to end`.',
+  });
 }
 
 /** Throws if a row is to be stored with other values than the plan's order, and the source's own joins and sums, go by. */
