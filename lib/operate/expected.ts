@@ -7,6 +7,7 @@ import { findName } from '../config/names.ts';
 import { PRESETS } from '../config/rules.ts';
 import type { Config } from '../config/schema.ts';
 import type { TableSettings } from '../config/table-settings.ts';
+import { DEFAULT_KEY } from '../config/targets.ts';
 import { trailSettings } from '../config/trail-settings.ts';
 import type { WorkingItems } from '../pipeline/fold/items.ts';
 import { foldRow } from '../pipeline/fold/row-fold.ts';
@@ -16,6 +17,7 @@ import { isRowChange, type RowChange, type TrailEvent } from '../pipeline/format
 import { traitsOf } from '../pipeline/formats/registry.ts';
 import type { Traits } from '../pipeline/formats/traits.ts';
 import type { RowEffect } from '../pipeline/map/effect.ts';
+import { partsOf } from '../pipeline/map/link-id.ts';
 import type { Mapping } from '../pipeline/map/mapping.ts';
 import { mapRowChange } from '../pipeline/map/row-change.ts';
 import type { Table } from '../pipeline/map/table.ts';
@@ -179,13 +181,19 @@ async function store(
 /** CSV holds only text, so a column with no `types` entry takes the type that the target's rows show. */
 async function withTargetTypes({ config, items }: Engine, table: Table): Promise<Config> {
   const typed = new Map<unknown, Record<string, string>>();
-  for (const { entry, columns, descriptor } of table.mappings) {
+  for (const { entry, columns, descriptor, rowKey = [] } of table.mappings) {
     let types = { ...entry.types };
     let sampled = 0;
     for await (const page of itemsOf(items, descriptor)) {
       for (const item of page) {
-        for (const [column, attribute] of columns.attributes) {
-          const type = typeOf(columnOf(item, attribute));
+        const kept = columns.attributes.map(([column, attribute]) => [column, columnOf(item, attribute)] as const);
+        // An embedded row's key holds its key columns, even those that are dropped.
+        const [, ...keyValues] = descriptor.isEmbedded ? partsOf(String(item[DEFAULT_KEY])) : [];
+        for (const [column, value] of [
+          ...kept,
+          ...keyValues.map((one, index) => [rowKey[index] ?? '', one] as const),
+        ]) {
+          const type = typeOf(value);
           if (type && !Object.keys(types).some((name) => columns.find(name) === column))
             types = { ...types, [column]: type };
         }

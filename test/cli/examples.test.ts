@@ -32,6 +32,13 @@ test('the shop', async () => {
     { SK: 'PROFILE', GSI1PK: 'EMAIL#ingrid@example.com', orderCount: 2, spent: 353.4 },
   ]);
   expect(items).toHaveLength(6);
+  await site.run(
+    0,
+    'verify',
+    'shop.lines',
+    '--source',
+    site.write('lines.csv', 'order_id,no,qty\n1001,1,1\n1001,2,2\n1003,1,1\n'),
+  );
   const explained = (await site.run(0, 'explain', site.path('trail'))).stdout;
   expect(explained).toMatch(/Relations +6 links, 5 row links and 0 more parents' items written; 1 change goes on to/);
   expect(await site.json('transactions')).toMatchObject([{ xid: '6.1.417', changes: 1, line: 7 }]);
