@@ -67,8 +67,9 @@ export async function verify(
         const counts = await compare(terminal, deployment, comparisons, { ...options, mends });
         const { missing, extra, different } = counts;
         const found = `${grouped(missing)} missing, ${grouped(extra)} extra, ${grouped(different)} different`;
+        const limit = expected.keepsDeleted ? ' Extra rows were not looked for.' : '';
         const outcome = mends ? '; all mended' : isRepair ? '; nothing was written' : '';
-        const summary = `${table.state.source}: ${counted(expected.rows, 'row')} in the export; ${found}${outcome}.`;
+        const summary = `${table.state.source}: ${counted(expected.rows, 'row')} in the export; ${found}${outcome}.${limit}`;
         if (options.json) terminal.say(summary);
         else await terminal.print(summary);
         return missing + extra + different === 0 || isRepair ? EXIT.done : EXIT.abended;

@@ -130,7 +130,7 @@ function effectsOf(
     try {
       if (event?.type === 'unreadable') throw event.error;
       const read = event && rowOf(event, traitsOf(format), table.state.source);
-      return (read ? hooked.changesOf(read) : []).flatMap((change) => {
+      return (read ? hooked.changesOf(read, table.mappings) : []).flatMap((change) => {
         const [after, before] = [table.respell(change.after), table.respell(change.before)];
         for (const column in after) shown.add(column);
         return table.mappings.flatMap((mapping): [RowEffect, Mapping][] => {

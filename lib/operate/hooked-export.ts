@@ -1,37 +1,53 @@
-import type { Hooks } from '../base/hooks.ts';
+import { TrailError } from '../base/errors.ts';
+import type { ChangeHook } from '../base/hooks.ts';
 import { columnOf, type Row, sameValue } from '../base/values/value.ts';
+import { findName } from '../config/names.ts';
 import type { RowChange } from '../pipeline/formats/event.ts';
 import { ANY_COMMIT, type HookCommit, ifDeleted, runChangeHook } from '../pipeline/map/hook.ts';
+import type { Mapping } from '../pipeline/map/mapping.ts';
 
-/** It differs from `ANY_COMMIT` in every field of the time, so that whatever is made from a commit differs too. */
+/** It is later than any real one, and differs from `ANY_COMMIT` in every field, so whatever is made from a commit differs too. */
 const OTHER_COMMIT: HookCommit = {
   timeMs: Date.UTC(2345, 11, 28, 23, 59, 58, 765),
-  csn: '987654321',
+  csn: '98765432109876543210',
   xid: '123456789',
 };
 
 /** Runs the `change` hook on an export's rows, which have no commit, and notes what they so cannot show. */
 export class HookedExport {
-  /** The columns that the hook makes from the commit. */
+  /** The columns that the hook makes from the commit or from the operation. */
   readonly unknowable = new Set<string>();
   /** True if the hook writes a row in place of deleting it, so that the target rightly holds more than the export. */
   keepsDeleted = false;
-  readonly #hook: Hooks['change'];
+  readonly #hook: ChangeHook | undefined;
+  readonly #ofCommit = new Set<string>();
 
-  constructor(hook: Hooks['change']) {
+  constructor(hook: ChangeHook | undefined) {
     this.#hook = hook;
   }
 
   /** What the row comes to in its own table. */
-  changesOf(read: RowChange): RowChange[] {
+  changesOf(read: RowChange, mappings: readonly Mapping[]): RowChange[] {
     const hook = this.#hook;
     if (!hook) return [read];
-    const isOwn = ({ table }: RowChange): boolean => table === read.table;
-    const changes = runChangeHook(hook, read, ANY_COMMIT).filter(isOwn);
-    if (!changes.some(({ op }) => op === read.op)) return [];
+    const [early, late] = [ownChanges(hook, read, ANY_COMMIT), ownChanges(hook, read, OTHER_COMMIT)];
+    const reach = (changes: readonly RowChange[]): number =>
+      mappings.filter(({ filter }) => changes.some(({ after = {} }) => !filter?.rulesOut(after))).length;
+    // A row that some commit would let through may rightly be in the target, and `repair` must not delete it.
+    let changes = reach(late) > reach(early) ? late : early;
+    const loaded = reach(changes) < mappings.length ? attempt(hook, read, {}) : [];
+    if (reach(loaded) > reach(changes)) changes = loaded;
+    if (changes.length === 0) return [];
     this.keepsDeleted ||= this.keepsDeletedOf(read.table, read.after);
-    const others = runChangeHook(hook, read, OTHER_COMMIT).filter(isOwn);
-    return changes.map((change, index) => ({ ...change, after: this.#known(change.after, others[index]?.after) }));
+    if (read.op === 'insert')
+      this.#noteOperation(changes, attempt(hook, { ...read, op: 'update', before: read.after }));
+    const opposite = changes === late ? early : late;
+    const others =
+      opposite.length > 0 ? opposite : attempt(hook, read, nextTo(changes === late ? OTHER_COMMIT : ANY_COMMIT));
+    return changes.map((change, index) => ({
+      ...change,
+      after: this.#known(change.after, others[index]?.after, mappings),
+    }));
   }
 
   keepsDeletedOf(table: string, after: Row = {}): boolean {
@@ -40,9 +56,54 @@ export class HookedExport {
     return own.length > 0 && own.every(({ op }) => op !== 'delete');
   }
 
-  #known(image: Row | undefined, other: Row | undefined): Row | undefined {
-    if (!image || !other) return image;
-    for (const name in image) if (!sameValue(image[name], columnOf(other, name))) this.unknowable.add(name);
-    return Object.fromEntries(Object.entries(image).filter(([name]) => !this.unknowable.has(name)));
+  /** An export does not say whether a row has been updated since it was inserted. */
+  #noteOperation(inserted: readonly RowChange[], updated: readonly RowChange[]): void {
+    const [row, image] = [inserted, updated].map(
+      (changes): Row => Object.assign({}, ...changes.map(({ after }) => after)),
+    );
+    for (const name in image) if (!sameValue(image[name], columnOf(row, name))) this.unknowable.add(name);
   }
+
+  #known(image: Row | undefined, other: Row | undefined, mappings: readonly Mapping[]): Row | undefined {
+    if (!image) return image;
+    for (const name in other && { ...image, ...other }) {
+      if (this.#ofCommit.has(name) || sameValue(columnOf(image, name), columnOf(other, name))) continue;
+      this.unknowable.add(name);
+      if (!isVerdict(name, mappings)) this.#ofCommit.add(name);
+    }
+    return Object.fromEntries(Object.entries(image).filter(([name]) => !this.#ofCommit.has(name)));
+  }
+}
+
+/** A commit that differs in every field, and is so near that a hook which lets one through will most likely let both. */
+function nextTo({ timeMs = 0, csn = '0', xid = '0' }: HookCommit): HookCommit {
+  return { timeMs: timeMs + Date.UTC(1971, 1, 2, 1, 1, 1, 1), csn: String(BigInt(csn) + 1n), xid: `1${xid}` };
+}
+
+/** Nothing, unless one of them is the row's own operation. */
+function ownChanges(hook: ChangeHook, read: RowChange, commit: HookCommit): RowChange[] {
+  const changes = runChangeHook(hook, read, commit).filter(({ table }) => table === read.table);
+  return changes.some(({ op }) => op === read.op) ? changes : [];
+}
+
+function attempt(hook: ChangeHook, change: RowChange, commit = ANY_COMMIT): RowChange[] {
+  try {
+    return ownChanges(hook, change, commit);
+  } catch {
+    // The export holds no such change, so the hook's failure is no fault of the row.
+    return [];
+  }
+}
+
+/** True if `where` needs this column of the commit. Throws if it is stored too, since its value here is made up. */
+function isVerdict(name: string, mappings: readonly Mapping[]): boolean {
+  if (!mappings.some(({ entry }) => findName(Object.keys(entry.where ?? {}), name))) return false;
+  if (mappings.every(({ columns }) => columns.attributeOf(columns.find(name)) === undefined)) return true;
+  throw new TrailError(
+    'usage',
+    `\`where\` tests ${name}, which the change hook makes from a commit, and an export has none`,
+    {
+      remedy: 'Let the hook give its verdict in a column that `drop` leaves out.',
+    },
+  );
 }

@@ -171,6 +171,7 @@ export class Comparison {
     const attributes = this.#attributes.filter((name) => !sameValue(columnOf(first, name), columnOf(found, name)));
     const surplus = countOf(held) - countOf(wanted);
     if (attributes.length > 0 || surplus === 0) return { kind: 'different', ...place, attributes };
+    if (surplus > 0 && this.#keepsDeleted) return undefined;
     return { kind: surplus > 0 ? 'extra' : 'missing', ...place };
   }
 
