@@ -16,6 +16,11 @@ test.each([
   [" WHERE (a = 'it''s -- so' AND (n = -1.5 OR n = @NULL))", { where: { a: ["it's -- so"], n: [-1.5, null] } }],
   [`, FILTER (@STREQ (a, "x")), FILTER (@VALONEOF (b, 'y', 'z'))`, { where: { a: ['x'], b: ['y', 'z'] } }],
   [
+    ", FILTER (qty > 0 AND 9.5 >= qty), WHERE (a <> NULL AND a != 'x' AND 'y' = b AND n > 1 AND (n = 1 OR n = 2))",
+    { where: { qty: { gt: 0, lte: 9.5 }, a: { not: [null, 'x'] }, b: ['y'], n: [2] } },
+  ],
+  [' IGNOREDELETES OVERRIDEDUPS', { ignore: ['delete', 'truncate'], conflicts: { insertExists: 'overwrite' } }],
+  [
     ', HANDLECOLLISIONS',
     { conflicts: { insertExists: 'overwrite', updateMissing: 'insertIfMoved', deleteMissing: 'ignore' } },
   ],
@@ -62,7 +67,17 @@ test.each([
 test.each([
   ['MAP s.t, TARGET s.t,\nCOLMAP (a = @UPPER (b));', 'r1.prm:2: COLMAP (a = @UPPER (b)): @UPPER has no counterpart'],
   ["MAP s.t, TARGET s.t, COLMAP (USEDEFAULTS, a = 'constant');", 'it needs --hooks FILE, so a is left out'],
-  ['MAP s.t, TARGET s.t, WHERE (a > 1);', 'WHERE (a > 1): it needs --hooks FILE'],
+  ['MAP s.t, TARGET s.t, WHERE (a > b);', 'WHERE (a > b): it needs --hooks FILE'],
+  ['MAP s.t, WHERE (a > 1);\nMAP s.t, WHERE (a < 3);', 'r1.prm:2: s.t already goes to s.t'],
+  [
+    'IGNOREDELETES\nMAP s.t, WHERE (a > 1);\nMAP s.t, GETDELETES, IGNOREINSERTS, IGNOREUPDATES;',
+    'differ in their filters',
+  ],
+  ['MAP s.t, TARGET x.failed, EXCEPTIONSONLY;', 'there is no MAP to translate'],
+  [
+    "MAP s.t, SQLEXEC (ID l, QUERY 'select n from t where id = ?', PARAMS (p1 = up)), COLMAP (n = l.n + n - BEFORE.n);",
+    'n is left out',
+  ],
   ['MAP s.t, TARGET s.t, WHERE (a = 1 OR b = 1);', 'it needs --hooks FILE'],
   [
     "MAP s.t, TARGET s.t, SQLEXEC (ID l, QUERY 'select qty from t'), COLMAP (qty = @COMPUTE (l.qty + (BEFORE.qty - qty)));",
@@ -151,6 +166,17 @@ test.each([
   expect(config.tables).toMatchObject([entry]);
 });
 
+test('MAPs whose ranges do not meet both fill the target, under the SOURCECATALOG above them', () => {
+  const maps = ['a > 1', 'a <= 1 AND a > 0', 'a = 0'].map((test) => `MAP s.t, TARGET x.t, WHERE (${test});`);
+
+  const { config, problems } = imported(`SOURCECATALOG pdb\n${maps.join('\n')}`);
+
+  expect(problems).toEqual([]);
+  expect(config.tables).toMatchObject(
+    [{ gt: 1 }, { gt: 0, lte: 1 }, [0]].map((a) => ({ source: 'pdb.s.t', where: { a } })),
+  );
+});
+
 test('a form that has two readings gets a note', () => {
   const { notes, problems } = imported('MAP s.t, COLMAP (USEDEFAULTS, a = b, site = "EAST"), WHERE (c = "x");');
 
@@ -194,7 +220,7 @@ test.each([
   '" SELECT p.name, p.city AS city FROM people p "\n" WHERE ? = p.shop AND p.no=?"',
   "'select name,\n city from x.people where no = :2 and shop = :1'",
 ])('the SQLEXEC %j becomes a lookup, on the names of the source', (query) => {
-  const { config, problems } = withQuery(query);
+  const { config, problems } = withQuery(query, 'p1 = shop, p2 = @GETVAL (who)');
 
   expect(problems).toEqual([]);
   expect(config.tables[0].lookup).toEqual([

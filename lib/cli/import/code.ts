@@ -76,6 +76,7 @@ const PRESENCE = new Map([
   ['@ABSENT', ['MISSING']],
 ]);
 const PLAIN_UPDATE = /^(?:SQL|ENSCRIBE) COMPUPDATE$/;
+const KEYED_UPDATE = /^PK(?: UPDATE)?$/;
 
 /** Throws for what has no translation, and then for the lack of `--hooks`. */
 export function codeOf(expression: Expression, at: string, dialect: Dialect, hasKey: boolean): Code {
@@ -137,9 +138,11 @@ class Coder {
     const [first, second] = operands;
     if (name === '@GETENV') return this.#environment(expression);
     if (name === '@COLTEST') return this.#test(first, operands.slice(1).map(stateOf));
-    if (name === '@COLSTAT' && stateOf(first) === 'NULL') return 'null';
+    if (name === '@NULL' || (name === '@COLSTAT' && stateOf(first) === 'NULL')) return 'null';
     if (name === '@COLSTAT' && stateOf(first) === 'MISSING') return this.#imported('MISSING');
     const states = second?.kind === 'call' && PRESENCE.get(second.name);
+    if (isCall(first, '@NULL') && second && !states && (name === '=' || name === '<>'))
+      return this.print(call(name, second, first));
     if (states && name === '=') return this.#test(first, states);
     if (states && name === '<>') return this.print(call('NOT', call('=', ...operands)));
     const [own, least = 0, most = 0] = FUNCTIONS.get(name) ?? [];
@@ -147,6 +150,12 @@ class Coder {
     if (operands.length < least || operands.length > most || (name === '@DATE' && operands.length % 2 === 0))
       throw this.#refusal(`${name} cannot take ${operands.length} arguments`);
     if (name === '@DATE') this.#checkLayouts(operands);
+    const digits = /^[<>]=?$/.test(name) && operands.find((one) => one.kind === 'text' && /^[\d.]+$/.test(one.text));
+    if (digits && this.#dialect.hasHooks)
+      this.#dialect.report.note(
+        this.#at,
+        `a hook compares ${this.print(digits)} as a number; for the order of text, use @STRCMP`,
+      );
     return `${this.#imported(own)}(${this.#operands(expression).join(', ')})`;
   }
 
@@ -155,9 +164,12 @@ class Coder {
     const isCompared = (index: number): boolean => name !== '@CASE' || (index % 2 === 1 && index < operands.length - 1);
     const texts = operands.map((operand, index) => (operand.kind === 'text' && isCompared(index) ? operand.text : ''));
     const isOperation = (operand: Expression): boolean => environmentOf(operand) === 'operation';
-    const [namesPlain, namesKeyed] = [texts.some((text) => PLAIN_UPDATE.test(text)), texts.includes('PK UPDATE')];
+    const [namesPlain, namesKeyed] = [
+      texts.some((text) => PLAIN_UPDATE.test(text)),
+      texts.some((text) => KEYED_UPDATE.test(text)),
+    ];
     if (
-      !['=', '<>', '@STREQ', '@VALONEOF', '@CASE'].includes(name) ||
+      !['=', '<>', '@STREQ', '@STRCMP', '@STRFIND', '@VALONEOF', '@CASE'].includes(name) ||
       !operands.some(isOperation) ||
       !(namesPlain || namesKeyed)
     )
@@ -212,5 +224,6 @@ class Coder {
 
 /** A state is a bare word, which is read as a column. */
 export function stateOf(expression: Expression | undefined): string {
+  if (isCall(expression, '@NULL')) return 'NULL';
   return expression?.kind === 'column' ? expression.name.toUpperCase() : '';
 }

@@ -94,7 +94,15 @@ export class ColumnMap {
     const query = queries.find(({ id }) => id === (value.kind === 'result' ? value.id : delta?.id));
     const from = query && selectedAs(query, value.kind === 'result' ? value.column : (delta?.read ?? ''));
     const source = value.kind === 'column' && !value.isBefore ? value.name : undefined;
-    if (delta && query && from && sameName(from, column) && readsTable(query, target) && this.#isFree(delta.column)) {
+    if (
+      delta &&
+      query &&
+      from &&
+      sameName(from, column) &&
+      readsTable(query, target) &&
+      readsOwnRow(query, all) &&
+      this.#isFree(delta.column)
+    ) {
       this.pairs.set(delta.column, column);
       this.delta.push(delta.column);
       this.used.add(query);
@@ -113,6 +121,14 @@ export class ColumnMap {
   #isFree(source: string): boolean {
     return findName([...this.pairs.keys()], source) === undefined;
   }
+}
+
+/** False if the query finds a column of the target by another of the source's than the one that fills it. */
+function readsOwnRow({ matches = [] }: Query, all: readonly Assignment[]): boolean {
+  return matches.every(([tested, source]) => {
+    const filling = all.find(({ column }) => sameName(column, tested))?.value;
+    return sameName(filling?.kind === 'column' ? filling.name : tested, source);
+  });
 }
 
 /** The comma between two assignments is often left out. A name and `=` that follow a whole value begin the next. */

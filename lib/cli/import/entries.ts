@@ -25,7 +25,7 @@ type Lane = readonly Placed[];
  * others drop. An operation can become another for a whole table only, so a lane that needs that is sent to a new one.
  */
 export function entriesOf({ source, placed, target }: Source, report: Report): { made: Made[]; rules: RuleDraft[] } {
-  const lanes = lanesOf(placed);
+  const lanes = lanesOf(placed).map((lane) => withOneWhere(lane, report));
   const sent = lanes.filter((lane) => isHistory(lane) || (converts(lane) && lanes.length > 1));
   const own = lanes.filter((lane) => !sent.includes(lane));
   const tables = sent.map((lane, index) => {
@@ -37,7 +37,9 @@ export function entriesOf({ source, placed, target }: Source, report: Report): {
   });
   tables.unshift(new TableDraft(source, undefined, own, report));
   const made = tables.flatMap((table) => table.entries());
-  const ignored: Made = { entry: { source, target, ignore: [...OPERATIONS, 'ddl'] }, maps: [] };
+  // By the key, the fillers in a delete are told from its values.
+  const key = placed.find(({ map }) => map.settings.key && map.hooked.named.length === 0)?.map.settings.key;
+  const ignored: Made = { entry: { source, target, key, ignore: [...OPERATIONS, 'ddl'] }, maps: [] };
   const rules = tables.flatMap((table) => table.rules());
   return { made: own.length > 0 ? made : [...made, ignored], rules: rules.length > 0 ? rules : [{ source }] };
 }
@@ -52,6 +54,25 @@ function lanesOf(placed: readonly Placed[]): Lane[] {
     else lanes.push([one]);
   }
   return lanes;
+}
+
+/**
+ * Entries that differ in `where` cannot share items, and `where` takes a column that an insert lacks for NULL, which is
+ * not so if the insert is made of another change. In both cases the hook makes those tests.
+ */
+function withOneWhere(lane: Lane, report: Report): Lane {
+  const wheres = new Set(lane.map(({ map }) => JSON.stringify(map.settings.where)?.toLowerCase()));
+  const makesInserts = lane.some((one) => takenBy(one).some((op) => one.map.hooked.conversions[op] === 'insert'));
+  if (wheres.size === 1 && !makesInserts) return lane;
+  return lane.map((one) => {
+    const { settings, hooked, at, target } = one.map;
+    if (settings.where && hooked.whereAsTests.length === 0) {
+      report.problem(at, `the MAPs that fill ${target} differ in their filters, which needs --hooks FILE`);
+      return one;
+    }
+    const tests = [...hooked.whereAsTests, ...hooked.tests];
+    return { ...one, map: { ...one.map, settings: { ...settings, where: undefined }, hooked: { ...hooked, tests } } };
+  });
 }
 
 function takenBy({ operations }: Placed): (typeof ROW_OPERATIONS)[number][] {

@@ -61,6 +61,10 @@ function withoutStars(token: Token): Token[] {
 function parseLevel(rest: Token[], level: number, at: string): Expression {
   const operators = LEVELS[level];
   if (!operators) return parseOperand(rest, at);
+  if (operators === COMPARISONS && wordOf(rest[0]) === 'NOT' && rest.length > 1) {
+    rest.shift();
+    return call('NOT', parseLevel(rest, level, at));
+  }
   let left = parseLevel(rest, level + 1, at);
   while (operators.includes(wordOf(rest[0]))) {
     const name = wordOf(rest.shift()).replace('!=', '<>');
@@ -81,6 +85,7 @@ function parseOperand(rest: Token[], at: string): Expression {
       ? call(word, { kind: 'number', value: 0 }, parseOperand(rest, at))
       : { kind: 'number', value };
   }
+  if (word === 'NULL') return call('@NULL');
   if (word.startsWith('@')) return parseCall(word, rest[0]?.inner && rest.shift()?.inner, at);
   const value = token.isQuoted ? undefined : parseNumber(token.text);
   return value === undefined ? parseName(token, at) : { kind: 'number', value };

@@ -1,6 +1,6 @@
 // The statements of one Replicat's parameter file.
 import { type Clause, ddlFor, readDdl } from './ddl.ts';
-import { isFlag, MapReader, type Operation, type TableMap } from './map.ts';
+import { isFlag, MapReader, type Operation, switchOperation, type TableMap } from './map.ts';
 import { tableOf } from './options.ts';
 import { type Report, Untranslatable } from './report.ts';
 import { readErrorRule } from './rules.ts';
@@ -15,7 +15,8 @@ const WITHOUT_MEANING = new Set(
   ALLOWNOOPUPDATES APPLYNOOPUPDATES WARNRATE TRACE TRACE2 SHOWSYNTAX CHECKPARAMS DDLOPTIONS DDLERROR HANDLETPKUPDATE
   DECRYPTTRAIL PURGEOLDEXTRACTS COORDSTATINTERVAL COORDTIMER USEDEDICATEDCOORDINATIONTHREAD APPLY_PARALLELISM
   MAP_PARALLELISM MIN_APPLY_PARALLELISM MAX_APPLY_PARALLELISM LOOK_AHEAD_TRANSACTIONS SPLIT_TRANS_RECS LIST NOLIST
-  MACROCHAR INSERTAPPEND NOINSERTAPPEND FUNCTIONSTACKSIZE`.split(/\s+/),
+  MACROCHAR INSERTAPPEND NOINSERTAPPEND FUNCTIONSTACKSIZE SOURCECHARSET NOTRIMSPACES NOTRIMVARSPACES CHUNK_SIZE
+  COMMIT_SERIALIZATION RETRYDELAY TRANSACTIONTIMEOUT`.split(/\s+/),
 );
 
 /** The flags that only a statement can set, each with the word that takes it back. */
@@ -42,6 +43,7 @@ export class FileReader {
   readonly #flags = new Set<string>();
   readonly #errors = new Map<string, boolean>();
   #ddl: Clause[] | undefined;
+  #catalog: string | undefined;
 
   constructor(report: Report, hasHooks: boolean) {
     this.#report = report;
@@ -72,7 +74,8 @@ export class FileReader {
     else if (fault) throw new Untranslatable(`${nameOf(keyword)} cannot be read: ${fault}`, at);
     else if (keyword === 'MAP' || keyword === 'TABLE') this.#map(statement);
     else if (/^(?:MAP|TABLE)EXCLUDE$/.test(keyword) && tokens.length === 1)
-      this.#exclusions.push(tableOf(tokens[0], at));
+      this.#exclusions.push(this.#inCatalog(tableOf(tokens[0], at)));
+    else if (keyword === 'SOURCECATALOG' && tokens.length === 1) this.#catalog = tableOf(tokens[0], at);
     else if (keyword === 'DDL') this.#ddl = [...(this.#ddl ?? []), ...readDdl(tokens, at)];
     else if (keyword === 'REPERROR' && wordOf(tokens[0]) === 'RESET') this.#errors.clear();
     else if (keyword === 'REPERROR') this.#errors.set(...readErrorRule(tokens, at));
@@ -84,17 +87,20 @@ export class FileReader {
     const switches = { operations: this.#operations, flags: this.#flags, errors: this.#errors };
     const quotesConstants = this.#flags.has('NOUSEANSISQLQUOTES');
     const dialect = { report: this.#report, hasHooks: this.#hasHooks, quotesConstants };
-    this.#maps.push(new MapReader(switches, dialect).read(statement));
+    const map = new MapReader(switches, dialect).read(statement);
+    this.#maps.push({ ...map, source: this.#inCatalog(map.source) });
+  }
+
+  #inCatalog(source: string): string {
+    return this.#catalog !== undefined && source.split('.').length === 2 ? `${this.#catalog}.${source}` : source;
   }
 
   /** False if the word switches nothing. */
   #switch(keyword: string): boolean {
-    const [, verb, noun] = /^(GET|IGNORE)(INSERT|UPDATE|DELETE|TRUNCATE)S$/.exec(keyword) ?? [];
     const own = [...FILE_FLAGS].find((words) => words.includes(keyword))?.[0];
     const flag = own ?? (isFlag(keyword) ? keyword.replace(/^NO/, '') : undefined);
-    if (noun) this.#operations[verb === 'GET' ? 'add' : 'delete'](noun.toLowerCase() as Operation);
     if (flag) this.#flags[flag === keyword ? 'add' : 'delete'](flag);
-    return noun !== undefined || flag !== undefined;
+    return flag !== undefined || switchOperation(this.#operations, keyword);
   }
 }
 

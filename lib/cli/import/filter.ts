@@ -1,11 +1,9 @@
-import { findName } from '../../config/names.ts';
 import { type Code, codeOf } from './code.ts';
 import { call, type Expression, isCall } from './expression.ts';
 import { type Dialect, readExpression } from './quotes.ts';
 import { Untranslatable } from './report.ts';
 import { split, type Token, wordOf } from './syntax.ts';
-
-type Wanted = string | number | null;
+import { addTest, type Where } from './where.ts';
 
 export interface Range {
   readonly part: number;
@@ -24,8 +22,10 @@ const OPERATION = call('@GETENV', { kind: 'text', text: 'GGHEADER' }, { kind: 't
 
 /** The WHERE and the FILTERs of one MAP. A row must pass every part, so each is translated by itself. */
 export class Filters {
-  readonly where: Record<string, Wanted[]> = Object.create(null);
+  readonly where: Where = Object.create(null);
   readonly tests: Test[] = [];
+  /** How a hook would make the tests of `where`, if there may be one. */
+  readonly whereAsTests: Test[] = [];
   range: Range | undefined;
   readonly #dialect: Dialect;
   readonly #hasKey: boolean;
@@ -46,12 +46,10 @@ export class Filters {
   }
 
   #take(test: Expression, at: string, written: string): void {
-    const [named, wanted] = alternativesOf(test) ?? [];
+    const coded = (): Test => ({ code: codeOf(test, at, this.#dialect, this.#hasKey), written });
     if (isCall(test, '@RANGE')) this.range = rangeOf(test.operands, at);
-    else if (named !== undefined && wanted) {
-      const column = findName(Object.keys(this.where), named) ?? named;
-      this.where[column] = wanted.filter((one) => this.where[column]?.includes(one) ?? true);
-    } else this.tests.push({ code: codeOf(test, at, this.#dialect, this.#hasKey), written });
+    else if (!addTest(this.where, test)) this.tests.push(coded());
+    else if (this.#dialect.hasHooks) this.whereAsTests.push(coded());
   }
 }
 
@@ -88,22 +86,4 @@ function rangeOf([first, second, ...columns]: readonly Expression[], at: string)
     return one.name;
   });
   return { part, parts, by };
-}
-
-/** The column and its values, if these are tests of one column for equality, joined by OR. */
-function alternativesOf(test: Expression): [column: string, wanted: Wanted[]] | undefined {
-  if (isCall(test, 'OR')) {
-    const [first, second] = test.operands.map(alternativesOf);
-    return first && second && findName([first[0]], second[0]) ? [first[0], [...first[1], ...second[1]]] : undefined;
-  }
-  if (!isCall(test, '=', '@STREQ', '@VALONEOF')) return undefined;
-  const [column, ...values] = test.operands;
-  const wanted = values.map(constantOf).filter((value) => value !== undefined);
-  const isPlain = column?.kind === 'column' && !column.isBefore && wanted.length > 0 && wanted.length === values.length;
-  return isPlain ? [column.name, wanted] : undefined;
-}
-
-function constantOf(expression: Expression): Wanted | undefined {
-  if (expression.kind === 'number') return typeof expression.value === 'number' ? expression.value : expression.value.N;
-  return expression.kind === 'text' ? expression.text : isCall(expression, '@NULL') ? null : undefined;
 }

@@ -10,6 +10,7 @@ import type { Dialect } from './quotes.ts';
 import { Untranslatable } from './report.ts';
 import { COLLISIONS, type Handling, handlingOf, readComparison, readErrorRule, withResolution } from './rules.ts';
 import { namesIn, type Statement, split, type Token, wordOf } from './syntax.ts';
+import type { Where } from './where.ts';
 
 export type Entry = NonNullable<Configuration['tables']>[number];
 export type Operation = 'insert' | 'update' | 'delete' | 'truncate';
@@ -31,11 +32,12 @@ export interface TableMap {
   readonly allowsDuplicates: boolean;
   readonly range?: Range;
   /** These name a computed column as the target does. */
-  readonly settings: Omit<Entry, 'source' | 'target'>;
+  readonly settings: Omit<Entry, 'source' | 'target' | 'where'> & { where?: Where };
   /** What only a hook can do. */
   readonly hooked: {
     readonly computed: readonly Computed[];
     readonly tests: readonly Test[];
+    readonly whereAsTests: readonly Test[];
     readonly conversions: Conversions;
     readonly withBeforeImages: boolean;
     /** Those of the computed columns that the key and the conflict rules mean, and not the source's of that name. */
@@ -46,6 +48,7 @@ export interface TableMap {
 
 const FLAG_RULES = new Map<string, Handling['rules']>([
   ['HANDLECOLLISIONS', COLLISIONS],
+  ['OVERRIDEDUPS', { insertExists: 'overwrite' }],
   ['UPDATEINSERTS', { insertExists: 'overwrite' }],
   ['INSERTMISSINGUPDATES', { updateMissing: 'insert' }],
 ]);
@@ -61,6 +64,7 @@ const FLAG_CONVERSIONS = new Map<string, Conversions>([
 const FIRST = /^(?:TARGET|KEYCOLS|SQLEXEC)$/;
 const OTHERS =
   /^(?:THREAD(?:RANGE)?|COORDINATED|COLS(?:EXCEPT)?|WHERE|FILTER|COLMAP|REPERROR|RESOLVECONFLICT|COMPARECOLS)$/;
+const OPERATION_SWITCH = /^(GET|IGNORE)(INSERT|UPDATE|DELETE|TRUNCATE)S$/;
 /** Tuning, and the definitions that a trail of text does not need. */
 const WITHOUT_MEANING = /^(?:(?:NO)?INSERTAPPEND|DEF|TARGETDEF|GROUPTRANSOPS)$/;
 
@@ -68,6 +72,13 @@ const WITHOUT_MEANING = /^(?:(?:NO)?INSERTAPPEND|DEF|TARGETDEF|GROUPTRANSOPS)$/;
 export function isFlag(keyword: string): boolean {
   const flag = keyword.replace(/^NO/, '');
   return FLAG_RULES.has(flag) || FLAG_CONVERSIONS.has(flag);
+}
+
+/** Carries out GETDELETES, IGNOREUPDATES and the like. False for any other word. */
+export function switchOperation(operations: Set<Operation>, keyword: string): boolean {
+  const [, verb, noun] = OPERATION_SWITCH.exec(keyword) ?? [];
+  if (noun) operations[verb === 'GET' ? 'add' : 'delete'](noun.toLowerCase() as Operation);
+  return noun !== undefined;
 }
 
 /** Reads the options of one statement. One that cannot be translated is reported, and the rest still are. */
@@ -95,7 +106,13 @@ export class MapReader {
     const [first, ...rest] = tokens;
     const source = tableOf(first, at);
     this.#target = source;
-    const options = optionsOf(rest, (word) => FIRST.test(word) || OTHERS.test(word) || isFlag(word));
+    const options = optionsOf(
+      rest,
+      (word) => [FIRST, OTHERS, OPERATION_SWITCH].some((one) => one.test(word)) || isFlag(word),
+    );
+    // Without that word, it would apply every change where only those that failed are meant.
+    if (rest.some((token) => wordOf(token) === 'EXCEPTIONSONLY'))
+      throw new Untranslatable('EXCEPTIONSONLY has no counterpart, so this MAP is left out; see `conflicts`', at);
     const hasKey = options.some(({ keyword }) => keyword === 'KEYCOLS');
     const filters = new Filters(this.#dialect, hasKey);
     for (const option of options.toSorted((a, b) => Number(FIRST.test(b.keyword)) - Number(FIRST.test(a.keyword))))
@@ -118,7 +135,14 @@ export class MapReader {
       allowsDuplicates: this.#flags.has('ALLOWDUPTARGETMAP'),
       range: filters.range,
       settings: this.#settings,
-      hooked: { computed, tests: filters.tests, conversions, withBeforeImages, named },
+      hooked: {
+        computed,
+        tests: filters.tests,
+        whereAsTests: filters.whereAsTests,
+        conversions,
+        withBeforeImages,
+        named,
+      },
       copied,
     };
   }
@@ -142,7 +166,8 @@ export class MapReader {
     else if (isFlag(keyword) && keyword.startsWith('NO')) this.#flags.delete(keyword.slice(2));
     else if (isFlag(keyword)) this.#flags.add(keyword);
     else if (WITHOUT_MEANING.test(keyword)) this.#dialect.report.note(at, `${keyword} has no meaning here`);
-    else throw new Untranslatable(`${keyword || 'an option'} has no counterpart`, at);
+    else if (!switchOperation(this.#operations, keyword))
+      throw new Untranslatable(`${keyword || 'an option'} has no counterpart`, at);
   }
 
   #colmap(tokens: readonly Token[], at: string): void {

@@ -53,9 +53,10 @@ export function readsTable({ table }: Query, target: string): boolean {
 
 function matchesOf(where: string | undefined, given: readonly Token[] | undefined): Query['matches'] {
   const parameters = split(given).map(([name, sign, ...value]) => {
-    const expression = name && isSign(sign, '=') && value.length === 1 ? parseExpression(value, name.at) : undefined;
-    const isColumn = expression?.kind === 'column' && !expression.isBefore;
-    return { name: name?.text ?? '', source: isColumn || expression?.kind === 'quoted' ? value[0]?.text : undefined };
+    const isPlain = value.length === 1 || (value.length === 2 && /^@(?:GETVAL|AFTER)$/.test(wordOf(value[0])));
+    const expression = name && isSign(sign, '=') && isPlain ? parseExpression(value, name.at) : undefined;
+    const column = expression?.kind === 'column' && !expression.isBefore ? expression.name : undefined;
+    return { name: name?.text ?? '', source: expression?.kind === 'quoted' ? expression.text : column };
   });
   const matches = (where?.split(/ and /i) ?? []).map((test, index) => {
     const [, left, first, second, right] = TEST.exec(test.trim()) ?? [];

@@ -2,6 +2,7 @@ import { fitsWildcard, isWildcard, sameName } from '../../config/names.ts';
 import type { Located } from './file.ts';
 import type { Operation } from './map.ts';
 import type { Report } from './report.ts';
+import { areDisjoint } from './where.ts';
 
 /** What one MAP applies of one source. */
 export interface Placed {
@@ -79,11 +80,20 @@ function place(source: string, maps: readonly Located[], report: Report): Placed
   const spell = (map: Located): string => JSON.stringify([map.settings, extrasOf(map)]);
   for (const map of maps) {
     const target = targetOf(map, source);
-    const rivals = made.filter((one) => one.target === target && mayOverlap(one.map, map));
+    const near = made.filter(
+      (one) => one.target === target && !areDisjoint(one.map.settings.where, map.settings.where),
+    );
+    const rivals = near.filter((one) => !isUndecided(one.map, map));
+    if (rivals.length < near.length)
+      report.note(map.at, `a row of ${source} that passes two filters for ${target} abends`);
     const operations = new Set([...map.operations].filter((op) => !rivals.some((one) => one.operations.has(op))));
     if ([...map.operations].some((op) => op !== 'truncate' && !operations.has(op))) {
       const message = `${source} already goes to ${target}, so what this MAP would apply a second time is left out`;
-      report[map.allowsDuplicates ? 'problem' : 'note'](map.at, message);
+      // Rows that pass its filter alone are then lost. A wildcard is meant to give way to a MAP that names the table.
+      const losesRows = rivals.some(
+        (one) => sameName(one.map.source, map.source) && filterOf(one.map) !== filterOf(map),
+      );
+      report[map.allowsDuplicates || losesRows ? 'problem' : 'note'](map.at, message);
     }
     const twin = rivals.find((one) => spell(one.map) === spell(map));
     for (const operation of twin ? operations : []) twin?.operations.add(operation);
@@ -100,17 +110,16 @@ function extrasOf({ hooked, copied, ignoresDdl }: Located): unknown {
   return [columns, tests.map(({ code }) => code.text), conversions, copies, ignoresDdl];
 }
 
-/** False if their filters can let no row through both. Where only the rows can show that, one that does abends. */
-function mayOverlap(first: Located, second: Located): boolean {
-  const [a, b] = [first.settings, second.settings];
+/** True if both have a filter of rows, and a hook makes part of one, so that only the rows can show whether any passes both. */
+function isUndecided(first: Located, second: Located): boolean {
   const [own, others] = [first, second].map(({ hooked }) =>
     hooked.tests.flatMap(({ code }) => (code.isOfChange ? [] : code.text)).join(),
   );
-  if (own !== others && (own || a.where) && (others || b.where)) return false;
-  return Object.entries(a.where ?? {}).every(([column, wanted]) => {
-    const other = Object.entries(b.where ?? {}).find(([name]) => sameName(name, column))?.[1];
-    return other === undefined || [wanted].flat().some((value) => [other].flat().includes(value));
-  });
+  return own !== others && Boolean((own || first.settings.where) && (others || second.settings.where));
+}
+
+function filterOf({ settings, hooked }: Located): string {
+  return JSON.stringify([settings.where, hooked.tests.map(({ code }) => code.text)]);
 }
 
 /** A wildcard in TARGET stands for the source's own name. The tables of a wildcard source share one target. */
