@@ -16,8 +16,13 @@ export interface HookChange {
 
 export interface ChangeHook {
   (change: HookChange): HookChange | readonly HookChange[] | null;
-  /** The columns of a table that it needs. DDL that renames or drops one then abends, so that the hook can be mended. */
+  /**
+   * The columns of a table that it needs. DDL that renames or drops one then abends, so that the hook can be mended. A
+   * hook that has this is shown the NULLs that a format leaves out, and not the fillers of a delete.
+   */
   readonly reads?: (table: string) => readonly string[];
+  /** The columns of a table that it fills. DDL for a column of such a name abends, since it would alter the hook's values. */
+  readonly writes?: (table: string) => readonly string[];
 }
 
 /**

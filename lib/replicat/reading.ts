@@ -17,6 +17,8 @@ export class Reading {
   /** True once it has given something that may differ with every change of the row. */
   usedCommit = false;
   usedOperation = false;
+  /** True once it has been asked of a commit that the change does not have. */
+  lackedCommit = false;
   readonly #change: HookChange;
   readonly #side: Side;
   readonly #key: readonly string[];
@@ -101,6 +103,7 @@ export class Reading {
   #ofCommit(what: string, value: string | undefined): Operand {
     this.usedCommit = true;
     if (value !== undefined) return value;
+    this.lackedCommit = true;
     return this.#change.op === 'insert' ? null : new Unknown('invalid', `the trail does not give the commit's ${what}`);
   }
 

@@ -26,7 +26,7 @@ export interface Rule {
   readonly filter?: { readonly column: string; readonly row?: Expression; readonly change?: Expression };
 }
 
-/** Values by column. One that is undefined is taken out of the image. */
+/** Values by column. One that is undefined is not known or, in an update, stays as it is. */
 type Results = [column: string, value: Value | undefined][];
 
 /** The `change` hook that carries out these rules. */
@@ -44,11 +44,14 @@ export function replicat(rules: readonly Rule[]): ChangeHook {
     return destinations.flatMap((to) =>
       changesOf(
         change,
-        taking.filter(({ sendTo }) => sendTo === to),
+        all.filter(({ sendTo }) => sendTo === to),
       ),
     );
   };
-  return Object.assign(hook, { reads: (table: string) => rulesOf(table).flatMap(columnsReadBy) });
+  return Object.assign(hook, {
+    reads: (table: string) => rulesOf(table).flatMap(columnsReadBy),
+    writes: (table: string) => columnsFilledBy(rulesOf(table).filter(({ sendTo }) => sendTo === undefined)),
+  });
 }
 
 /** The name under which the configuration knows the changes that are sent on. */
@@ -60,8 +63,11 @@ function takes({ on }: Rule, op: Operation): boolean {
   return on?.includes(op) ?? true;
 }
 
-function changesOf(change: HookChange, rules: readonly Rule[]): HookChange[] {
+function changesOf(change: HookChange, all: readonly Rule[]): HookChange[] {
+  const rules = all.filter((rule) => takes(rule, change.op));
   const { sendTo, as, withBeforeImages } = rules[0] as Rule;
+  // A verdict in a delete's image could be taken for a filler, so a delete that no rule wants goes no further.
+  if (change.op === 'delete' && !rules.some((rule) => passesChange(rule, change, 'new'))) return [];
   const [op, table] = [as?.[change.op] ?? change.op, sentTable(sendTo, change.table)];
   const { before, after } = change;
   const made = (image: Row | undefined, side: Side): Row =>
@@ -69,8 +75,8 @@ function changesOf(change: HookChange, rules: readonly Rule[]): HookChange[] {
       image,
       rules.flatMap((rule) => [...columnsOf(rule, change, side), ...verdictOf(rule, change, side)]),
     );
-  if (op !== 'insert')
-    return [{ op, table, before: made(before, 'old'), after: op === 'update' ? made(after, 'new') : undefined }];
+  if (op === 'delete') return [{ op, table, before: made(before, 'old') }];
+  if (op === 'update') return [{ op, table, before: made(before, 'old'), after: sparing(made(after, 'new'), all) }];
   const hasBeforeImage = withBeforeImages && change.op === 'update' && Object.keys(before ?? {}).length > 0;
   const rows = [...(hasBeforeImage ? [made(before, 'beforeImage')] : []), made({ ...before, ...after }, 'new')];
   return rows.map((row) => ({ op, table, after: row }));
@@ -78,12 +84,17 @@ function changesOf(change: HookChange, rules: readonly Rule[]): HookChange[] {
 
 function withResults(image: Row | undefined, results: Results): Row {
   const row = { ...image };
-  for (const [column, value] of results) {
-    const name = findName(Object.keys(row), column) ?? column;
-    if (value === undefined) delete row[name];
-    else setColumn(row, name, value);
-  }
+  for (const [column, value] of results) setColumn(row, findName(Object.keys(row), column) ?? column, value as Value);
   return row;
+}
+
+/** Where a format leaves NULLs out, a column that only another operation's rule fills would be erased. */
+function sparing(after: Row, rules: readonly Rule[]): Row {
+  const lacking = columnsFilledBy(rules).filter((name) => !findName(Object.keys(after), name));
+  return withResults(
+    after,
+    lacking.map((name) => [name, undefined]),
+  );
 }
 
 function columnsOf(rule: Rule, change: HookChange, side: Side): Results {
@@ -113,19 +124,34 @@ function isUnchanged({ cause }: Unknown, { usedAltered, usedCommit, usedOperatio
   return !usedAltered && (cause === 'absent' || (cause === 'derived' && !usedCommit && !usedOperation));
 }
 
-function verdictOf({ filter, key, as }: Rule, change: HookChange, side: Side): Results {
+function verdictOf(rule: Rule, change: HookChange, side: Side): Results {
+  const { filter, key, as } = rule;
   if (!filter) return [];
-  const judge = (test: Expression | undefined, own: Side, mayStayOpen: boolean): boolean | undefined => {
-    const reading = new Reading(change, own, key);
-    const truth = test ? and(test(reading)) : 1;
-    if (!(truth instanceof Unknown) || truth.cause === 'missing') return truth === 1;
-    if (mayStayOpen && (own === 'old' || isUnchanged(truth, reading))) return undefined;
-    throw new Error(`the filter of ${change.table} cannot be decided: ${truth.why}`);
-  };
+  if (!passesChange(rule, change, side === 'old' ? 'new' : side)) return [[filter.column, false]];
   const op = as?.[change.op] ?? change.op;
-  if (!judge(filter.change, side === 'old' ? 'new' : side, false)) return [[filter.column, false]];
-  const isSoftDelete = change.op === 'delete' && op === 'update';
-  return [[filter.column, isSoftDelete && side === 'new' ? undefined : judge(filter.row, side, op !== 'insert')]];
+  if (change.op === 'delete' && op === 'update' && side === 'new') return [[filter.column, undefined]];
+  const reading = new Reading(change, side, key);
+  const truth = and(filter.row ? filter.row(reading) : 1);
+  const isOpen = truth instanceof Unknown && truth.cause !== 'missing' && op !== 'insert';
+  if (isOpen && (side === 'old' || isUnchanged(truth, reading))) return [[filter.column, undefined]];
+  return [[filter.column, holds(truth, change)]];
+}
+
+/** A snapshot's rows have no commit. They are the load that a test of the CSN is meant to follow, so they pass it. */
+function passesChange({ filter, key }: Rule, change: HookChange, side: Side): boolean {
+  if (!filter?.change) return true;
+  const reading = new Reading(change, side, key);
+  const truth = and(filter.change(reading));
+  return (truth === null && reading.lackedCommit) || holds(truth, change);
+}
+
+function holds(truth: Operand, { table }: HookChange): boolean {
+  if (!(truth instanceof Unknown) || truth.cause === 'missing') return truth === 1;
+  throw new Error(`the filter of ${table} cannot be decided: ${truth.why}`);
+}
+
+function columnsFilledBy(rules: readonly Rule[]): string[] {
+  return rules.flatMap(({ columns = {} }) => Object.keys(columns));
 }
 
 /** Every branch of an expression is worked out, so one run shows all that it can read. */

@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { commit, ddl, debezium, insert, open, remove, truncate, update } from '../kit/records.ts';
+import { dms } from '../kit/shapes.ts';
 import { Site } from '../kit/site.ts';
 
 async function importedInto(parameters: string) {
@@ -41,6 +42,7 @@ const EXPRESSIONS: [string, unknown][] = [
   ['@STRCAT (code, none)', undefined],
   ['@IF (qty = 3, 0, qty / 0)', 0],
   ["@IF (none > 0 OR text < 9, 'y', 'n')", 'n'],
+  ["@IF (NOT code = 'A' AND NULL = none, 1, NULL)", 1],
   ['@IF (qty > 0, "Y", "N")', 'Y'],
   ["@CASE (code, 'A', 1, 'B', 2, 3)", 2],
   ["@CASE (code, 'A', 1)", undefined],
@@ -96,6 +98,8 @@ test.each([
   ['a = v + 1', insert('s.t', { id: 1, v: 'secret' }), 'a value is not a number'],
   ["a = @DATE ('YYYY', 'YYYY-MM-DD', v)", insert('s.t', { id: 1, v: '2023-02-29' }), 'a value is no date'],
   ['a = v + 1', ddl('s.t', 'renameColumn', 'v', { to: 'w' }), 'the column v, which the change hook reads'],
+  ['a = v + 1', ddl('s.t', 'addColumn', 'v', { default: 4 }), 'in v, which the change hook took for NULL'],
+  ['a = 1', ddl('s.t', 'dropColumn', 'a'), 'the column a, which the change hook fills'],
 ])('%j abends on %j', async (assignment, record, message) => {
   const site = await mapped(`COLMAP (USEDEFAULTS, ${assignment})`);
   site.segment(1, record);
@@ -107,7 +111,7 @@ test.each([
 });
 
 test('rows move in and out of a filter, and a filter of changes only leaves them out', async () => {
-  const site = await mapped('FILTER (qty > 0), FILTER (ON UPDATE, @BEFORE (id) <> 4)');
+  const site = await mapped('FILTER (qty * 2 > 0), FILTER (ON UPDATE, @BEFORE (id) <> 4)');
   site.segment(
     1,
     [3, 0, 3, 3, null, 3].map((qty, index) => insert('s.t', { id: index + 1, qty })),
@@ -130,12 +134,53 @@ test('rows move in and out of a filter, and a filter of changes only leaves them
 });
 
 test("a constant does not make a delete's fillers pass for values", async () => {
-  const site = await mapped("FILTER (qty > 0), COLMAP (USEDEFAULTS, site = 'EAST')");
+  const site = await mapped("FILTER (qty * 2 > 0), COLMAP (USEDEFAULTS, site = 'EAST')");
   site.segment(1, debezium('c', null, { id: 1, qty: 2 }), debezium('d', { id: 1, qty: 0 }, null));
 
   await site.apply();
 
   await site.expectRows('x.t', []);
+});
+
+test("a delete's fillers reach no history, and do not cast doubt on a filter that has no use for them", async () => {
+  const site = await importedInto(`MAP s.t, TARGET x.t, KEYCOLS (id), FILTER (ON DELETE, id > 1);
+    MAP s.t, TARGET x.all, KEYCOLS (id);
+    MAP s.t, TARGET x.log, INSERTALLRECORDS, WHERE (id = 1);`);
+  site.segment(
+    1,
+    [1, 2].map((id) => [debezium('c', null, { id, qty: 5 }), debezium('d', { id, qty: 0 }, null)]),
+  );
+
+  await site.apply();
+
+  await site.expectRows('x.t', [{ id: 1, qty: 5 }]);
+  await site.expectRows('x.all', []);
+  await site.expectRows('x.log', [{ id: 1, qty: 5 }, { id: 1 }]);
+});
+
+test("what DMS's JSON leaves out is NULL, and a column that only inserts fill stays", async () => {
+  const site = await importedInto(`ALLOWDUPTARGETMAP
+    MAP s.t, TARGET x.t, IGNOREUPDATES, KEYCOLS (id), FILTER (qty > 0), COLMAP (USEDEFAULTS, due = qty * price, made = 1);
+    MAP s.t, TARGET x.t, IGNOREINSERTS, IGNOREDELETES, COLMAP (USEDEFAULTS, due = qty * price, odd = typo + 1);`);
+  const row = { id: 1, qty: 2, price: 3 };
+  site.segment(1, dms('insert', row), dms('insert', { id: 2, qty: 0 }), dms('update', { id: 1, qty: 2 }, { old: row }));
+
+  expect(await site.apply()).toContain('reads the column typo, which s.t has not shown');
+
+  await site.expectRows('x.t', [{ id: 1, qty: 2, made: 1 }]);
+});
+
+test('a snapshot passes a filter of the CSN, and repair keeps its rows and what only a change can give', async () => {
+  const site = await mapped(`FILTER (@GETENV ('TRANSACTION', 'CSN') > 5),
+    COLMAP (USEDEFAULTS, op = @GETENV ('GGHEADER', 'OPTYPE'), was = @BEFORE (v))`);
+  const [first, second] = [1, 2].map((id) => insert('s.t', { id, v: 1 }));
+  site.segment(1, first, at(5, second), at(6, update('s.t', { id: 1, v: 1 }, { v: 2 })));
+  await site.apply();
+
+  const { text } = await site.run(0, 'repair', 's.t', ...site.exported({ id: 1, v: 2 }));
+
+  expect(text).toContain('0 missing, 0 extra, 0 different');
+  await site.expectRows('x.t', [{ id: 1, v: 2, op: 'UPDATE', was: 1 }]);
 });
 
 test('the MAPs of one table keep their columns, keys and filters apart', async () => {

@@ -1,6 +1,7 @@
 // A `change` hook that sees the commit, and makes several changes of one.
 import { expect, test } from 'vitest';
 import { commit, ddl, debezium, insert, open, remove, truncate, update, upTo } from '../kit/records.ts';
+import { dms } from '../kit/shapes.ts';
 import { entry, Site } from '../kit/site.ts';
 
 const HISTORY = `{ op: 'insert', table: 's.history', after: { id: (c.after ?? c.before).id + 0, csn: c.csn, op: c.op } }`;
@@ -80,11 +81,35 @@ test('repair keeps soft-deleted rows, and the columns that come from the commit'
 
   const { text } = await site.run(0, 'repair', 's.t', ...site.exported({ id: 1, v: 5 }));
 
-  expect(text).toContain('0 missing, 0 extra, 1 different');
+  expect(text).toContain('0 missing, 0 extra, 1 different; all mended. Extra rows were not looked for.');
   await site.expectRows('t', [
     { id: 1, v: 5, by: 'x1' },
     { id: 2, v: 1, by: 'x1', gone: TIME },
   ]);
+});
+
+test('repair still deletes extra rows under any other hook, but none that a later commit would let through', async () => {
+  const site = hooked(`c.op === 'insert' && Number(c.csn) < 2 ? null : { ...c, after: { ...c.after, by: c.xid } }`);
+  site.segment(1, at(2, insert('s.t', { id: 1 }), insert('s.t', { id: 2 })));
+  await site.apply();
+
+  const { text } = await site.run(0, 'repair', 's.t', ...site.exported({ id: 1 }));
+
+  expect(text).toContain('0 missing, 1 extra, 0 different; all mended.\n');
+  await site.expectRows('t', [{ id: 1, by: 'x2' }]);
+});
+
+test.each([
+  ['{ ...c, after: { ...c.after, w: { ...c.before, ...c.after }.v ?? 0 } }', { id: 1, w: 0 }],
+  [`'v' in c.after ? c : null`, { id: 1 }],
+  [`'v' in c.after ? { ...c, after: { ...c.after, w: c.after.v.length } } : c`, { id: 1 }],
+])("a NULL that DMS's JSON leaves out is not lost on the hook %s", async (body, row) => {
+  const site = hooked(body);
+  site.segment(1, dms('insert', { id: 1, v: 'a' }), dms('update', { id: 1 }, { old: { id: 1, v: 'a' } }));
+
+  await site.apply();
+
+  await site.expectRows('t', [row]);
 });
 
 test('all that a delete wrote is taken back when it turns out to be half of a key change', async () => {

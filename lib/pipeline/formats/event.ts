@@ -57,6 +57,10 @@ export interface RowChange extends InDatabase {
   readonly isAside?: boolean;
   /** The `change` hook made it, so a column that it leaves out is unchanged even where the format leaves NULLs out. */
   readonly statesNulls?: boolean;
+  /** The columns of which the `change` hook says just that. */
+  readonly unchanged?: readonly string[];
+  /** The columns of a `keyOnly` delete that the `change` hook made with no filler in sight. They show nothing of the others. */
+  readonly certain?: readonly string[];
   /** Set for a write captured at another site: `table` is then a target, and the images are whole items. */
   readonly itemKey?: Row;
 }

@@ -55,11 +55,11 @@ function call(hook: ChangeHook, change: RowChange, commit: HookCommit): { change
     const time = new Date(timeMs ?? Number.NaN).toJSON() ?? undefined;
     const result = hook({ ...structuredClone({ op, table, before, after }), time, csn, xid });
     const all: readonly HookChange[] = result === null ? [] : [result].flat();
-    return { changes: all.map((one) => checkedChange(one, change)), isList: Array.isArray(result) };
+    return { changes: all.map((one) => checkedChange(one, change, hook)), isList: Array.isArray(result) };
   });
 }
 
-function checkedChange(result: HookChange, logged: RowChange): RowChange {
+function checkedChange(result: HookChange, logged: RowChange, { reads }: ChangeHook): RowChange {
   const isChange = isObject(result) && ['insert', 'update', 'delete'].includes(result.op) && result.table;
   if (!isChange || typeof result.table !== 'string') throw wrongResult('neither a change nor null');
   if (result.op !== 'delete' && !result.after) throw wrongResult(`an ${result.op} with no after image`);
@@ -68,11 +68,16 @@ function checkedChange(result: HookChange, logged: RowChange): RowChange {
     // What a record says of its table does not hold for another, and what it says of its values still does.
     ...(result.table !== logged.table && { primaryKey: undefined, database: undefined, mayLackSchema: undefined }),
     ...(logged.op === 'delete' && result.op === 'update' && { statesNulls: true }),
+    ...(reads && result.op === 'update' && { unchanged: undefinedIn(result.after) }),
     op: result.op,
     table: result.table,
     before: result.before && checkedRow(result.before),
     after: result.after && checkedRow(result.after),
   };
+}
+
+function undefinedIn(image: Row = {}): string[] {
+  return Object.keys(image).filter((name) => image[name] === undefined);
 }
 
 /** What is made from fillers need not look like one, and must not pass for a sign that the whole row was logged. */

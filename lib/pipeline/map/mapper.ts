@@ -2,7 +2,7 @@ import { TrailError } from '../../base/errors.ts';
 import type { Hooks } from '../../base/hooks.ts';
 import type { Telemetry } from '../../base/ports.ts';
 import type { Row } from '../../base/values/value.ts';
-import { fitsWildcard, sameName } from '../../config/names.ts';
+import { fitsWildcard } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
 import { type Change, type DdlChange, isRowChange, type RowChange } from '../formats/event.ts';
@@ -14,7 +14,7 @@ import { discardOf } from './discards.ts';
 import { isRowEffect, mayLeaveFragment } from './effect.ts';
 import { EntryChecks, leaveFirst } from './entry-checks.ts';
 import { checkFirstReading } from './first-reading.ts';
-import { destinationsOf, runChangeHook } from './hook.ts';
+import { Hooking } from './hooking.ts';
 import { Identities } from './identities.ts';
 import { checkLoadInTime } from './late-load.ts';
 import type { Mapping } from './mapping.ts';
@@ -63,6 +63,7 @@ export class Mapper {
   readonly #tables: Tables;
   readonly #checks: EntryChecks;
   readonly #identities: Identities;
+  readonly #hooking: Hooking;
   /** The entries to which a hook might have sent a change that has no mapping. */
   readonly #suspects: readonly TableSettings[];
 
@@ -71,6 +72,7 @@ export class Mapper {
     this.#tables = tables;
     this.#checks = new EntryChecks(context);
     this.#identities = new Identities(tables, context.segmentRoot ?? '', context.hooks.change !== undefined);
+    this.#hooking = new Hooking(context.hooks.change, tables, context.telemetry);
     this.#suspects = context.hooks.change ? context.config.tables : [];
   }
 
@@ -99,7 +101,7 @@ export class Mapper {
     for (const logged of changes) {
       const sighting = new Sighting(commit, logged);
       const change = this.#identities.named(logged.change, sighting);
-      run.effects.push(discardOf(change, logged, reason, this.#mappingsOf(change.table), this.#suspects));
+      run.effects.push(discardOf(change, logged, reason, this.#hooking.mappingsOf(change.table), this.#suspects));
       if (change.op === 'ddl' && !this.#tables.isOfOtherDatabase(change.table, change.database))
         learnDdl(this.#tables.find(change.table), change, sighting);
     }
@@ -147,20 +149,19 @@ export class Mapper {
       else if (change.op === 'truncate') this.#mapTruncate(this.#respelt(change, sighting, run), sighting, run);
       else this.#mapOther(change, sighting, run);
     } catch (error) {
-      const mappings = this.#mappingsOf(change.table);
+      const mappings = this.#hooking.mappingsOf(change.table);
       run.effects.push(this.#discardOrThrow(error, change, sighting, mappings));
       if (change.op === 'ddl') learnDdl(this.#tables.find(change.table), change, sighting);
     }
   }
 
   #mapHooked(logged: RowChange, sighting: Sighting, run: Run): void {
-    const hook = this.#context.hooks.change;
-    for (const hooked of hook ? runChangeHook(hook, logged, sighting.commit) : [logged]) {
+    for (const hooked of this.#hooking.changesOf(logged, sighting)) {
       try {
         this.#mapRow(logged, hooked, sighting, run);
       } catch (error) {
         const failed = hooked.isAside ? hooked : logged;
-        run.effects.push(this.#discardOrThrow(error, failed, sighting, this.#mappingsOf(failed.table)));
+        run.effects.push(this.#discardOrThrow(error, failed, sighting, this.#hooking.mappingsOf(failed.table)));
       }
     }
   }
@@ -225,7 +226,7 @@ export class Mapper {
       return;
     }
     checkHookReads(this.#context.hooks, this.#tables.find(ddl.table), ddl, sighting, reviser.answers);
-    const receivers = this.#receiversOf(ddl.table).filter((table) => this.#isWanted(table, run));
+    const receivers = this.#hooking.receiversOf(ddl.table).filter((table) => this.#isWanted(table, run));
     for (const table of receivers.filter((one) => !hasSeen(one.state, ddl, sighting))) {
       const message = `the change hook sends it the rows of ${ddl.table}, whose DDL this is`;
       reviser.answers.confirm(table.state.source, sighting, message, REMEDIES.hooked);
@@ -241,7 +242,7 @@ export class Mapper {
   #mapTruncate({ table: name, isDrop = false }: Change & { op: 'truncate' }, sighting: Sighting, run: Run): void {
     const { reviser } = run;
     const hasRowHook = this.#context.hooks.row !== undefined;
-    const receivers = this.#receiversOf(name).filter((table) => this.#isWanted(table, run));
+    const receivers = this.#hooking.receiversOf(name).filter((table) => this.#isWanted(table, run));
     for (const table of receivers) applyTruncate(table, name, isDrop, sighting, reviser, hasRowHook);
     if (this.#tables.find(name).entries.length === 0 && (isDrop || receivers.length > 0)) {
       run.skippedDdl += Number(receivers.length === 0);
@@ -305,21 +306,6 @@ export class Mapper {
 
   #isWanted(table: Table, { commit: { replay } }: Run): boolean {
     return replay?.table === undefined || table === this.#tables.find(replay.table);
-  }
-
-  /** The other tables to which the `change` hook sends this one's rows. */
-  #receiversOf(name: string): Table[] {
-    const hook = this.#context.hooks.change;
-    if (!hook) return [];
-    const seen = this.#tables.all.filter(({ state }) => state.senders.some((sender) => sameName(sender, name)));
-    const shown = destinationsOf(hook, name).flatMap(({ table, isAside }) => (isAside ? [] : this.#tables.find(table)));
-    const all = new Set([...seen, ...shown]);
-    return [...all].filter((table) => table.entries.length > 0 && table !== this.#tables.find(name));
-  }
-
-  #mappingsOf(name: string): Mapping[] {
-    const receivers = this.#receiversOf(name);
-    return (receivers.length > 0 ? receivers : [this.#tables.find(name)]).flatMap(({ mappings }) => mappings);
   }
 
   #discardOrThrow(error: unknown, change: Change, origin: Origin, mappings: readonly Mapping[]): Mapped {

@@ -51,7 +51,7 @@ export function mapRowChange(
   const { columns, filter, related } = mapping;
   const { partition, isReplay, missed } = circumstances;
   const omitsNulls = change.op === 'update' && !change.statesNulls && traitsOf(origin.format).omitsNulls;
-  const typedAfter = columns.typed(omitsNulls ? withNulls(mapping, change.after, missed) : change.after, origin.format);
+  const typedAfter = columns.typed(omitsNulls ? withNulls(mapping, change, missed) : change.after, origin.format);
   const oldImage =
     related && traitsOf(origin.format).omitsNulls ? withNullParents(mapping, change.before) : change.before;
   const typedBefore = columns.typed(oldImage, origin.format);
@@ -188,8 +188,9 @@ function excuseOf({ mayBeMissing }: RowChange, op: RowChange['op']): IfMissing |
 }
 
 /** A key that is left out stays so, and is then reported. A column that came after the change holds its default. */
-function withNulls({ columns, sortedKey }: Mapping, after: Row = {}, missed: readonly Revision[] = []): Row {
-  const spared = [...sortedKey, ...suppliedBy(missed)];
+function withNulls({ columns, sortedKey }: Mapping, change: RowChange, missed: readonly Revision[] = []): Row {
+  const { after = {}, unchanged = [] } = change;
+  const spared = [...sortedKey, ...suppliedBy(missed), ...unchanged.map((name) => columns.find(name))];
   const whole = { ...after };
   for (const column of columns.lackingIn(after)) if (!spared.includes(column)) setColumn(whole, column, null);
   return whole;
@@ -218,7 +219,7 @@ function fillersIn(
   missed: readonly Revision[] = [],
 ): Row | undefined {
   const certain = [...sortedKey, ...suppliedBy(missed)];
-  const others = pick(typed, (column) => !certain.includes(column));
+  const others = pick(typed, (column) => !certain.includes(column) && !findName(change.certain ?? [], column));
   const holdsFiller = (column: string): boolean => mayBeFiller(change, column) || isFiller(columnOf(typed, column));
   const columns = Object.keys(others);
   return !isKeyless && columns.length > 0 && columns.every(holdsFiller) ? others : undefined;

@@ -143,6 +143,7 @@ export class Tables {
     const isKnown = ({ state }: Table): boolean =>
       state.schema !== undefined ||
       state.identities !== undefined ||
+      state.loggedColumns !== undefined ||
       [state.columns, state.types, state.history, state.shapes, state.watersheds].some(({ length }) => length > 0);
     return this.#all.filter(isKnown).map((table) => table.save());
   }

@@ -40,6 +40,8 @@ export interface TableState {
   readonly changedIn?: string;
   /** True once the `change` hook has taken one column from a row and given it another. */
   readonly isRenamedByHook?: boolean;
+  /** The columns that exports, and formats which leave NULLs out, have shown to the `change` hook. */
+  readonly loggedColumns?: readonly string[];
   /** Attributes that items still have because their DDL was skipped. `verify` finds them. */
   readonly leftovers?: readonly Leftover[];
   /** The mark of the rows that the latest replay has written whole. Absent if that replay is not over newer rows. */

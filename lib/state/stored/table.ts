@@ -104,6 +104,7 @@ export const savedTable = z.object({
     .optional(),
   changedIn: text.optional(),
   isRenamedByHook: flag,
+  loggedColumns: texts.optional(),
   leftovers: z.array(z.object({ target: text, attribute: text })).optional(),
   logsWholeRows: flag,
   mayHoldFragments: flag,

@@ -81,8 +81,8 @@ function noteImages(table: Table, change: RowChange, missed: readonly Revision[]
   const known = table.state.logsWholeRows ?? false;
   let logsWholeRows = known;
   if (keyOnly && !known && missed.length === 0) {
-    const key = table.mappings.flatMap(({ sortedKey }) => sortedKey);
-    logsWholeRows = Object.keys(before ?? {}).some((name) => !key.includes(name) && !mayBeFiller(change, name));
+    const certain = [...table.mappings.flatMap(({ sortedKey }) => sortedKey), ...(change.certain ?? [])];
+    logsWholeRows = Object.keys(before ?? {}).some((name) => !certain.includes(name) && !mayBeFiller(change, name));
   } else if (!keyOnly && op === 'update' && after) {
     logsWholeRows = before !== undefined && Object.keys(before).length >= Object.keys(after).length;
   }

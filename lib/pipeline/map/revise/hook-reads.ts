@@ -4,21 +4,34 @@ import type { DdlChange } from '../../formats/event.ts';
 import type { Sighting } from '../../schema/sighting.ts';
 import type { Table } from '../table.ts';
 import { type Answers, REMEDIES } from './questions.ts';
-import { hasSeen } from './repeats.ts';
+import { hasSeen, undoneIn } from './repeats.ts';
 
-/** A hook's names do not follow DDL as a setting's do, so it would take the column for NULL from then on. */
+/** A hook's names do not follow DDL as a setting's do, and DDL does not run it again for the rows that it alters. */
 export function checkHookReads(
-  { change }: Hooks,
+  { change: hook }: Hooks,
   { state }: Table,
   ddl: DdlChange,
   sighting: Sighting,
   answers: Answers,
 ): void {
-  const read = change?.reads?.(ddl.table) ?? [];
+  const [read, written] = [hook?.reads?.(ddl.table) ?? [], hook?.writes?.(ddl.table) ?? []];
+  if (read.length + written.length === 0 || hasSeen(state, ddl, sighting)) return;
   const gone = ddl.changes.find(
-    ({ action, column }) => (action === 'renameColumn' || action === 'dropColumn') && findName(read, column),
+    ({ action, column }) =>
+      (action === 'renameColumn' || action === 'dropColumn') && findName([...read, ...written], column),
   );
-  if (!gone || hasSeen(state, ddl, sighting)) return;
-  const message = `this DDL takes away the column ${gone.column}, which the change hook reads`;
-  answers.confirm(state.source, sighting, message, REMEDIES.hookReads);
+  const filled = undoneIn(state, ddl, sighting).find(
+    (one) =>
+      one.action === 'addColumn' &&
+      (one.isDefaultUnknown || (one.default ?? null) !== null) &&
+      findName(read, one.column),
+  );
+  if (gone) {
+    const verb = findName(read, gone.column) ? 'reads' : 'fills';
+    const message = `this DDL takes away the column ${gone.column}, which the change hook ${verb}`;
+    answers.confirm(state.source, sighting, message, REMEDIES.hookReads);
+  } else if (filled) {
+    const message = `this DDL gives earlier rows a value in ${filled.column}, which the change hook took for NULL`;
+    answers.confirm(state.source, sighting, message, REMEDIES.hookMissed);
+  }
 }

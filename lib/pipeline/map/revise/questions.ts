@@ -14,6 +14,7 @@ export const REMEDIES = {
   hookedColumns: `If the hook passes on the columns that it names as they are, run ${ALTER} --accept. If not, \`start --skip-transaction\`, and say what it did under the hook's names with ${ALTER}.`,
   namesake: `If that is this table, run ${ALTER} --accept. If it is another, \`start --skip-transaction\`.`,
   hookReads: `Mend the hook. If it is right as it is, run ${ALTER} --accept.`,
+  hookMissed: `Run ${ALTER} --accept, and then \`repair\` the table from an export, which runs the hook again.`,
   hooked: `To apply it to that table, run ${ALTER} --accept. To leave it out, \`start --skip-transaction\`.`,
 } as const;
 
