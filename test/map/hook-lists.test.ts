@@ -132,3 +132,15 @@ test('a list that holds something else applies none of its changes', async () =>
 
   expect(await site.json('conflicts')).toMatchObject([{ kind: 'hookFailed' }]);
 });
+
+test('repair keeps the duplicates of a keyless table whose hook keeps deleted rows', async () => {
+  const site = hooked(`c.op === 'delete' ? { ...c, op: 'update', after: {} } : c`, {
+    tables: [entry({ key: 'none' })],
+  });
+  site.segment(1, insert('s.t', { v: 1 }), remove('s.t', { v: 1 }), insert('s.t', { v: 1 }));
+  await site.apply();
+
+  await site.run(0, 'repair', 's.t', ...site.exported({ v: 1 }));
+
+  await site.expectRows('t', [{ v: 1 }, { v: 1 }]);
+});
