@@ -122,7 +122,7 @@ const MUTANTS: [rule: string, file: string, text: string, replacement: string][]
   ],
   [
     'The coordinator plans the spreads that were deferred',
-    'workers/coordinator/plan/planning.ts',
+    'workers/coordinator/plan/in-hand.ts',
     'if (threads.length === 0 ||',
     'if (threads.length >= 0 ||',
   ],

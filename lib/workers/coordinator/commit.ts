@@ -35,7 +35,7 @@ export async function commitPlan(
       state: session.save(),
       steps: steps.byThread,
     });
-    const through = planning.draining ? (head.plans.at(-1)?.through ?? head.through) : session.through;
+    const through = planning.inHand.draining ? (head.plans.at(-1)?.through ?? head.through) : session.through;
     const gates = { gate: [...steps.gate], gated: [...steps.gated] };
     const plan = { ...latest, slices, ...gates, plannedMs: engine.runtime.nowMs(), sinceMs, through };
     const plans = [...progress.unfinished, plan];

@@ -62,7 +62,7 @@ export class Session {
 
   /** The point that is reached once all that is planned is applied. A trail that is behind holds the time back. */
   get through(): SourcePoint {
-    const { last } = this.planning;
+    const { last } = this.planning.inHand;
     const { cursors } = this.reader.trails;
     const behind = [...this.finder.behind.map(({ cursor }) => cursor), ...cursors.filter(isJoining)];
     const times = (behind.length > 0 ? behind : cursors).map(vouchedTimes(cursors));
@@ -72,13 +72,13 @@ export class Session {
 
   /** Where in the trails the work in hand is. */
   get place(): Place | undefined {
-    const { segment, line } = this.planning.draining?.commit ?? this.reader.place ?? {};
+    const { segment, line } = this.planning.inHand.draining?.commit ?? this.reader.place ?? {};
     return segment === undefined ? undefined : { segment, line };
   }
 
   /** Every transaction whose changes are not all planned. */
   get unplanned(): SpillUser[] {
-    const { draining } = this.planning;
+    const { draining } = this.planning.inHand;
     return draining ? [...this.reader.unplanned, draining.transaction] : this.reader.unplanned;
   }
 
@@ -92,27 +92,28 @@ export class Session {
   async propose(progress: Progress, call: Call): Promise<Proposal> {
     const { head } = progress;
     const { planning, reader } = this;
+    const { inHand } = planning;
     const { config, tuning } = this.#engine;
     const round: Round = { ...call, head, ledger: new Map(), changes: {}, hasWork: false };
-    const [lastId, moves] = [planning.last?.id, reader.moves];
-    const hasMoved = (): boolean => round.hasWork || reader.moves > moves || planning.last?.id !== lastId;
+    const [lastId, moves] = [inHand.last?.id, reader.moves];
+    const hasMoved = (): boolean => round.hasWork || reader.moves > moves || inHand.last?.id !== lastId;
     planning.begin(head);
     try {
       // Some work is done however late it is, so that a wake-up always follows progress.
       await this.#fill(round, () => hasMoved() && call.invocation.isEnding());
       // While there is nothing else to plan, a thread gets its next step only once it has done the last.
       const isDue = (thread: number): boolean => progress.isDone(thread, head.lastSteps[thread - 1] ?? 0);
-      planning.resume(hasMoved() ? progress.deferring : progress.deferring.filter(isDue));
+      inHand.resume(hasMoved() ? progress.deferring : progress.deferring.filter(isDue));
     } catch (error) {
       if (!isAbend(error)) throw error;
       round.changes = { ...round.changes, abend: { ...error.toFault(), transaction: error.transaction } };
       // A table may have learnt that it was misread, and `reposition` must find that in the saved state.
       round.hasWork ||= planning.hasMisreading;
     }
-    if (planning.last?.id !== lastId) {
+    if (inHand.last?.id !== lastId) {
       round.changes = { ...round.changes, isLevel: false };
     } else if (head.control === 'stopped' && !head.isLevel && !hasMoved() && !round.changes.abend) {
-      round.hasWork = planning.level(Math.max(config.threads, head.lastSteps.length));
+      round.hasWork = inHand.level(Math.max(config.threads, head.lastSteps.length));
       if (round.hasWork) round.changes = { ...round.changes, isLevel: true };
     }
     if (planning.answers.length < (head.answers?.length ?? 0)) {
@@ -121,7 +122,7 @@ export class Session {
     }
     const proposal = { ledger: [...round.ledger.values()], changes: round.changes };
     if (!hasMoved()) return proposal;
-    const draft = planning.finish();
+    const draft = inHand.finish(this.tally);
     await this.#spillPast(tuning.savedBytes, head);
     await reader.listOpen((head.latest?.number ?? 0) + 1);
     return { ...proposal, draft };
@@ -129,10 +130,11 @@ export class Session {
 
   async #fill(round: Round, isLate: () => boolean): Promise<void> {
     const { planning, reader } = this;
+    const { inHand } = planning;
     const { config, tuning } = this.#engine;
     const { head, invocation, attempt } = round;
     const isRunning = head.control === 'running';
-    if (isRunning && !planning.draining) {
+    if (isRunning && !inHand.draining) {
       if (head.reposition) await this.#reposition(head.reposition, round);
       planning.checkMappings();
       if (await planning.recall(reader.trails)) round.hasWork = true;
@@ -140,14 +142,19 @@ export class Session {
     }
     if (isRunning) planning.takeAnswers();
     const lastByte = reader.bytesRead + tuning.planBytes * 8;
-    while (!planning.isFull && round.ledger.size < tuning.planSegments && reader.bytesRead < lastByte && !isLate()) {
+    while (
+      !inHand.draft.isFull &&
+      round.ledger.size < tuning.planSegments &&
+      reader.bytesRead < lastByte &&
+      !isLate()
+    ) {
       await attempt.reach(head.version, this.place);
-      if (planning.draining) {
-        const settings = reader.trails.trailOf(planning.draining.commit.segment)?.settings ?? config.trails[0];
-        const order = reader.trails.nameOf(planning.draining.commit.segment)?.order ?? 'name';
-        if (settings) await planning.drain(planning.draining, settings, order);
+      if (inHand.draining) {
+        const settings = reader.trails.trailOf(inHand.draining.commit.segment)?.settings ?? config.trails[0];
+        const order = reader.trails.nameOf(inHand.draining.commit.segment)?.order ?? 'name';
+        if (settings) await planning.drain(inHand.draining, settings, order);
         round.hasWork = true;
-        if (head.reposition && !planning.draining) return;
+        if (head.reposition && !inHand.draining) return;
       } else if (reader.heldBytes > tuning.heldBytes) {
         await this.#spillPast(0, head);
       } else if (!isRunning || !(await this.#read(round))) return;
@@ -171,9 +178,11 @@ export class Session {
   /** False if no trail has anything to read. */
   async #read({ ledger }: Round): Promise<boolean> {
     const { finder, reader, planning } = this;
+    const { inHand } = planning;
     const { current } = reader;
     const { heldBytes } = this.#engine.tuning;
-    const mustPause = (): boolean => planning.isFull || planning.draining !== undefined || reader.heldBytes > heldBytes;
+    const mustPause = (): boolean =>
+      inHand.draft.isFull || inHand.draining !== undefined || reader.heldBytes > heldBytes;
     const host = { readable: () => finder.readable(), sinkFor: planning.sinkFor.bind(planning), mustPause };
     if (await reader.join(host)) return true;
     if (!current) {
@@ -210,8 +219,8 @@ export class Session {
   }
 
   async #spillPast(bytes: number, head: Head): Promise<void> {
-    if (this.reader.heldBytes + (this.planning.draining?.transaction.heldBytes ?? 0) <= bytes) return;
-    const holding = [this.reader.holding, this.planning.draining?.transaction ?? []].flat();
+    if (this.reader.heldBytes + (this.planning.inHand.draining?.transaction.heldBytes ?? 0) <= bytes) return;
+    const holding = [this.reader.holding, this.planning.inHand.draining?.transaction ?? []].flat();
     const spilled = await writeSpill(this.#engine, (head.latest?.number ?? 0) + 1, holding, this.reader.lanes);
     this.reader.release(spilled);
     this.planning.release(spilled);

@@ -1,7 +1,5 @@
 import { isAbend, TrailError } from '../../../base/errors.ts';
 import { shortHash } from '../../../base/hash.ts';
-import { LINKS_TABLE } from '../../../base/ports.ts';
-import { relatedTargets } from '../../../config/relations.ts';
 import type { TrailSettings } from '../../../config/trail-settings.ts';
 import { isRowChange } from '../../../pipeline/formats/event.ts';
 import { traitsOf } from '../../../pipeline/formats/registry.ts';
@@ -11,10 +9,7 @@ import type { Mapped } from '../../../pipeline/map/row-change.ts';
 import { scanOf } from '../../../pipeline/map/scans.ts';
 import { markShifts, mayDouble } from '../../../pipeline/map/shifts.ts';
 import { Tables } from '../../../pipeline/map/tables.ts';
-import { Draft } from '../../../pipeline/plan/draft.ts';
-import { routingOf } from '../../../pipeline/plan/routing.ts';
 import type { TransactionHeader } from '../../../pipeline/plan/slice.ts';
-import type { Frontier } from '../../../pipeline/plan/steps.ts';
 import type { Notice, Sink } from '../../../pipeline/read/assembler.ts';
 import type { CursorView } from '../../../pipeline/read/cursor.ts';
 import { settingsOf } from '../../../pipeline/read/order.ts';
@@ -32,16 +27,17 @@ import {
 import type { Answer } from '../../../pipeline/schema/answer.ts';
 import type { OpenChange } from '../../../pipeline/schema/drift.ts';
 import type { Commit } from '../../../pipeline/schema/sighting.ts';
-import { asksRelink, type Head, isFromStart, type Reposition } from '../../../state/head.ts';
+import { type Head, isFromStart, type Reposition } from '../../../state/head.ts';
 import type { CsnBounds, Draining, SavedState } from '../../../state/saved.ts';
 import { SpillReader } from '../../../state/spills.ts';
 import type { Engine } from '../../engine.ts';
 import type { Tally } from '../tally.ts';
 import { AfterCsn } from './after-csn.ts';
 import { TargetIdentities } from './identities.ts';
+import { PlanInHand } from './in-hand.ts';
 import { recallTypes } from './recall.ts';
 import { KnownRelations } from './relations.ts';
-import { closeReplay, REPOSITION, readyForReplay } from './reposition.ts';
+import { closeReplay, readyForReplay } from './reposition.ts';
 import { leaveOut } from './unreadable.ts';
 import { isUnwanted } from './unwanted.ts';
 
@@ -60,6 +56,7 @@ interface Due extends Commit, CsnBounds {
 export class Planning {
   readonly deployment: string;
   readonly identities: TargetIdentities;
+  readonly inHand: PlanInHand;
   readonly #engine: Engine;
   readonly #tally: Tally;
   readonly #tables: Tables;
@@ -67,13 +64,8 @@ export class Planning {
   readonly #afterCsn: AfterCsn;
   readonly #relations: KnownRelations;
   readonly #settingsOf: Commit['settingsOf'];
-  #frontier: Frontier;
-  #routing: string | undefined;
-  #last: TransactionHeader | undefined;
-  #draining: Draining | undefined;
   #isUnfenced: boolean;
   #hasHeartbeats: boolean;
-  #draft: Draft;
   #skips: readonly string[] = [];
   #answers: readonly Answer[] = [];
   readonly #spills: SpillReader;
@@ -91,24 +83,10 @@ export class Planning {
     this.#relations = new KnownRelations(this.#tables, saved.relations, this.deployment);
     this.#settingsOf = (segment) => settingsOf(engine.config, segment);
     this.identities = new TargetIdentities(engine.items, saved.identities);
-    this.#frontier = saved.frontier;
-    this.#routing = saved.routing;
-    this.#last = saved.last;
-    this.#draining = saved.draining;
+    this.inHand = new PlanInHand(engine, saved, this.#tables, this.#relations);
     this.#isUnfenced = saved.isUnfenced;
     this.#hasHeartbeats = saved.hasHeartbeats;
-    this.#draft = this.#newDraft();
     this.#spills = new SpillReader(engine.work, engine.tuning.cachedSpillBytes);
-  }
-
-  /** The last transaction that was planned. */
-  get last(): TransactionHeader | undefined {
-    return this.#last;
-  }
-
-  /** The changes of a committed transaction that are yet to be planned. No other may be given until they are. */
-  get draining(): Draining | undefined {
-    return this.#draining;
   }
 
   get hasHeartbeats(): boolean {
@@ -128,27 +106,11 @@ export class Planning {
     return this.#tables.all.some(({ misreading }) => misreading);
   }
 
-  get isFull(): boolean {
-    return this.#draft.isFull;
-  }
-
   /** Begins a plan. The one before must have been finished, or be empty. */
   begin({ skips, answers = [] }: Head): void {
-    this.#draft = this.#newDraft();
+    this.inHand.begin();
     this.#skips = skips;
     this.#answers = answers;
-    const routing = routingOf(this.#engine.config);
-    if ((this.#routing ?? routing) !== routing) this.#draft.fence('reconfiguration');
-  }
-
-  finish(): Draft {
-    const draft = this.#draft;
-    draft.finish();
-    this.#frontier = draft.steps.frontier;
-    this.#routing = routingOf(this.#engine.config);
-    this.#tally.add('splitTransactions', draft.splitTransactions);
-    for (const [cause, count] of draft.barriers) this.#tally.addBarriers(cause, count);
-    return draft;
   }
 
   /** Throws if the configuration has changed the key, item, target or relations of a filled table. */
@@ -195,43 +157,31 @@ export class Planning {
     if (isLast) {
       const mappings = shifted.flatMap((source) => this.#tables.find(source).mappings);
       const scans = mappings.map((mapping) => scanOf(mapping, { type: 'collapse' }, commit));
-      this.#draft.add(header, () => trail, scans, 'later');
+      this.inHand.draft.add(header, () => trail, scans, 'later');
     }
     const rest = { ...transaction, spills: transaction.spills.slice(spills.length) };
     const chunks = draining.chunks + Number(effects.length > 0);
-    this.#draining = isLast ? undefined : { ...draining, transaction: rest, shifted, chunks };
+    this.inHand.draining = isLast ? undefined : { ...draining, transaction: rest, shifted, chunks };
   }
 
   /** Readies the targets for a replay. Returns what the head must hold for the steps that are already planned. */
   async reposition(request: Reposition): Promise<NonNullable<Head['lenient']>> {
-    const throughId = this.#last?.id ?? 0;
+    const throughId = this.inHand.last?.id ?? 0;
     const table = request.table && this.#tables.find(request.table).state.source;
-    const replayMark = shortHash([this.deployment, throughId, this.#frontier.lastSteps], 5);
-    this.#draft.fence('operator');
+    const replayMark = shortHash([this.deployment, throughId, this.inHand.save().frontier.lastSteps], 5);
+    const { draft } = this.inHand;
+    draft.fence('operator');
     const { scans, replaced } = await readyForReplay(request, this.#tables, this.identities, replayMark);
-    const { config } = this.#engine;
-    const related = relatedTargets(config).add(LINKS_TABLE);
-    const relinks =
-      asksRelink(request, config) || this.#relations.hasChanged || replaced.some((one) => related.has(one));
-    const all = [...scans, ...(relinks ? this.#relations.relink(REPOSITION) : [])];
-    if (relinks && this.#relations.generation !== undefined) this.#draft.beginGeneration(this.#relations.generation);
-    if (all.length > 0) this.#addOwn('', all, true);
+    const relinks = this.#relations.needsRelink(request, replaced);
+    const all = [...scans, ...(relinks ? this.#relations.relink(draft) : [])];
+    if (all.length > 0) this.inHand.addOwn('', all, true);
     return { throughId, table, discards: isFromStart(request), relinks: relinks || undefined };
-  }
-
-  /** Lets these threads go on with their deferred spreads. */
-  resume(threads: readonly number[]): void {
-    if (threads.length === 0 || (this.#draining && this.#relations.hasChanged)) return;
-    this.#relations.check();
-    const id = this.#ownId();
-    for (const thread of threads) this.#draft.resume({ id }, thread);
-    this.#last = { ...this.#last, id };
   }
 
   /** To be called whenever no trail is being replayed. */
   closeReplay(): void {
     const scans = closeReplay(this.#tables);
-    if (scans.length > 0) this.#addOwn('', scans, true);
+    if (scans.length > 0) this.inHand.addOwn('', scans, true);
   }
 
   /** Plans what the operator has said of schema changes at which nothing has stopped. */
@@ -239,7 +189,7 @@ export class Planning {
     for (const answer of this.#answers.filter(({ at }) => !at)) {
       this.#answers = this.#answers.filter((other) => other !== answer);
       try {
-        this.#tables.atomically(() => this.#addOwn('', this.#mapper.answer(answer, OPERATOR)));
+        this.#tables.atomically(() => this.inHand.addOwn('', this.#mapper.answer(answer, OPERATOR)));
       } catch (error) {
         if (!isAbend(error)) throw error;
         // The command checked it, so the table has changed since. What it was to answer stays open.
@@ -248,15 +198,9 @@ export class Planning {
     }
   }
 
-  /** Brings every checkpoint to the last transaction. False if there has been none. */
-  level(threads: number): boolean {
-    if (this.#last) this.#draft.level(this.#last, threads);
-    return this.#last !== undefined;
-  }
-
   release(spilled: Spilled): void {
-    const draining = this.#draining;
-    if (draining) this.#draining = { ...draining, transaction: afterSpill(draining.transaction, spilled) };
+    const draining = this.inHand.draining;
+    if (draining) this.inHand.draining = { ...draining, transaction: afterSpill(draining.transaction, spilled) };
   }
 
   save(): Saved {
@@ -265,30 +209,17 @@ export class Planning {
       tables: this.#tables.save(),
       identities: this.identities.save(),
       passings: this.#afterCsn.save(),
-      frontier: this.#frontier,
-      routing: this.#routing,
+      ...this.inHand.save(),
       relations: this.#relations.save(),
-      last: this.#last,
-      draining: this.#draining,
       isUnfenced: this.#isUnfenced,
       hasHeartbeats: this.#hasHeartbeats,
     };
   }
 
-  #newDraft(): Draft {
-    return new Draft(
-      this.#engine.config,
-      this.#engine.tuning,
-      this.#tables,
-      this.#frontier,
-      this.#relations.generation,
-    );
-  }
-
   /** A trail with `after` is planned once those are, and a fence makes it be applied once those are. */
   #orderAfter(settings: TrailSettings, segment: string): void {
     if (settings.after !== undefined && this.#isUnfenced) {
-      this.#draft.fence('after');
+      this.inHand.draft.fence('after');
       this.#isUnfenced = false;
     }
     this.#isUnfenced ||= this.#engine.config.trails.some(({ after }) => after && segment.startsWith(after));
@@ -301,11 +232,11 @@ export class Planning {
     if (xid === undefined && settings.debezium.transactions === undefined)
       this.#warnOfNoTransactions(content.held[0] as Logged);
     if (isUnwanted(committed, cursor, this.#engine.config.site)) return;
-    const header = { id: (this.#last?.id ?? 0) + 1, xid: xid || undefined, csn, timeMs, replay: replay && true };
+    const header = { id: (this.inHand.last?.id ?? 0) + 1, xid: xid || undefined, csn, timeMs, replay: replay && true };
     if (xid !== undefined && (content.spills.length > 0 || this.#isLarge(content))) {
       const { segment, line, format, record } = place;
       const commit = { segment, line, format, record };
-      this.#draining = {
+      this.inHand.draining = {
         trail,
         header,
         replay,
@@ -324,7 +255,7 @@ export class Planning {
       this.#plan(wanted, due);
     }
     if (replay?.surveyTo !== undefined) return;
-    this.#last = header;
+    this.inHand.last = header;
     this.#tally.add('transactions');
   }
 
@@ -355,7 +286,7 @@ export class Planning {
         markShifts(effects, mayShift);
         const trailOf = (segment: string): string =>
           changes.find((one) => one.segment === segment)?.lane?.trail ?? trail;
-        this.#draft.add(header, trailOf, effects, chunk);
+        this.inHand.draft.add(header, trailOf, effects, chunk);
         this.#tally.add('unmappedChanges', unmapped);
         this.#tally.add('skippedDdl', skippedDdl);
         if (answers.size > 0) this.#answers = this.#answers.filter((answer) => !answers.has(answer));
@@ -371,27 +302,15 @@ export class Planning {
     if (event.type === 'heartbeat') this.#hasHeartbeats = true;
     else if (event.type === 'unreadable') {
       // In a replay, it was discarded or skipped when it was first read.
-      if (!cursor.replay) this.#addOwn(cursor.trail, [leaveOut(this.#engine, event, place, this.#skips)]);
+      if (!cursor.replay) this.inHand.addOwn(cursor.trail, [leaveOut(this.#engine, event, place, this.#skips)]);
     } else if (event.type === 'table') {
       // Changes that were planned before it took no slots for its constraints.
       if (declareSchema(this.#tables, event, cursor.replay) && this.#engine.config.mode === 'transactional')
-        this.#draft.fence('constraints');
+        this.inHand.draft.fence('constraints');
     } else {
       this.#tally.add('skippedDdl');
       if (!cursor.replay) noteCreated(this.#tables, event);
     }
-  }
-
-  /** Plans a transaction that the source never made. */
-  #addOwn(trail: string, effects: readonly Mapped[], replay?: true): void {
-    const id = this.#ownId();
-    this.#draft.add({ id, replay }, () => trail, effects);
-    this.#last = { ...this.#last, id };
-  }
-
-  /** Amid a large transaction it is that one's number, since an item's position must never fall. */
-  #ownId(): number {
-    return this.#draining?.header.id ?? (this.#last?.id ?? 0) + 1;
   }
 
   #warnOfNoTransactions({ change, format }: Logged): void {

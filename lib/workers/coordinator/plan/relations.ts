@@ -1,15 +1,18 @@
 import { TrailError } from '../../../base/errors.ts';
 import { shortHash } from '../../../base/hash.ts';
+import { LINKS_TABLE } from '../../../base/ports.ts';
 import { computedAttributes, homeOf, ownerOf } from '../../../config/entry.ts';
-import { type Relation, receiverOf, relationsOf } from '../../../config/relations.ts';
+import { type Relation, receiverOf, relatedTargets, relationsOf } from '../../../config/relations.ts';
 import type { TableSettings } from '../../../config/table-settings.ts';
 import type { Mapping } from '../../../pipeline/map/mapping.ts';
 import type { Mapped } from '../../../pipeline/map/row-change.ts';
 import { scanOf } from '../../../pipeline/map/scans.ts';
 import type { Tables } from '../../../pipeline/map/tables.ts';
-import type { Origin } from '../../../pipeline/read/transaction.ts';
+import type { Draft } from '../../../pipeline/plan/draft.ts';
 import { Family } from '../../../pipeline/relate/family.ts';
+import { asksRelink, type Reposition } from '../../../state/head.ts';
 import type { SavedRelation, SavedRelations } from '../../../state/saved.ts';
+import { REPOSITION } from './reposition.ts';
 
 /** The relations under which the links were made, beside those that the configuration now has. */
 export class KnownRelations {
@@ -68,8 +71,15 @@ export class KnownRelations {
     if (this.#saved && this.#changed) this.#saved = { ...this.#saved, mixed: this.#changed };
   }
 
-  /** Begins a generation, and gives the scans that tie every related item to it. */
-  relink(origin: Origin): Mapped[] {
+  /** `replaced` are the tables that the request has found to be others than those that were filled. */
+  needsRelink(request: Reposition, replaced: readonly string[]): boolean {
+    const { config } = this.#tables;
+    const related = relatedTargets(config).add(LINKS_TABLE);
+    return this.hasChanged || asksRelink(request, config) || replaced.some((table) => related.has(table));
+  }
+
+  /** Begins a generation in the draft, and gives the scans that tie every related item to it. */
+  relink(draft: Draft): Mapped[] {
     const earlier = this.#saved;
     if (!earlier) return [];
     const filled = this.#tables.all.filter(
@@ -84,10 +94,11 @@ export class KnownRelations {
       .flatMap((mapping) => {
         const retired = retiredFrom(mapping, [...earlier.all, ...(earlier.mixed ? [earlier.mixed] : [])]);
         mapping.columns.checkFree(mapping.derived);
-        return mapping.related || retired.length > 0 ? [scanOf(mapping, { type: 'relink', retired }, origin)] : [];
+        return mapping.related || retired.length > 0 ? [scanOf(mapping, { type: 'relink', retired }, REPOSITION)] : [];
       });
     this.#saved = { generation: shortHash([earlier.generation, this.#configured], 5), all: this.#configured };
     this.#changed = undefined;
+    draft.beginGeneration(this.#saved.generation);
     return scans;
   }
 
