@@ -9,6 +9,7 @@ import type { Config } from '../config/schema.ts';
 import { targetsOf } from '../config/targets.ts';
 import type { Deployment } from '../operate/deployment.ts';
 import { type Export, loadExpected, scratchStore } from '../operate/expected.ts';
+import { spread, unfinishedSpreads } from '../operate/mend.ts';
 import { readSnapshot, tableNamed } from '../operate/snapshot.ts';
 import { readStatus } from '../operate/status.ts';
 import { type Comparison, comparisonsOf, type Difference } from '../operate/verify.ts';
@@ -49,6 +50,14 @@ export async function verify(
     }
     const format = options.format ?? formatOfTrail(terminal, engine.config, table.state.source, file);
     if (mends) await checkAtRest(engine);
+    const family = snapshot.relations.familyOf(snapshot.tables.related);
+    for (const link of await unfinishedSpreads(engine, family)) {
+      if (!mends) {
+        const message = "a repair has not taken a parent's new values to all its rows";
+        throw new TrailError('ambiguous', message, { remedy: 'If it is not still running, run it again.' });
+      }
+      await spread(engine, family, link);
+    }
     return withScratchFolder(async (folder) => {
       const items = new SqliteItems(join(folder, 'expected.db'));
       const scratch = scratchStore(engine, items, new FolderObjects(folder));

@@ -45,3 +45,8 @@ export function homeOf({ embed, target }: TableSettings): string {
 export function isKept({ columns, drop = [] }: TableSettings, column: string): boolean {
   return columns ? findName(columns, column) !== undefined : findName(drop, column) === undefined;
 }
+
+export function declaredType({ types = {} }: TableSettings, column: string): string | undefined {
+  const name = findName(Object.keys(types), column);
+  return name === undefined ? undefined : types[name];
+}

@@ -1,8 +1,8 @@
 // The attributes that `targets` names, and the types that `tables` gives them.
 import { DYNAMODB } from '../base/limits.ts';
-import { computedAttributes, isKept } from './entry.ts';
-import { findName, sameName } from './names.ts';
-import { harmedByExpiry, receiverOf, relationsOf } from './relations.ts';
+import { computedAttributes, declaredType, isKept } from './entry.ts';
+import { sameName } from './names.ts';
+import { derivedAttributes, harmedByExpiry, receiverOf, relationsOf } from './relations.ts';
 import type { Config } from './schema.ts';
 import type { AttributeType, TableSettings } from './table-settings.ts';
 import type { TargetSettings } from './target-settings.ts';
@@ -58,7 +58,10 @@ export function* faultsOfTarget(config: Config, target: string): Generator<strin
   const other = ttl && declarationsOf(config, target, ttl).find(({ type }) => type !== 'number');
   if (other) yield `ttl needs a number of seconds, and ${ttl} has the type ${other.type} in ${other.source}`;
   for (const entry of config.tables.filter((one) => one.target === target)) {
-    const relation = ttl !== undefined && typeIn(config, entry, ttl) !== undefined && harmedByExpiry(config, entry);
+    const relation =
+      ttl !== undefined &&
+      (typeIn(config, entry, ttl) !== undefined || derivedAttributes(config, entry).includes(ttl)) &&
+      harmedByExpiry(config, entry);
     if (relation)
       yield `ttl cannot go with ${relation.kind}, which would not follow when an item of ${entry.source} expires`;
   }
@@ -124,8 +127,7 @@ export function columnStoredAs(entry: TableSettings, attribute: string): string 
   return column !== undefined && isKept(entry, column) ? column : undefined;
 }
 
-function typeOfColumn({ types = {} }: TableSettings, column: string | undefined): string | undefined {
-  const name = column === undefined ? undefined : findName(Object.keys(types), column);
-  const type = name === undefined ? undefined : types[name];
+function typeOfColumn(entry: TableSettings, column: string | undefined): string | undefined {
+  const type = column === undefined ? undefined : declaredType(entry, column);
   return type && (STORED_AS[type.replace(/\(.*/, '')] ?? type);
 }

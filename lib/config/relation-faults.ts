@@ -1,6 +1,6 @@
 // The relations that could not be kept right, each refused by name.
-import { computedAttributes, isKept, itemKeysOf } from './entry.ts';
-import { entriesFor, findName, isWildcard, sameName } from './names.ts';
+import { computedAttributes, declaredType, homeOf, isKept, itemKeysOf, ownerOf } from './entry.ts';
+import { entriesFor, findName, isWildcard } from './names.ts';
 import { declaredBy, derivedAttributes, inputColumns, type Relation, relationsOf, relationsWith } from './relations.ts';
 import { rulesOf } from './rules.ts';
 import type { Config } from './schema.ts';
@@ -79,12 +79,19 @@ function* inRelated(config: Config, entry: TableSettings): Generator<string> {
     if (derived.includes(column))
       yield `${column} is made by embed, aggregate or lookup, so another of them cannot use it as a column`;
   }
+  const isTwin = (other: TableSettings): boolean =>
+    other !== entry &&
+    other.source === entry.source &&
+    homeOf(other) === homeOf(entry) &&
+    ownerOf(other) === ownerOf(entry);
+  if (config.tables.some(isTwin))
+    yield 'another entry makes the same items, so embed, aggregate or lookup needs the two made one';
   if (entry.ignore?.includes('ddl'))
     yield 'ignore: ddl cannot go with embed, aggregate or lookup, which must follow a renamed column';
 }
 
 /** Keys match as text, which a number and its digits share, and which any other type changes. */
-function spellingOf({ types = {} }: TableSettings, column: string): string | undefined {
-  const type = Object.entries(types).find(([name]) => sameName(name, column))?.[1];
+function spellingOf(entry: TableSettings, column: string): string | undefined {
+  const type = declaredType(entry, column);
   return type === 'string' || type === 'number' ? undefined : type;
 }

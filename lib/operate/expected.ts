@@ -96,6 +96,12 @@ export async function loadExpected(
   }
   const { mappings, state } = table ?? known;
   const kept = mappings.filter(({ entry }) => !entry.ignore?.includes('insert'));
+  const lacking = kept.flatMap(({ related }) => related?.embed?.by ?? []).find((column) => !named.has(column));
+  if (rows > 0 && lacking !== undefined) {
+    throw new TrailError('usage', `the export lacks ${lacking}, which says whose embedded row each is`, {
+      remedy: 'Export that column too.',
+    });
+  }
   for (const name of hooked.unknowable) shown.delete(findName(state.columns, name) ?? name);
   const columns = rows > 0 ? shown : new Set(state.columns);
   const keepsDeleted = hooked.keepsDeleted || (rows === 0 && hooked.keepsDeletedOf(source));

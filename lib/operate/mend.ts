@@ -1,6 +1,7 @@
 import { rejectedItem, TrailError } from '../base/errors.ts';
 import { shortHash } from '../base/hash.ts';
-import type { CommitResult } from '../base/ports.ts';
+import { type CommitResult, LINKS_TABLE, type Write } from '../base/ports.ts';
+import { FORMAT_VERSION } from '../base/version.ts';
 import { indexKeysOf } from '../config/indexes.ts';
 import { complete } from '../pipeline/fold/complete.ts';
 import { type ItemKey, readItems, WorkingItems } from '../pipeline/fold/items.ts';
@@ -9,10 +10,13 @@ import type { Family } from '../pipeline/relate/family.ts';
 import { type RowLink, readersOf, rowLinkOf } from '../pipeline/relate/link.ts';
 import { keyOfRow, visitRow } from '../pipeline/relate/visit.ts';
 import { LargeValues, type ValueStore } from '../state/large-values.ts';
+import { commitState } from '../state/record.ts';
 import type { Engine } from '../workers/engine.ts';
 
 const MOST_TRIES = 5;
 const PAGE_ROWS = 48;
+/** The partition of the links table that lists the spreads which `repair` has begun, in case it is interrupted. */
+const BEGUN = '#repair';
 
 /** Some work on items, outside any plan. */
 export interface Edit {
@@ -26,7 +30,7 @@ export interface Edit {
 export async function tryEdit(
   store: ValueStore,
   { family, keys, change, needsLargeValues }: Edit,
-): Promise<{ items: WorkingItems; net: NetWrites; commit(): Promise<CommitResult> }> {
+): Promise<{ items: WorkingItems; net: NetWrites; commit(more?: readonly Write[]): Promise<CommitResult> }> {
   const read = await readItems(store.items, keys);
   const offloading = new LargeValues(store);
   if (needsLargeValues) await offloading.load(read, keys, false);
@@ -38,7 +42,11 @@ export async function tryEdit(
     read: (more) => readItems(store.items, more, read),
     isOrdered: () => false,
   });
-  return { items, net, commit: () => offloading.upload(items).then(() => store.items.commit(net.writes)) };
+  return {
+    items,
+    net,
+    commit: (more = []) => offloading.upload(items).then(() => store.items.commit([...net.writes, ...more])),
+  };
 }
 
 /** Commits the edit, and takes a parent's new values to its rows. False, with nothing written, if it is too large. */
@@ -47,7 +55,10 @@ export async function mend(engine: Engine, edit: Edit): Promise<boolean> {
     const { net, commit } = await tryEdit(engine, edit);
     if (net.refused) throw net.refused[1];
     if (net.isTooLarge && edit.keys.length > 1) return false;
-    const result = await commit();
+    const begun = net.spreads.map(({ link }) => ({ id: BEGUN, member: link }));
+    const result = await commit(
+      begun.map((key) => ({ table: LINKS_TABLE, key, action: 'put', item: { ...key, format: FORMAT_VERSION } })),
+    );
     if (result.outcome === 'rejected') throw rejectedItem(result.reason);
     if (result.outcome !== 'committed' || net.onlyMarks) continue;
     for (const { link } of net.spreads) await spread(engine, edit.family, link);
@@ -56,7 +67,13 @@ export async function mend(engine: Engine, edit: Edit): Promise<boolean> {
   throw new TrailError('unavailable', `an item of ${edit.keys[0]?.[0].target} keeps changing as it is being mended`);
 }
 
-async function spread(engine: Engine, family: Family | undefined, link: string): Promise<void> {
+/** The links whose new values an interrupted `repair` has not taken to all their rows. */
+export async function unfinishedSpreads({ items }: Engine, family: Family | undefined): Promise<string[]> {
+  // Each repair finishes those before it first, so there are very few.
+  return family ? (await items.members(BEGUN, PAGE_ROWS)).items.map(({ member }) => String(member)) : [];
+}
+
+export async function spread(engine: Engine, family: Family | undefined, link: string): Promise<void> {
   const visit = async (rows: readonly RowLink[]): Promise<void> => {
     const keys = rows.map((row) => keyOfRow(family, row)).filter((key) => key !== undefined);
     const change = (items: WorkingItems): void => {
@@ -72,4 +89,5 @@ async function spread(engine: Engine, family: Family | undefined, link: string):
     await visit(page.items.map(rowLinkOf));
     after = page.next && String(page.next.member);
   } while (after !== undefined);
+  await commitState(engine.items, [{ table: LINKS_TABLE, key: { id: BEGUN, member: link }, action: 'delete' }]);
 }

@@ -1,6 +1,6 @@
 import { TrailError } from '../base/errors.ts';
 import { parseTimeMs } from '../base/values/time.ts';
-import { entriesFor } from '../config/names.ts';
+import { entriesFor, sameName } from '../config/names.ts';
 import { rulesOf } from '../config/rules.ts';
 import { hasFormerTypes } from '../pipeline/map/one-type.ts';
 import type { Table } from '../pipeline/map/table.ts';
@@ -32,6 +32,12 @@ export async function reposition(engine: Engine, to: string, named?: string): Pr
   if (earlier && !(isFromStart(request) && (table === undefined || table === earlier.table))) {
     throw refusal('a replay is under way, and this one would not cover it', 'Wait for it, or replay from the start.');
   }
+  const { unembedded } = snapshot.relations;
+  if (unembedded !== undefined && !(isFromStart(request) && sameName(table ?? unembedded, unembedded)))
+    throw refusal(
+      `${unembedded} has a new embed, whose lists would lack its rows so far`,
+      `Use --to start --table ${unembedded}.`,
+    );
   const tables = request.isEnd ? [] : snapshot.tables.named(table);
   for (const one of tables) check(engine, one, request);
   if (!request.isEnd && cursors.some(({ first = '' }) => isCapturedSegment(first))) checkCaptured(engine, table);

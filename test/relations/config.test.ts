@@ -51,6 +51,8 @@ test.each([
       { targets: { t: { ttl: 'e' } } },
     ),
   ],
+  ['another entry makes the same items', { tables: [...family(LOOKUP).tables, family(AGGREGATE).tables[1]] }],
+  ['ttl cannot go with aggregate', family({ ...AGGREGATE, ...LOOKUP }, {}, { targets: { t: { ttl: 'parentName' } } })],
   ['ignore: ddl cannot go with', family(LOOKUP, { ignore: ['ddl'] })],
 ])('it refuses with "%s"', (message, config) => {
   expect(() => parseConfig(config)).toThrow(message);

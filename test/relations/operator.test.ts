@@ -1,8 +1,10 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { SqliteItems } from '../../lib/backends/local/sqlite.ts';
+import { TrailError } from '../../lib/base/errors.ts';
 import { parseConfig } from '../../lib/config/parse.ts';
 import { targetsOf } from '../../lib/config/targets.ts';
 import { remove, update } from '../kit/records.ts';
+import { command } from '../kit/site.ts';
 import { AGGREGATE, C, child, EMBED, family, LOOKUP, P, parent, removeChild, rename, siteOf } from './family.ts';
 
 /** Writes an item as an application would. */
@@ -122,4 +124,66 @@ test('repair does not fill a related table that no trail has', async () => {
   await site.apply();
 
   expect((await site.run(2, 'repair', P, ...site.exported({ id: 1 }))).text).toContain('no trail has filled it yet');
+});
+
+test('repair refuses an export that does not say whose each embedded row is', async () => {
+  const site = await filled(EMBED);
+
+  expect((await site.run(2, 'repair', C, '--source', site.write('rows.csv', 'no,qty\n1,2\n'))).text).toContain(
+    'lacks parent',
+  );
+});
+
+test('an edit that a relink cannot follow needs a replay, which empties the table', async () => {
+  const site = await filled({});
+  site.configure(family(AGGREGATE));
+  await site.run(0, 'reposition', '--to', 'end');
+  site.configure(family({ ...AGGREGATE, where: { qty: { gt: 2 } } }));
+  expect((await site.run(1, 'reposition', '--to', 'end')).text).toContain('--to start');
+
+  await site.run(0, 'reposition', '--to', 'start');
+  await site.expectRows('t', [{ id: 1, name: 'a', n: 1, units: 3 }, rows()[1]]);
+});
+
+test('a second entry that embeds a filled table needs a replay of it', async () => {
+  const site = await filled({});
+  site.configure({ tables: [...family().tables, family(EMBED).tables[1]] });
+
+  expect((await site.run(2, 'reposition', '--to', 'end')).text).toContain('has a new embed');
+});
+
+test("a replay of the parent does not discard a child's change", async () => {
+  const site = await filled(AGGREGATE);
+  site.segment(2, child(3, 1, { qty: 1, note: 'n'.repeat(450_000) }));
+  await site.apply(1);
+
+  expect((await site.run(1, 'reposition', '--to', 'start', '--table', P)).text).toContain('itemTooLarge');
+});
+
+test('a repair that is interrupted on its way to the rows is noticed, and finished by the next', async () => {
+  const site = await filled(LOOKUP);
+  const exported = site.exported({ id: 1, name: 'b' });
+  const { members } = SqliteItems.prototype;
+  const spy = vi.spyOn(SqliteItems.prototype, 'members').mockImplementation(function (id, ...rest) {
+    if (id.startsWith('>')) throw new TrailError('unavailable', 'interrupted');
+    return members.call(this, id, ...rest);
+  });
+  await command(['repair', P, ...exported, ...site.options]).finally(() => spy.mockRestore());
+
+  expect((await site.run(1, 'verify', P, ...exported)).text).toContain('to all its rows');
+  await site.run(0, 'repair', P, ...exported);
+  await site.expectRows('t', [{ id: 1, name: 'b' }, ...rows({ parentName: 'b' })]);
+});
+
+test('a lookup that is added over a value in the bucket is refused, and can be taken out again', async () => {
+  const site = siteOf({}, { largeValues: 's3' });
+  const name = 'n'.repeat(450_000);
+  site.segment(1, parent(1, { name }), child(1, 1, { qty: 2 }));
+  await site.apply();
+  site.configure(family(LOOKUP, { largeValues: 's3' }));
+  expect((await site.run(1, 'reposition', '--to', 'end')).text).toContain('cannot copy name');
+
+  site.configure(family({}, { largeValues: 's3' }));
+  await site.run(0, 'reposition', '--to', 'end');
+  await site.expectRows('t', [{ id: 1, name }, rows()[0]]);
 });

@@ -59,7 +59,7 @@ test('a sum keeps every digit, takes digits that come as text, and stops past wh
   expect((await site.run(0, 'dump', 't')).stdout).toContain('"units":12345678901234567890.3');
 
   site.segment(2, row(3, '1e-30'));
-  expect(await site.apply(1)).toMatch(/badValue: the column units holds a number of over 38 digits/);
+  expect(await site.apply(1)).toMatch(/badValue: the total units would have over the 38 digits/);
 });
 
 test('a value that is no number is refused, or discarded, before it reaches a total', async () => {
@@ -311,4 +311,79 @@ test('a table may sum into itself and copy from itself', async () => {
     { id: 1, boss: 1, name: 'z', bossName: 'z', reports: 2 },
     { id: 2, boss: 1, name: 'b', bossName: 'z', reports: 0 },
   ]);
+});
+
+test.each([
+  ['a date and a count of days', {}, '2024-01-31', 19753],
+  ['two spellings of a time', {}, '2024-01-31 10:00:00', '2024-01-31T10:00:00Z'],
+  ['a number and its padded digits', { types: { id: 'number' } }, '007', '007'],
+  ['a number and its digits with a point', {}, 1, '1.00'],
+])('keys that could never match abend, whichever comes first: %s', async (_, settings, id, by) => {
+  for (const changes of [
+    [parent(id), child(1, by)],
+    [child(1, by), parent(id)],
+  ]) {
+    const site = siteOf(AGGREGATE, settings);
+    site.segment(1, changes);
+
+    expect(await site.apply(1)).toMatch(/mixedTypes: parent of s.child and id of s.parent are not written alike/);
+  }
+});
+
+test('a number matches its digits, and a `by` that has only been NULL needs no more than a type', async () => {
+  const site = siteOf({ ...AGGREGATE, types: { parent: 'string' } });
+  site.segment(1, insert(C, { no: 1 }), parent(7), child(2, '7'));
+  await site.apply();
+
+  await site.expectRows('t', [{ id: 7, n: 1, units: 0 }, { no: 1 }, { no: 2, parent: '7' }]);
+});
+
+test('a replay from the start does not pass over a delete whose `by` is a filler', async () => {
+  const site = siteOf();
+  const record = (op, before, after) => debezium(op, before, after, { table: 'child' });
+  site.segment(1, record('c', null, { no: 1, parent: 1 }), record('d', { no: 1, parent: 0 }, null));
+  await site.apply();
+  site.configure(family(EMBED));
+
+  expect((await site.run(1, 'reposition', '--to', 'start')).text).toContain('may hold fillers');
+});
+
+test("a before image of DMS's that lacks `by` never puts a row in two lists", async () => {
+  const site = siteOf(EMBED);
+  const record = (operation, data, before) => ({
+    data,
+    'before-image': before,
+    metadata: { 'record-type': 'data', operation, 'schema-name': 's', 'table-name': 'child' },
+  });
+  site.segment(
+    1,
+    record('insert', { no: 1, parent: 1, qty: 5 }),
+    record('update', { no: 1, parent: 2, qty: 5 }, { no: 1, qty: 5 }),
+  );
+
+  expect(await site.apply(1)).toContain('missingColumn');
+});
+
+test('a replay moves the row that it has inserted, and not the newer one under that key', async () => {
+  const site = siteOf(EMBED);
+  site.segment(1, parent(1), transaction('x', child(1, 1, { qty: 1 }), reparent(1, 1, 2)), reparent(1, 2, 1));
+  await site.apply();
+  await site.run(0, 'reposition', '--to', 'start');
+
+  await site.expectRows('t', [{ id: 1, children: [{ no: 1, parent: 1, qty: 1 }] }]);
+});
+
+test('`onError: discard` records a copy that a row cannot hold', async () => {
+  const site = siteOf({ ...LOOKUP, onError: 'discard' });
+  const [note, name] = ['n'.repeat(300_000), 'b'.repeat(200_000)];
+  site.segment(1, child(1, 1, { note }));
+  await site.apply();
+  site.segment(2, parent(1, { name }), child(2, 1, { note }));
+  await site.apply();
+
+  await site.expectRows('t', [
+    { id: 1, name },
+    { no: 1, parent: 1, note },
+  ]);
+  expect(await site.json('conflicts')).toMatchObject(upTo(2, () => ({ kind: 'itemTooLarge', resolution: 'discard' })));
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { LINKS_TABLE } from '../../lib/base/ports.ts';
-import { stop } from '../../lib/operate/control.ts';
+import { start, stop } from '../../lib/operate/control.ts';
 import { readStatus } from '../../lib/operate/status.ts';
 import { CalmStack } from '../kit/calm.ts';
 import { insert, jsonLines, segmentName, upTo } from '../kit/records.ts';
@@ -113,4 +113,15 @@ test("a fresh stack does not work another's items out from its own empty links",
 
   expect(fresh.abends).toMatchObject([{ message: expect.stringContaining('made with other links') }]);
   expect(fresh.items.itemsOf('t')).toEqual([item]);
+});
+
+test('one skip passes over every row that cannot take the name, in all the pages', async () => {
+  const { stack, named } = await withManyRows('coordinated');
+  stack.items.refuses = ({ parentName, no }) => (parentName === 'b' && no % 20 === 0 ? 'a bad index key' : undefined);
+  await stack.run(() => stack.upload(segmentName(2), jsonLines(rename(1, 'b'))));
+  await start(stack.direct(), true);
+  await stack.run();
+
+  expect(stack.abends).toHaveLength(1);
+  expect([named('a'), named('b')]).toEqual([ROWS / 20, ROWS - ROWS / 20]);
 });

@@ -170,7 +170,12 @@ class RowFold {
       disagreement(values, before, item.key, rules.delta, false);
     // A small transaction would have resolved this key as its second row came, so the update is for that row.
     const wantsNewest = this.#arrival === 'maybeShift' && this.#destination === item;
-    const index = pickRow(item, wantsNewest ? places.toReversed() : places, differences);
+    // A replay means the row that it has written itself, and not the newer one that it found under the key.
+    const mark = given.type === 'update' ? given.replayMark : undefined;
+    const isReplayed = (place: number): number =>
+      Number(mark !== undefined && item.rows[place]?.marks?.includes(mark) === true);
+    const preferred = (wantsNewest ? places.toReversed() : places).toSorted((a, b) => isReplayed(b) - isReplayed(a));
+    const index = pickRow(item, preferred, differences);
     const row = item.rows[index] as ItemRow;
     this.#isForOlder = index === 0 && item.rows.every(({ values }, at) => at === 0 || differences(values));
     this.#checkRowKey(row.values, given.before);

@@ -13,6 +13,8 @@ export interface ItemRules extends Rules {
   readonly hasNoWinner?: boolean;
   /** True if every total is about to be worked out afresh, so that it does not matter what the links hold. */
   readonly precedesRelink?: boolean;
+  /** True if its table is about to be replayed from the start, which must not be kept from mending what fails here. */
+  readonly precedesRefill?: boolean;
   readonly isReplay?: boolean;
 }
 
@@ -54,15 +56,9 @@ export class Rulebook {
     return lenient?.relinks === true && id <= lenient.throughId;
   }
 
-  /** True if a replay from the start is to follow, which must not be kept from running by what it is meant to mend. */
-  precedesRefill(header: TransactionHeader): boolean {
-    return this.precedesRelink(header) && this.#orders.lenient?.discards === true;
-  }
-
   of(table: TableDescriptor, preset: SegmentNote['preset'], header: TransactionHeader): ItemRules {
     const rules = this.#inReplay(table, preset, header);
-    if (!table.relations || !this.precedesRelink(header)) return rules;
-    return { ...rules, precedesRelink: true, onError: this.precedesRefill(header) ? 'discard' : rules.onError };
+    return table.relations && this.precedesRelink(header) ? { ...rules, precedesRelink: true } : rules;
   }
 
   #inReplay(table: TableDescriptor, preset: SegmentNote['preset'], header: TransactionHeader): ItemRules {
@@ -76,7 +72,8 @@ export class Rulebook {
       lenient && header.id <= lenient.throughId && sameName(lenient.table ?? table.source, table.source);
     if (!precedesReplay && !header.replay) return rules;
     // A replay sets old values over new ones before it gets to the new ones again, which `latest` would refuse.
-    const onError = precedesReplay && lenient.discards ? 'discard' : rules.onError;
+    const precedesRefill = precedesReplay && lenient.discards;
+    const onError = precedesRefill ? 'discard' : rules.onError;
     const latest = this.#config.site ? rules.latest : undefined;
     return {
       ...rules,
@@ -84,6 +81,7 @@ export class Rulebook {
       ...(rules.hasNoWinner && NO_WINNER),
       latest,
       onError,
+      precedesRefill,
       isReplay: header.replay,
     };
   }

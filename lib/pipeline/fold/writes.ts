@@ -29,6 +29,8 @@ export interface Spread {
   readonly after?: string;
   /** True once its step has ended without it, so that it goes on in steps of its own. */
   readonly isDeferred?: boolean;
+  /** True once the operator has said to pass over the rows that cannot take the values. */
+  readonly isSkipped?: boolean;
 }
 
 /** The net effect of a fold: one write for each item, however often it changed. */

@@ -16,6 +16,7 @@ import { EntryChecks, leaveFirst } from './entry-checks.ts';
 import { checkFirstReading } from './first-reading.ts';
 import { Hooking } from './hooking.ts';
 import { Identities } from './identities.ts';
+import { checkKeyForms } from './key-forms.ts';
 import { checkLoadInTime } from './late-load.ts';
 import type { Mapping } from './mapping.ts';
 import { checkMarkers, checkShortName, isIgnored } from './markers.ts';
@@ -180,15 +181,17 @@ export class Mapper {
     const admitted = admit(table, { logged, change: hooked, sighting, partition, sender }, run.reviser);
     if (admitted === 'removed') return;
     const { change, missed, emptied } = admitted;
+    const { isReplay, isPartReplay } = sighting;
     const start = run.effects.length;
     for (const mapping of table.mappings) {
       if (emptied.includes(mapping.entry) || isIgnored(mapping, change)) continue;
       try {
         checkMarkers(mapping, source);
-        const mapped = mapRowChange(mapping, change, sighting, { partition, isReplay: sighting.isReplay, missed });
+        const mapped = mapRowChange(mapping, change, sighting, { partition, isReplay, isPartReplay, missed });
         if (!mapped) continue;
         this.#checks.check(table, mapping, change, sighting);
         this.#checks.checkTarget(mapping, mapped.effect);
+        checkKeyForms(this.#tables, mapping);
         table.fill(mapping);
         if (mayLeaveFragment(mapped.effect) && !table.state.mayHoldFragments)
           table.state = { ...table.state, mayHoldFragments: true };

@@ -1,4 +1,5 @@
 import { TrailError } from '../../base/errors.ts';
+import { shortHash } from '../../base/hash.ts';
 import type { Row } from '../../base/values/value.ts';
 import { testsOf } from '../../config/comparison.ts';
 import { computedAttributes, homeOf, itemKeysOf, ownerOf } from '../../config/entry.ts';
@@ -83,7 +84,12 @@ export class Mapping {
       this.itemKeys.flatMap(({ template }) => placeholdersOf(template).map(({ column }) => column));
     this.unanswered = openColumns(state, 'appeared');
     this.speltSource = JSON.stringify(state.source);
-    this.filling = { target: homeOf(entry), fingerprint: this.#fingerprint(), isKeyless: this.isKeyless };
+    this.filling = {
+      target: homeOf(entry),
+      fingerprint: this.#fingerprint(),
+      isKeyless: this.isKeyless,
+      inputs: this.related && inputsOf(config, entry),
+    };
     this.#all = all;
     this.#keyFault = faultOfKeys(this);
   }
@@ -263,4 +269,11 @@ function compile(
     typeof part === 'string' ? part : { ...part, column: nameOf(part.column), fact: factOf?.(part.column) },
   );
   return { name, type, template };
+}
+
+/** Rows that an edit of `where` leaves behind would stay in totals, and relations would not find a column under its old name. */
+function inputsOf({ tables }: Config, entry: TableSettings): string {
+  const sharers = tables.filter((one) => one.source === entry.source && homeOf(one) === homeOf(entry));
+  const settings = entry.embed ? [entry] : sharers;
+  return shortHash(settings.map((one) => JSON.stringify([ownerOf(one), one.rename])).sort(), 8);
 }

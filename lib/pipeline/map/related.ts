@@ -1,7 +1,7 @@
 import { TrailError } from '../../base/errors.ts';
-import { isNumeric, type Numeric, parseNumber } from '../../base/values/number.ts';
+import { isNumeric, type Numeric, numberText, parseNumber } from '../../base/values/number.ts';
 import { columnOf, type Row, type Value } from '../../base/values/value.ts';
-import { ownerOf } from '../../config/entry.ts';
+import { declaredType, ownerOf } from '../../config/entry.ts';
 import type { Relation } from '../../config/relations.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
 import type { Columns } from '../schema/columns.ts';
@@ -25,6 +25,8 @@ export class Related {
   /** The relations in which it is the parent, and the name that it has in them. */
   readonly #downward: readonly Relation[];
   readonly #name: string;
+  /** The columns that are matched with one to which the other table gives the type number, each with that relation. */
+  readonly #besideNumbers: readonly (readonly [column: string, other: string, kind: string])[];
 
   constructor(entry: TableSettings, relations: readonly Relation[], columns: Columns, rowKey: readonly string[]) {
     this.#source = entry.source;
@@ -41,6 +43,20 @@ export class Related {
       }));
     this.#downward = relations.filter(({ parent }) => parent === entry);
     this.#name = parentNameOf(entry.source);
+    this.#besideNumbers = relations.flatMap(({ kind, child, parent, by }) =>
+      by.flatMap((name, index) => {
+        const key = Array.isArray(parent.key) ? parent.key[index] : undefined;
+        const sides = [
+          [child, columns.find(name), parent, key],
+          [parent, rowKey[index], child, name],
+        ] as const;
+        return sides.flatMap(([own, column, other, its]) =>
+          own === entry && column && its && declaredType(other, its) === 'number'
+            ? [[column, `${its} of ${other.source}`, kind] as const]
+            : [],
+        );
+      }),
+    );
     this.embed = this.#upward.find(({ kind }) => kind === 'embed');
   }
 
@@ -102,12 +118,27 @@ export class Related {
 
   /** Throws unless the change says which parents its row had and has, and holds numbers where they are summed. */
   checkChange(op: string, before: Row | undefined, after: Row | undefined): void {
+    for (const [column, other, kind] of this.#besideNumbers) {
+      const text = columnOf(after, column);
+      const number = typeof text === 'string' ? parseNumber(text) : undefined;
+      if (number !== undefined && numberText(number) !== text)
+        throw keysDiffer(`${column} of ${this.#source}`, other, kind);
+    }
     for (const { kind, by, outputs } of this.#upward) {
       // An insert may leave out a NULL, but a column that the table has never shown is more likely misspelt.
-      const lacking = by.find((name) => (before ? columnOf(before, name) === undefined : !this.#columns.isKnown(name)));
+      const lacking = by.find((name) =>
+        before ? columnOf(before, name) === undefined : !this.#columns.isDeclared(name),
+      );
       if (lacking !== undefined) {
         const what = before ? `the old value of ${lacking}` : lacking;
-        throw new TrailError('missingColumn', `the ${op} of ${this.#source} lacks ${what}, which \`${kind}.by\` needs`);
+        const remedy = before
+          ? undefined
+          : 'Correct the name. If the column has only been NULL so far, give it a type in `types`.';
+        throw new TrailError(
+          'missingColumn',
+          `the ${op} of ${this.#source} lacks ${what}, which \`${kind}.by\` needs`,
+          { remedy },
+        );
       }
       for (const [, name] of kind === 'aggregate' ? outputs : []) {
         if (name !== undefined) amountOf(columnOf(after, this.#columns.find(name)), name);
@@ -122,16 +153,16 @@ export class Related {
   }
 
   /** The links of a row's parents and its own, before a change and after it. Those of `embed` are in the effect's keys. */
-  linksOf(before: Row | undefined, after: Row | undefined): LinksNamed {
+  namedLinks(before: Row | undefined, after: Row | undefined): LinksNamed {
     const images = [before, after && { ...before, ...after }].filter((image) => image !== undefined);
-    const linksOf = (parents: readonly Pick<Upward, 'parent' | 'by'>[]): string[] | undefined => {
+    const idsOf = (parents: readonly Pick<Upward, 'parent' | 'by'>[]): string[] | undefined => {
       const ids = parents.flatMap(({ parent, by }) => images.flatMap((image) => linkIdOf(parent, by, image) ?? []));
       return ids.length > 0 ? [...new Set(ids)] : undefined;
     };
     return {
-      own: linksOf(this.#downward.length > 0 ? [{ parent: this.#name, by: this.#rowKey }] : []),
-      into: linksOf(this.#upward.filter(({ kind }) => kind === 'aggregate')),
-      from: linksOf(this.#upward.filter(({ kind }) => kind === 'lookup')),
+      own: idsOf(this.#downward.length > 0 ? [{ parent: this.#name, by: this.#rowKey }] : []),
+      into: idsOf(this.#upward.filter(({ kind }) => kind === 'aggregate')),
+      from: idsOf(this.#upward.filter(({ kind }) => kind === 'lookup')),
     };
   }
 }
@@ -144,4 +175,14 @@ export function amountOf(value: Value | undefined, name: string): Numeric {
   throw new TrailError('badValue', `${name} is summed by \`aggregate\`, and does not hold a number`, {
     remedy: 'Give the column the type number or decimal(SCALE) in `types`.',
   });
+}
+
+export function keysDiffer(one: string, other: string, kind: string): TrailError {
+  return new TrailError(
+    'mixedTypes',
+    `${one} and ${other} are not written alike, so \`${kind}\` could not match them`,
+    {
+      remedy: 'Give both the same type in `types`, and store the rows again with `trailrunner reposition --to start`.',
+    },
+  );
 }

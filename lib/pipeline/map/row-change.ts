@@ -33,6 +33,8 @@ export interface Circumstances {
   /** The table that the trail named, if its rows are only some of this one's. */
   readonly partition?: string;
   readonly isReplay?: boolean;
+  /** True for a replay that does not go back to the start. */
+  readonly isPartReplay?: boolean;
   /** The revisions that the change was made before. */
   readonly missed?: readonly Revision[];
 }
@@ -49,13 +51,12 @@ export function mapRowChange(
 ): Mapped<RowEffect> | undefined {
   mapping.checkKey();
   const { columns, filter, related } = mapping;
-  const { partition, isReplay, missed } = circumstances;
+  const { partition, isReplay, isPartReplay, missed } = circumstances;
   const omitsNulls = change.op === 'update' && !change.statesNulls && traitsOf(origin.format).omitsNulls;
   const typedAfter = columns.typed(omitsNulls ? withNulls(mapping, change, missed) : change.after, origin.format);
-  const oldImage =
-    related && traitsOf(origin.format).omitsNulls ? withNullParents(mapping, change.before) : change.before;
-  const typedBefore = columns.typed(oldImage, origin.format);
-  const doubted = change.keyOnly && typedBefore ? fillersIn(mapping, change, typedBefore, missed) : undefined;
+  const typedBefore = columns.typed(change.before, origin.format);
+  const fillers = change.keyOnly && typedBefore ? fillersIn(mapping, change, typedBefore, missed) : undefined;
+  const doubted = fillers ?? (traitsOf(origin.format).omitsNulls ? nullParentsIn(mapping, typedBefore) : undefined);
   const logged = doubted ? pick(typedBefore, (column) => !Object.hasOwn(doubted, column)) : typedBefore;
   // A change that comes a second time may find a newer row under its key, so it writes the unchanged columns too.
   const mayMeetNewer =
@@ -77,9 +78,9 @@ export function mapRowChange(
   const key = keyOf(mapping, old ?? after ?? {}, oldRow ?? newRow ?? {}, op);
   const mayMove = old && after && touchesKey(mapping, old, after);
   const to = mayMove ? keyOf(mapping, { ...old, ...after }, { ...oldRow, ...newRow }, 'insert') : key;
-  // A guess that finds no row is still right if it held before this replay, or if whole rows are logged and `where` explains it.
+  // A guess that finds no row is still right if this replay began after the row's insert, or if whole rows are logged and `where` explains it.
   const isLikelyOut = doubted && mapping.state.logsWholeRows && filter?.rulesOut({ ...doubted, ...before });
-  const isExplained = guessed && (isReplay || isLikelyOut);
+  const isExplained = guessed && (isPartReplay || isLikelyOut);
   const isPartial = (before && after && (isReplay || to !== key) && !isWhole(mapping, before, after)) || undefined;
   const effect = {
     type: op,
@@ -87,7 +88,7 @@ export function mapRowChange(
     segment: 0,
     line: origin.line,
     key,
-    links: related?.linksOf(old, after),
+    links: related?.namedLinks(old, after),
     to: to === key ? undefined : to,
     before: oldRow,
     doubted: before && columns.project(doubted),
@@ -196,10 +197,11 @@ function withNulls({ columns, sortedKey }: Mapping, change: RowChange, missed: r
   return whole;
 }
 
-/** A before image that holds more than the key is whole, so a `by` column that it leaves out is NULL. */
-function withNullParents({ related, sortedKey }: Mapping, before: Row | undefined): Row | undefined {
-  if (!related || Object.keys(before ?? {}).every((column) => sortedKey.includes(column))) return before;
-  return { ...Object.fromEntries(related.by.map((column) => [column, null])), ...before };
+/** Where NULLs are left out, a before image that holds more than the key may lack a `by` column because that is NULL. */
+function nullParentsIn({ related, sortedKey }: Mapping, before: Row = {}): Row | undefined {
+  const lacking = related?.by.filter((column) => columnOf(before, column) === undefined) ?? [];
+  if (lacking.length === 0 || Object.keys(before).every((column) => sortedKey.includes(column))) return undefined;
+  return Object.fromEntries(lacking.map((column) => [column, null]));
 }
 
 /** True if the column of a `keyOnly` delete may hold a filler. */

@@ -125,9 +125,16 @@ export class Table implements Mappers {
 
   /** Notes that rows are planned under this mapping. Throws if rows were planned under one that it replaces. */
   fill(mapping: Mapping): void {
-    if (this.#state.filled.some((filling) => sameFilling(filling, mapping.filling))) return;
+    const { filled } = this.#state;
+    const known = filled.find((filling) => sameFilling(filling, mapping.filling));
+    if (known && (known.inputs !== undefined || mapping.filling.inputs === undefined)) return;
     this.checkUnchanged();
-    this.state = { ...this.#state, filled: [...this.#state.filled, mapping.filling] };
+    this.state = { ...this.#state, filled: [...filled.filter((one) => one !== known), mapping.filling] };
+  }
+
+  /** True if rows have been planned under this mapping. */
+  isFilledUnder({ filling }: Mapping): boolean {
+    return this.#state.filled.some((one) => sameFilling(one, filling));
   }
 
   /** The fillings that a replay would add to instead of overwriting: under another mapping or reading, or with no key. */
@@ -153,7 +160,7 @@ export class Table implements Mappers {
   checkUnchanged(): void {
     const [replaced] = this.#replacedFillings();
     if (!replaced) return;
-    const what = `the key, item, embed or target of ${this.#state.source}`;
+    const what = `the key, item or target of ${this.#state.source}${replaced.inputs ? ', or its embed, where or rename,' : ''}`;
     const filled = replaced.target === LINKS_TABLE ? 'its rows were embedded' : `${replaced.target} was filled`;
     throw new TrailError('mappingChanged', `${what} is not the one under which ${filled}`);
   }
@@ -173,5 +180,5 @@ export class Table implements Mappers {
 }
 
 function sameFilling(a: Filling, b: Filling): boolean {
-  return a.fingerprint === b.fingerprint && a.target === b.target;
+  return a.fingerprint === b.fingerprint && a.target === b.target && (a.inputs ?? b.inputs) === (b.inputs ?? a.inputs);
 }

@@ -62,7 +62,7 @@ class Derivation {
     const subjects = [...items.touched.values()]
       .filter((item) => item.table !== SHELVES && (item.rows !== item.storedRows || item.visit))
       .map((item) => this.#retie(item));
-    await this.#context.read(subjects.flatMap(linksOf).map((link) => [LINKS, linkKeyOf(link)]));
+    await this.#context.read(subjects.flatMap(linksNeededBy).map((link) => [LINKS, linkKeyOf(link)]));
     for (const subject of subjects) this.#tellLinks(subject);
     for (const subject of subjects) this.#copyInto(subject);
     this.#pack();
@@ -203,7 +203,7 @@ function movesBetween(held: Ties | undefined, next: Ties | undefined): Map<strin
   return new Map([...moves].filter(([, move]) => Object.keys(move).length > 0));
 }
 
-function linksOf({ item: { ties }, held, moves, hasNews }: Subject): string[] {
+function linksNeededBy({ item: { ties }, held, moves, hasNews }: Subject): string[] {
   const own = hasNews ? [held?.p?.[0], ties?.p?.[0]].filter((link) => link !== undefined) : [];
   return [...own, ...moves.keys(), ...(ties?.l ?? [])];
 }

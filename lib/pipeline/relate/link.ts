@@ -151,12 +151,17 @@ export class WorkingLink {
   }
 }
 
+const LIST_REMEDY =
+  'If a few values make it so, set `largeValues: s3` on the embedded table. Else make its rows smaller or fewer with ' +
+  "`drop` or `where`, or give them items of their own under the parent's partition key in place of `embed`, and run " +
+  '`trailrunner reposition --to start`.';
+
 export function listTooLarge(message: string): TrailError {
-  return new TrailError('itemTooLarge', message, {
-    remedy:
-      'Make the embedded rows smaller with `drop` or `where`, or give them items of their own under the ' +
-      "parent's partition key in place of `embed`. Then run `trailrunner reposition --to start`.",
-  });
+  return new TrailError('itemTooLarge', message, { remedy: LIST_REMEDY });
+}
+
+export function isListTooLarge({ remedy }: TrailError): boolean {
+  return remedy === LIST_REMEDY;
 }
 
 function valuesOf(places: Body['places']): Row {

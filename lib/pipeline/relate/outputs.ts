@@ -1,5 +1,6 @@
 // The attributes that a link gives to rows.
-import { compareNumbers, isNumeric } from '../../base/values/number.ts';
+import { TrailError } from '../../base/errors.ts';
+import { compareNumbers, fitsDynamoDb, isNumeric, type Numeric } from '../../base/values/number.ts';
 import { plainText } from '../../base/values/print.ts';
 import { columnOf, overlay, type Row, setColumn, type Value } from '../../base/values/value.ts';
 import { DEFAULT_KEY } from '../../config/targets.ts';
@@ -12,7 +13,15 @@ import type { WorkingLink } from './link.ts';
 /** A parent's totals and lists. One with a NULL in its key has no link, and no rows. */
 export function outputsOf({ totals, lists }: NonNullable<Relations['asParent']>, link: WorkingLink | undefined): Row {
   const outputs: Row = {};
-  for (const attribute of totals) setColumn(outputs, attribute, columnOf(link?.totals, attribute) ?? 0);
+  for (const attribute of totals) {
+    const total = (columnOf(link?.totals, attribute) ?? 0) as Numeric;
+    if (!fitsDynamoDb(total)) {
+      throw new TrailError('badValue', `the total ${attribute} would have over the 38 digits that DynamoDB holds`, {
+        remedy: 'Round the summed column in a `change` hook, and run `trailrunner reposition --to start`.',
+      });
+    }
+    setColumn(outputs, attribute, total);
+  }
   for (const { attribute, owner } of lists) setColumn(outputs, attribute, { L: link ? listOf(link, owner) : [] });
   for (const [attribute, value] of Object.entries(outputs)) checkStorable(value, attribute);
   return outputs;

@@ -1,7 +1,9 @@
 // An item notes in its stamp what it has given to links. A link moves by the difference between that note and the next,
 // in the same commit, so a change that comes twice counts once.
+import { TrailError } from '../../base/errors.ts';
 import { shortHash } from '../../base/hash.ts';
 import { addNumbers, multiplyNumbers, type Numeric } from '../../base/values/number.ts';
+import { pointerIn } from '../../base/values/pointer.ts';
 import { columnOf, type Row, setColumn, spellRow } from '../../base/values/value.ts';
 import type { ItemRow, Ties } from '../fold/stamp.ts';
 import type { Relations } from '../map/descriptor.ts';
@@ -84,6 +86,12 @@ function copiedFrom({ copied }: NonNullable<Relations['asParent']>, row: Row): R
   const values: Row = {};
   for (const { attribute, column } of copied) {
     const value = columnOf(row, attribute);
+    // An object belongs to one item, and would be deleted under the others.
+    if (pointerIn(value)) {
+      throw new TrailError('itemTooLarge', `\`lookup\` cannot copy ${column}, a value of which is in the bucket`, {
+        remedy: 'Take the column out of `copy`.',
+      });
+    }
     if (value !== undefined) setColumn(values, column, value);
   }
   return values;

@@ -90,6 +90,13 @@ export class Columns {
     return this.#known.has(column);
   }
 
+  /** True as well for a column that no row has shown, if the trail has listed it or `types` names it. */
+  isDeclared(column: string): boolean {
+    const isListed = (): boolean =>
+      this.#state.shapes.some(({ columns }) => columns.some((name) => sameName(name, column)));
+    return this.isKnown(column) || this.typeOf(column) !== undefined || isListed();
+  }
+
   /** The first of these names that means a column which the table has shown. */
   firstKnown(names: readonly string[]): string | undefined {
     return names.find((name) => this.isKnown(this.find(name)));

@@ -58,6 +58,11 @@ export class Sighting implements Spot {
     return this.#logged.format;
   }
 
+  get isPartReplay(): boolean {
+    const { from, sinceMs } = this.commit.replay ?? {};
+    return from !== undefined || sinceMs !== undefined;
+  }
+
   get isReplay(): boolean {
     return this.commit.replay !== undefined;
   }

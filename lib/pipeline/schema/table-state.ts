@@ -130,6 +130,8 @@ export interface Filling {
   /** Differs if the same row would go to another item, or get other computed attributes. */
   readonly fingerprint: string;
   readonly isKeyless: boolean;
+  /** Once it has relations, a hash of the further settings that decide what those read from its items. */
+  readonly inputs?: string;
 }
 
 const TYPED_NAMES = new WeakMap<readonly ColumnType[], NameList>();

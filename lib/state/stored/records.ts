@@ -89,7 +89,9 @@ export const CHECKPOINT_FORM = {
     ...sourcePoint,
     scanned: row.optional(),
     spreads: z
-      .array(z.object({ link: text, copied: text.optional(), after: text.optional(), isDeferred: flag }))
+      .array(
+        z.object({ link: text, copied: text.optional(), after: text.optional(), isDeferred: flag, isSkipped: flag }),
+      )
       .optional(),
     counts: z.object({ changes: count, rowsWritten: count, writeUnits: count, conflicts: count, discards: count }),
     doubled: z.int(),

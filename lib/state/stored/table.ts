@@ -111,5 +111,5 @@ export const savedTable = z.object({
   replayMark: text.optional(),
   firstReading: z.object({ refilled: texts }).optional(),
   misreading: z.object({ targets: texts, markers: texts }).optional(),
-  filled: z.array(z.object({ target: text, fingerprint: text, isKeyless: z.boolean() })),
+  filled: z.array(z.object({ target: text, fingerprint: text, isKeyless: z.boolean(), inputs: text.optional() })),
 });

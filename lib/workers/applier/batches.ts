@@ -5,8 +5,10 @@ import { complete } from '../../pipeline/fold/complete.ts';
 import { type ItemKey, type ItemsRead, readItems, WorkingItems } from '../../pipeline/fold/items.ts';
 import type { ConflictRecord } from '../../pipeline/fold/record.ts';
 import { RecordSize } from '../../pipeline/fold/record-size.ts';
+import type { ItemRules } from '../../pipeline/fold/rulebook.ts';
 import { placeOf, type Task } from '../../pipeline/fold/task.ts';
 import { applyWrites, NO_WRITES, netWrites } from '../../pipeline/fold/writes.ts';
+import { isListTooLarge } from '../../pipeline/relate/link.ts';
 import { LargeValues } from '../../state/large-values.ts';
 import type { Engine } from '../engine.ts';
 import type { Advance, Thread } from './thread.ts';
@@ -30,7 +32,14 @@ export interface Batched<Unit> {
   comparedIn(units: readonly Unit[]): ItemKey[];
   placeAfter(units: readonly Unit[]): Advance['place'];
   /** For a unit that cannot be done: a record if it is to be left out, or else the abend. */
-  refuse(unit: Unit, error: TrailError): ConflictRecord | { readonly blamed: Task; readonly canSkip: boolean };
+  refuse(unit: Unit, error: TrailError, items: WorkingItems): ConflictRecord | Refusal;
+}
+
+export interface Refusal {
+  readonly blamed: Task;
+  readonly canSkip: boolean;
+  /** Stands in for the error's own. */
+  readonly remedy?: string;
 }
 
 export interface BatchOutcome {
@@ -71,14 +80,15 @@ export async function commitBatch<Unit>(
   } catch (error) {
     if (!isOfRows(error) || units.length === 0) throw error;
     if (units.length > 1) return halve();
-    const refusal = work.refuse(units[0] as Unit, error);
+    const refusal = work.refuse(units[0] as Unit, error, items);
     const checks =
       error.kind === 'rejectedItem' ? NO_WRITES : netWrites(items, { ...thread.writeContext, onlyChecks: true });
     if (!('blamed' in refusal))
       return { result: await thread.advance(checks, { ...advance, records: [refusal] }), done: 1 };
-    const { blamed, canSkip } = refusal;
+    const { blamed, canSkip, remedy = error.remedy } = refusal;
+    const abend = new TrailError(error.kind, error.message, { remedy }).at(placeOf(blamed));
     return {
-      result: await thread.abend(error.at(placeOf(blamed)), canSkip ? blamed.part : undefined, checks),
+      result: await thread.abend(abend, canSkip ? blamed.part : undefined, checks),
       done: 0,
     };
   }
@@ -87,4 +97,9 @@ export async function commitBatch<Unit>(
 /** False for an error of a read or a commit, which says nothing of the rows. */
 export function isOfRows(error: unknown): error is TrailError {
   return error instanceof TrailError && error.handling !== 'retry' && error.kind !== 'targetMissing';
+}
+
+/** Whether a change may be left out for what follows from it. No one row is at fault in a list that is too large. */
+export function mayDiscard(error: TrailError, { onError, precedesRefill }: ItemRules): boolean {
+  return error.handling === 'discardable' && (isListTooLarge(error) ? precedesRefill === true : onError === 'discard');
 }

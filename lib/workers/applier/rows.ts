@@ -12,11 +12,14 @@ import { isItemEffect, itemId } from '../../pipeline/map/effect.ts';
 import { linksOf } from '../../pipeline/relate/read.ts';
 import { LargeValues } from '../../state/large-values.ts';
 import type { Engine } from '../engine.ts';
-import { isOfRows } from './batches.ts';
+import { isOfRows, mayDiscard } from './batches.ts';
 import type { Thread } from './thread.ts';
 
 /** Nothing was committed, and the fold is to be tried again with fewer changes, or with an item refused. */
 const AGAIN = 'again';
+
+const ONE_CHANGE_REMEDY =
+  'One change cannot be split. Leave it out with `trailrunner start --skip-transaction`, or give its table fewer relations.';
 
 export interface Outcome {
   readonly result: CommitResult;
@@ -77,9 +80,10 @@ export class RowCommit {
 
   /** For one transaction of which only the first `count` effects may fit in a commit. */
   #tooLarge(message: string, count: number, items: WorkingItems): Promise<Outcome | typeof AGAIN> | typeof AGAIN {
-    if (this.#engine.config.largeTransactions === 'split') return this.#split(count);
+    const isOneChange = this.#tasks.length === 1;
+    if (this.#engine.config.largeTransactions === 'split' && !isOneChange) return this.#split(count);
     const { effect, note } = this.#tasks.at(-1) as Task;
-    const error = new TrailError('largeTransaction', message);
+    const error = new TrailError('largeTransaction', message, isOneChange ? { remedy: ONE_CHANGE_REMEDY } : {});
     return this.#fail({ index: 0, error: error.at({ segment: note.segment, line: effect.line }) }, items);
   }
 
@@ -128,13 +132,16 @@ export class RowCommit {
     return complete(items, { ...this.#thread.writeContext, read, isOrdered: (link) => ordered.has(link) });
   }
 
-  /** The fault may lie in any row of the parent, so `onError` cannot discard its way past it. */
+  /** For an error in what follows from the fold, which does not say which change led to it. */
   #unrelatable(error: TrailError, items: WorkingItems): Promise<Outcome | typeof AGAIN> | typeof AGAIN {
     if (!this.#isOneTransaction()) return this.#halve();
     const related = this.#tasks.filter(({ effect }) => isItemEffect(effect) && effect.links);
+    const discarding = related.filter(({ table, note, part }) =>
+      mayDiscard(error, this.#rulebook.of(table, note.preset, part)),
+    );
+    const ids = this.#idsOf(discarding).filter((id) => !this.#refused.has(id));
+    if (ids.length > 0) return this.#tasks.length > 1 ? this.#split(this.#tasks.length >> 1) : this.#refuse(ids, error);
     const task = related.at(-1) ?? (this.#tasks.at(-1) as Task);
-    const ids = this.#idsOf(related).filter((id) => !this.#refused.has(id));
-    if (ids.length > 0 && this.#rulebook.precedesRefill(task.part)) return this.#refuse(ids, error);
     return this.#fail({ index: this.#tasks.indexOf(task), error: error.at(placeOf(task)) }, items);
   }
 
@@ -180,7 +187,6 @@ export class RowCommit {
   }
 
   #split(count: number): typeof AGAIN {
-    if (this.#tasks.length === 1) throw new Error('one change is too large for a transaction');
     this.#isSplit = true;
     return this.#keep(count);
   }

@@ -15,9 +15,13 @@ import { embeddedIn, LINKS } from '../../pipeline/relate/link.ts';
 import { isUntied } from '../../pipeline/relate/untied.ts';
 import { readCheckpoints, threadsUpTo } from '../../state/checkpoint.ts';
 import type { Engine } from '../engine.ts';
-import { type Batched, commitBatch, PAGE_COMMITS } from './batches.ts';
+import { type Batched, commitBatch, PAGE_COMMITS, type Refusal } from './batches.ts';
 import { Spreader } from './spread.ts';
 import type { Advance, Thread } from './thread.ts';
+
+const RELINK_REMEDY =
+  'Take the relation out, or correct it, and run `trailrunner reposition --to end`. If the items are at fault, mend or ' +
+  'replay them before you put it back.';
 
 /** An item, or an embedded row, that the scan has something to do to. */
 interface Wanted {
@@ -104,8 +108,9 @@ export class Scan implements Batched<Wanted> {
   }
 
   /** A relink that was left out would leave the totals short, with nothing to say so. */
-  refuse(): { blamed: Task; canSkip: boolean } {
-    return { blamed: this.task, canSkip: this.task.effect.type !== 'relink' };
+  refuse(): Refusal {
+    const isRelink = this.task.effect.type === 'relink';
+    return { blamed: this.task, canSkip: !isRelink, remedy: isRelink ? RELINK_REMEDY : undefined };
   }
 
   /** Adds the items that it picks to `read`. */

@@ -11,7 +11,7 @@ import { linksOf } from '../../pipeline/relate/read.ts';
 import { digestOf } from '../../pipeline/relate/ties.ts';
 import { keyOfRow, visitRow } from '../../pipeline/relate/visit.ts';
 import type { Engine } from '../engine.ts';
-import { type Batched, commitBatch, PAGE_COMMITS } from './batches.ts';
+import { type Batched, commitBatch, mayDiscard, PAGE_COMMITS } from './batches.ts';
 import type { Advance, Thread } from './thread.ts';
 
 /** Each takes room in the checkpoint. Past this many, a step goes on until its own spreads are done. */
@@ -104,7 +104,13 @@ export class Spreader implements Batched<Visit> {
       const last = visits.findLast(({ link }) => link === spread.link);
       return last?.isLast || this.#ended.has(spread.link)
         ? []
-        : [{ ...spread, after: last?.row?.member ?? spread.after }];
+        : [
+            {
+              ...spread,
+              after: last?.row?.member ?? spread.after,
+              isSkipped: this.#isSkipped(spread.link) || undefined,
+            },
+          ];
     });
     const isPageDone = visits.length === this.#visitsLeft;
     const defers = isPageDone && others.length + left.length <= MOST_DEFERRED;
@@ -113,15 +119,35 @@ export class Spreader implements Batched<Visit> {
     return { offset: reached, scanned, spreads, endsStep: reached === this.#tasks.length };
   }
 
-  refuse({ link, row }: Visit, error: TrailError): ReturnType<Batched<Visit>['refuse']> {
-    const done = this.#tasks.slice(0, this.#thread.checkpoint.offset);
-    const blamed = done.findLast((task) => linksOf(task).own.includes(link)) ?? this.task;
-    if (!this.#rulebook.isSkipped(blamed.part) && !this.#rulebook.precedesRefill(blamed.part))
-      return { blamed, canSkip: true };
+  refuse({ link, row }: Visit, error: TrailError, items: WorkingItems): ReturnType<Batched<Visit>['refuse']> {
+    const blamed = this.#changeBehind(link);
+    const [working] = items.touched.values();
+    const entry = working?.rows[0] && items.family?.entryOf(working, working.rows[0]);
+    const discards = entry && mayDiscard(error, this.#rulebook.of(entry, blamed.note.preset, blamed.part));
+    const skips = this.#isSkipped(link) || this.#rulebook.precedesRelink(blamed.part);
+    if (!discards && !skips) return { blamed, canSkip: true };
     const [table, key] = (row && keyOfRow(this.task.family, row)) ?? [];
     const item = table && key !== undefined ? { target: table.target, key: itemKeyOf(table.keySchema, key) } : {};
     const message = `a row keeps the old values of its parent: ${error.message}`;
-    return { kind: 'skipped', resolution: 'skip', message, ...item, ...placeOf(blamed) };
+    return {
+      kind: skips ? 'skipped' : error.kind,
+      resolution: skips ? 'skip' : 'discard',
+      message,
+      table: entry?.source,
+      ...item,
+      ...placeOf(blamed),
+    };
+  }
+
+  /** A deferred spread has only the step that goes on with it. */
+  #changeBehind(link: string): Task {
+    const done = this.#tasks.slice(0, this.#thread.checkpoint.offset);
+    return done.findLast((task) => linksOf(task).own.includes(link)) ?? this.task;
+  }
+
+  #isSkipped(link: string): boolean {
+    const wasSkipped = this.#spreads.some((spread) => spread.link === link && spread.isSkipped);
+    return wasSkipped || this.#rulebook.isSkipped(this.#changeBehind(link).part);
   }
 
   async #visitsOf({ link, copied, after }: Spread, links: ItemsRead): Promise<Visit[]> {

@@ -7,6 +7,7 @@ import type { TableSettings } from '../../../config/table-settings.ts';
 import type { Mapping } from '../../../pipeline/map/mapping.ts';
 import type { Mapped } from '../../../pipeline/map/row-change.ts';
 import { scanOf } from '../../../pipeline/map/scans.ts';
+import type { Table } from '../../../pipeline/map/table.ts';
 import type { Tables } from '../../../pipeline/map/tables.ts';
 import type { Draft } from '../../../pipeline/plan/draft.ts';
 import { Family } from '../../../pipeline/relate/family.ts';
@@ -61,9 +62,18 @@ export class KnownRelations {
       {
         remedy:
           'Undo the change, or have the relations worked out afresh from the items with `trailrunner reposition --to end`. ' +
-          'If the items lack a column that they need, or hold it under another name, use --to start.',
+          'For an `embed`, or if the items lack a column that the relations need, use --to start.',
       },
     );
+  }
+
+  /** A filled table whose rows a new `embed` has yet to get, which only a replay from the start can give it. */
+  get unembedded(): string | undefined {
+    const isNew = ({ id, kind }: SavedRelation): boolean =>
+      kind === 'embed' && !this.#saved?.all.some((one) => one.id === id);
+    const lacksRows = (table: Table): boolean =>
+      table.mappings.some((one) => one.entry.embed && !table.isFilledUnder(one));
+    return this.#configured.filter(isNew).find(({ child }) => this.#tables.filledAs(child).some(lacksRows))?.child;
   }
 
   /** The rest of a large transaction is planned under any configuration. After that, undoing a change is not enough. */
@@ -86,7 +96,11 @@ export class KnownRelations {
       (table) => table.state.filled.length > 0 && this.#tables.find(table.state.source) === table,
     );
     // Items would be rewritten under a mapping that they were not made with.
-    for (const table of filled) if (table.mappings.some(({ related }) => related)) table.checkUnchanged();
+    for (const table of filled) {
+      const related = table.mappings.filter((mapping) => mapping.related);
+      if (related.length > 0) table.checkUnchanged();
+      for (const mapping of related) if (table.isFilledUnder(mapping)) table.fill(mapping);
+    }
     const scans = filled
       .flatMap(({ mappings }) => mappings)
       // Where parents come first, their rows are never without their copies.
@@ -110,7 +124,7 @@ export class KnownRelations {
 function describe(relation: Relation): SavedRelation {
   const { kind, child, parent, by, outputs } = relation;
   const receiver = receiverOf(relation);
-  const identify = (entry: TableSettings): unknown => [entry.source, entry.target, ownerOf(entry), entry.rename];
+  const identify = (entry: TableSettings): unknown => [entry.source, entry.target, ownerOf(entry)];
   return {
     id: shortHash([kind, identify(child), identify(parent), parent.key, by, outputs], 12),
     kind,
