@@ -105,11 +105,14 @@ export function itemAfter(working: WorkingItem, context: WriteContext): Row | un
   return written(writeOf(working, context).write, working.stored);
 }
 
-/** Brings the items that were read up to date with writes that have committed. */
-export function applyWrites(read: ItemsRead, { writes, ids }: NetWrites): void {
+/**
+ * Puts the items as these writes have left them into `later`, in the place of those that it holds. Each is worked out
+ * from the item that the write rested on, since another read of it may be from before another thread's write.
+ */
+export function applyWrites({ writes, ids }: NetWrites, restedOn: ItemsRead, later = restedOn): void {
   for (const [index, write] of writes.entries()) {
     const id = ids[index] as string;
-    if (read.has(id)) read.set(id, written(write, read.get(id)));
+    if (later.has(id) && write.action !== 'check') later.set(id, written(write, restedOn.get(id)));
   }
 }
 

@@ -75,7 +75,7 @@ export async function commitBatch<Unit>(
     await offloading.upload(items);
     const result = await thread.advance(net, { ...advance, records });
     if (result.outcome === 'rejected') throw rejectedItem(result.reason);
-    if (result.outcome === 'committed') applyWrites(read, net);
+    if (result.outcome === 'committed') applyWrites(net, read);
     return { result, done: net.onlyMarks ? 0 : units.length };
   } catch (error) {
     if (!isOfRows(error) || units.length === 0) throw error;

@@ -155,7 +155,7 @@ export class ThreadRun {
       this.#readAhead(slice, number + 1),
     ]);
     if (!net || !ahead || thread.checkpoint.step !== number) return { result };
-    if (ahead.read) applyWrites(ahead.read, net);
+    if (ahead.read) applyWrites(net, read, ahead.read);
     return { result, next: ahead };
   }
 

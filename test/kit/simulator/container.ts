@@ -5,6 +5,7 @@ import {
   type CommitResult,
   type ItemRef,
   type Items,
+  LINKS_TABLE,
   type Objects,
   type Ports,
   STATE_TABLE,
@@ -69,6 +70,8 @@ export class Container {
     const peek = (ref: ItemRef) => {
       const change = ref.table === STATE_TABLE ? undefined : recent.get(ref.table + spellRow(ref.key));
       const isOld = change?.atMs > this.#clock.nowMs - HALF_VISIBLE_MS && this.#faults.fires('halfVisible');
+      // A consistent read never goes back on an earlier one. Only links rely on that, so other items are spared nothing.
+      if (!isOld && ref.table === LINKS_TABLE) recent.delete(ref.table + spellRow(ref.key));
       return isOld ? change.before : store.peek(ref);
     };
     const get = async (refs: readonly ItemRef[]) => {
