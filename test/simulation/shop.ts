@@ -117,7 +117,8 @@ export class Shop {
     const free = upTo(MOST_IDS[table]).filter((id) => !rows.some((one) => one.id === id));
     const id = random.pick(free.slice(0, 3));
     const choice = row ? random.between(0, 9) : 0;
-    if (choice < 4 && id) this.#write(table, undefined, { id, ...this.#draw(table) });
+    // Without `kind`, a repeated delete of a row of zeros and NULLs would look like Debezium's fillers, and abend.
+    if (choice < 4 && id) this.#write(table, undefined, { id, kind: table, ...this.#draw(table) });
     else if (choice === 4) this.#write(table, row, undefined);
     else if (choice === 5 && id) this.#write(table, row, { ...row, id });
     else if (choice === 6 && rows.length > 1 && this.#habits.shifts) {
