@@ -13,7 +13,7 @@ import { checkCaughtUp, watchBounds } from './checkers.ts';
 import { drawFaults, drawLatencies, runThroughWeather } from './one-site.ts';
 import { Operator } from './operator.ts';
 import { drawTraits, drawTuning, MODES, segmentsOf } from './scenario.ts';
-import { faultsOfTotals, SHOP_TABLES, Shop } from './shop.ts';
+import { faultsOfTotals, MIXES, SHOP_TABLES, Shop } from './shop.ts';
 
 export async function simulateRelations(seed: number) {
   const random = new Random(seed);
@@ -25,6 +25,7 @@ export async function simulateRelations(seed: number) {
     mostRows: traits.hasLargeTransactions ? 12 : 3,
     alters: traits.alters,
     shifts: !repeats,
+    busy: MIXES[Number(random.chance(0.3))],
   });
   const transactions = upTo(random.between(20, 60), () => shop.transact());
   const segments = repeats ? withRepeats(random, transactions.flat()) : segmentsOf(random, '', transactions);
@@ -59,10 +60,9 @@ export async function simulateRelations(seed: number) {
   return faults.fired;
 }
 
-function lookupsIn({ customer, order, line }) {
-  return (
-    order.length + customer.filter((row) => row.referrer).length + line.filter((row) => row.qty && row.product).length
-  );
+function lookupsIn({ customer, order, line, review }) {
+  const copying = [...review, ...line.filter(({ qty }) => qty)].filter(({ product }) => product);
+  return order.length + customer.filter(({ referrer }) => referrer).length + copying.length;
 }
 
 /** As Debezium sends the changes: one at a time, and after each restart again from a little way back. */

@@ -2,7 +2,7 @@
 import { upTo } from '../kit/records.ts';
 import type { Random } from '../kit/simulator/random.ts';
 
-const MOST_IDS = { customer: 4, product: 3, order: 40, line: 60 };
+const MOST_IDS = { customer: 4, product: 3, order: 40, line: 60, review: 60 };
 /** The name that each column takes when it is renamed, and gives up when it is renamed again. */
 const OTHER_NAMES = { name: 'label', total: 'amount', customer: 'buyer', product: 'article', order: 'sale' };
 
@@ -34,14 +34,26 @@ export const SHOP_TABLES = [
       { into: 's.product', by: ['product'], count: 'sold' },
     ],
   },
+  // It shares no item with its parent's changes, so only the order of lookups keeps it right.
+  {
+    source: 's.review',
+    item: itemKeys('R#{id}', 'META'),
+    lookup: [{ from: 's.product', by: ['product'], copy: { name: 'productName' } }],
+  },
 ].map((entry) => ({ target: 'shop', key: ['id'], ...entry }));
+
+/** The tables that a shop's changes are drawn from, each as often as it is listed. */
+export const MIXES = [
+  ['customer', 'customer', 'product', 'review', 'order', 'order', 'order', 'line', 'line', 'line', 'line'],
+  ['product', 'review', 'review'],
+];
 
 const sum = (rows, name: string) => rows.reduce((total, row) => total + (row[name] ?? 0), 0);
 
 export class Shop {
-  readonly tables = { customer: [], product: [], order: [], line: [] };
+  readonly tables = { customer: [], product: [], order: [], line: [], review: [] };
   readonly #random: Random;
-  readonly #habits: { mostRows: number; alters: boolean; shifts: boolean };
+  readonly #habits: { mostRows: number; alters: boolean; shifts: boolean; busy: string[] };
   /** The columns that now go by their other names, each as `table.column`. */
   readonly #renamed = new Set<string>();
   #log = [];
@@ -57,12 +69,7 @@ export class Shop {
     this.#log = [];
     if (this.#habits.alters && random.chance(0.1)) this.#alter(random.pick(Object.keys(this.tables)));
     for (let count = random.between(1, this.#habits.mostRows); count > 0; count--) {
-      if (
-        this.#change(
-          random.pick(['customer', 'customer', 'product', 'order', 'order', 'order', 'line', 'line', 'line', 'line']),
-        )
-      )
-        break;
+      if (this.#change(random.pick(this.#habits.busy))) break;
     }
     return this.#log;
   }
@@ -80,6 +87,9 @@ export class Shop {
         const sold = lines.filter(({ product }) => product === row.id).length;
         return present('product', row, { PK: `P#${row.id}`, SK: 'META', sold });
       }),
+      ...this.tables.review.map((row) =>
+        present('review', row, { PK: `R#${row.id}`, SK: 'META', productName: nameOf(products, row.product) }),
+      ),
       ...customers.map((row) => {
         const own = orders.filter(({ customer }) => customer === row.id);
         const totals = { orders: own.length, spent: sum(own, 'total'), rank: String(own.length).padStart(3, '0') };
@@ -104,6 +114,7 @@ export class Shop {
     const id = (of: string) => random.between(1, MOST_IDS[of]);
     const name = orNull(random.pick(['a', 'b', 'c']));
     if (table === 'product') return { name };
+    if (table === 'review') return { product: orNull(id('product')) };
     if (table === 'customer') return { name, referrer: orNull(id('customer')) };
     if (table === 'order') return { customer: random.pick([1, id('customer')]), total: orNull(random.between(-2, 9)) };
     return { order: orNull(random.between(1, 8)), product: orNull(id('product')), qty: orNull(random.between(0, 4)) };
