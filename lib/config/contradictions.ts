@@ -1,6 +1,6 @@
 import { TrailError } from '../base/errors.ts';
 import { asksOnlyForNull, faultIn, testsOf } from './comparison.ts';
-import { collectionOf, computedAttributes, isKept, itemKeysOf, threadRange } from './entry.ts';
+import { collectionOf, computedAttributes, declaredType, isKept, itemKeysOf, threadRange } from './entry.ts';
 import { faultsOfTarget } from './indexes.ts';
 import { entriesFor, findName, isWildcard, sameName } from './names.ts';
 import { inRelations } from './relation-faults.ts';
@@ -56,8 +56,7 @@ function* inTable(config: Config, table: TableSettings): Generator<string> {
 
 function* inColumns(config: Config, table: TableSettings): Generator<string> {
   if (table.drop && table.columns) yield 'give drop or columns, not both';
-  const kindOf = (column: string): ReturnType<typeof collectionOf> =>
-    collectionOf(Object.entries(table.types ?? {}).find(([name]) => sameName(name, column))?.[1]);
+  const kindOf = (column: string): ReturnType<typeof collectionOf> => collectionOf(declaredType(table, column));
   for (const column of Array.isArray(table.key) ? table.key : []) {
     if (kindOf(column) === 'set') yield `the key column ${column} cannot be a set, which would make two keys one`;
   }

@@ -11,6 +11,11 @@ export function findName(names: readonly string[], wanted: string): string | und
   return names.includes(wanted) ? wanted : names.find((name) => sameName(name, wanted));
 }
 
+/** True if the pattern is this name, or a wildcard that it fits. */
+export function covers(pattern: string, name: string): boolean {
+  return sameName(pattern, name) || fitsWildcard(pattern, name);
+}
+
 export function isWildcard(source: string): boolean {
   return source.includes('*');
 }
@@ -51,7 +56,7 @@ export function sourceName(tables: readonly TableSettings[], table: string, data
 export function entriesInAnyDatabase(tables: readonly TableSettings[], table: string): TableSettings[] {
   return tables.filter(({ source }) => {
     const rest = withoutDatabase(source);
-    return namesDatabase(source) && !namesDatabase(table) && (sameName(rest, table) || fitsWildcard(rest, table));
+    return namesDatabase(source) && !namesDatabase(table) && covers(rest, table);
   });
 }
 
@@ -78,7 +83,7 @@ export function rootOf(tables: readonly Sourced[], table: string): string | unde
   const patterns = tables.flatMap(({ source, partitions = [] }) =>
     [partitions].flat().map((pattern) => ({ source, pattern })),
   );
-  const fitting = patterns.filter(({ pattern }) => sameName(pattern, table) || fitsWildcard(pattern, table));
+  const fitting = patterns.filter(({ pattern }) => covers(pattern, table));
   if (fitting.length === 0 || tables.some(({ source }) => sameName(source, table))) return undefined;
   return fitting.sort((a, b) => fixedLength(b.pattern) - fixedLength(a.pattern))[0]?.source;
 }

@@ -1,13 +1,14 @@
 import { TrailError } from '../base/errors.ts';
 import type { ChangeHook } from '../base/hooks.ts';
-import { columnOf, type Row, sameValue } from '../base/values/value.ts';
+import { columnOf, pick, type Row, sameValue } from '../base/values/value.ts';
 import { findName } from '../config/names.ts';
 import type { RowChange } from '../pipeline/formats/event.ts';
-import { ANY_COMMIT, type HookCommit, ifDeleted, runChangeHook } from '../pipeline/map/hook.ts';
+import type { Facts } from '../pipeline/map/facts.ts';
+import { ANY_COMMIT, ifDeleted, runChangeHook } from '../pipeline/map/hook.ts';
 import type { Mapping } from '../pipeline/map/mapping.ts';
 
 /** It is later than any real one, and differs from `ANY_COMMIT` in every field, so whatever is made from a commit differs too. */
-const OTHER_COMMIT: HookCommit = {
+const OTHER_COMMIT: Facts = {
   timeMs: Date.UTC(2345, 11, 28, 23, 59, 58, 765),
   csn: '98765432109876543210',
   xid: '123456789',
@@ -71,17 +72,17 @@ export class HookedExport {
       this.unknowable.add(name);
       if (!isVerdict(name, mappings)) this.#ofCommit.add(name);
     }
-    return Object.fromEntries(Object.entries(image).filter(([name]) => !this.#ofCommit.has(name)));
+    return pick(image, (name) => !this.#ofCommit.has(name));
   }
 }
 
 /** A commit that differs in every field, and is so near that a hook which lets one through will most likely let both. */
-function nextTo({ timeMs = 0, csn = '0', xid = '0' }: HookCommit): HookCommit {
+function nextTo({ timeMs = 0, csn = '0', xid = '0' }: Facts): Facts {
   return { timeMs: timeMs + Date.UTC(1971, 1, 2, 1, 1, 1, 1), csn: String(BigInt(csn) + 1n), xid: `1${xid}` };
 }
 
 /** Nothing, unless one of them is the row's own operation. */
-function ownChanges(hook: ChangeHook, read: RowChange, commit: HookCommit): RowChange[] {
+function ownChanges(hook: ChangeHook, read: RowChange, commit: Facts): RowChange[] {
   const changes = runChangeHook(hook, read, commit).filter(({ table }) => table === read.table);
   return changes.some(({ op }) => op === read.op) ? changes : [];
 }

@@ -10,6 +10,7 @@ import type { Family } from '../pipeline/relate/family.ts';
 import { type RowLink, readersOf, rowLinkOf } from '../pipeline/relate/link.ts';
 import { keyOfRow, visitRow } from '../pipeline/relate/visit.ts';
 import { LargeValues, type ValueStore } from '../state/large-values.ts';
+import { allMembers } from '../state/members.ts';
 import { commitState } from '../state/record.ts';
 import type { Engine } from '../workers/engine.ts';
 
@@ -83,11 +84,6 @@ export async function spread(engine: Engine, family: Family | undefined, link: s
     await visit(rows.slice(0, rows.length >> 1));
     await visit(rows.slice(rows.length >> 1));
   };
-  let after: string | undefined;
-  do {
-    const page = await engine.items.members(readersOf(link), PAGE_ROWS, after);
-    await visit(page.items.map(rowLinkOf));
-    after = page.next && String(page.next.member);
-  } while (after !== undefined);
+  for await (const page of allMembers(engine.items, readersOf(link), PAGE_ROWS)) await visit(page.map(rowLinkOf));
   await commitState(engine.items, [{ table: LINKS_TABLE, key: { id: BEGUN, member: link }, action: 'delete' }]);
 }

@@ -1,11 +1,11 @@
 import { type Items, LINKS_TABLE } from '../base/ports.ts';
 import { columnOf, type Row } from '../base/values/value.ts';
-import { type ItemKey, readItems, WorkingItems } from '../pipeline/fold/items.ts';
+import { readItems, WorkingItems } from '../pipeline/fold/items.ts';
 import type { Relations, TableDescriptor } from '../pipeline/map/descriptor.ts';
 import { itemKeyOf } from '../pipeline/map/item-key.ts';
 import { parentOfLink } from '../pipeline/map/link-id.ts';
 import type { Family } from '../pipeline/relate/family.ts';
-import { LINKS, linkKeyOf, type WorkingLink } from '../pipeline/relate/link.ts';
+import { linkKeyOf, type WorkingLink } from '../pipeline/relate/link.ts';
 import { addAmounts } from '../pipeline/relate/ties.ts';
 import type { Engine } from '../workers/engine.ts';
 import { scanAll } from './dump.ts';
@@ -59,7 +59,7 @@ export class TotalsComparison {
   }
 
   async #read(items: Items, ids: readonly string[]): Promise<WorkingItems> {
-    return new WorkingItems(await readItems(items, ids.map(keyOf)), { family: this.#family });
+    return new WorkingItems(await readItems(items, ids.map(linkKeyOf)), { family: this.#family });
   }
 
   #shortfall(wanted: WorkingLink, held: WorkingLink): Row {
@@ -76,7 +76,7 @@ export class TotalsComparison {
       const held = items.link(wanted.id);
       held.add(this.#shortfall(wanted, held));
     };
-    await mend(this.#engine, { family: this.#family, keys: [keyOf(wanted.id)], change });
+    await mend(this.#engine, { family: this.#family, keys: [linkKeyOf(wanted.id)], change });
   }
 
   #placeOf({ id, places: [place] }: WorkingLink): Pick<Difference, 'target' | 'key'> {
@@ -84,8 +84,4 @@ export class TotalsComparison {
     if (!parent || place === undefined) return { target: this.#target, key: { link: id } };
     return { target: parent.target, key: itemKeyOf(parent.keySchema, place) };
   }
-}
-
-function keyOf(link: string): ItemKey {
-  return [LINKS, linkKeyOf(link)];
 }

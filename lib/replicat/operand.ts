@@ -1,6 +1,6 @@
 import { Decimal } from 'decimal.js';
 import { DYNAMODB } from '../base/limits.ts';
-import { isNumeric, numberText, parseNumber } from '../base/values/number.ts';
+import { isNumeric, numberIn, numberText, parseNumber } from '../base/values/number.ts';
 import type { Value } from '../base/values/value.ts';
 
 /**
@@ -60,8 +60,8 @@ export function isNumber(value: Known): boolean {
 /** Text counts too, since some trails have nothing else. */
 export function asNumber(value: Known): Decimal | undefined {
   if (value instanceof Decimal) return value;
-  const number = typeof value === 'string' ? parseNumber(value.trim()) : typeof value === 'boolean' ? +value : value;
-  return isNumeric(number) ? new Exact(numberText(number)) : undefined;
+  const number = typeof value === 'boolean' ? Number(value) : numberIn(value);
+  return number === undefined ? undefined : new Exact(numberText(number));
 }
 
 export function numberOf(value: Known): Decimal {

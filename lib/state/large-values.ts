@@ -1,4 +1,5 @@
 // The objects of `largeValues: s3`: reading them back, uploading them, and deleting those to which no item points.
+
 import { DYNAMODB } from '../base/limits.ts';
 import { LINKS_TABLE, type Ports, type ReadableObjects } from '../base/ports.ts';
 import { isObjectOf, type Pointer, pointerIn, valueIn } from '../base/values/pointer.ts';
@@ -7,6 +8,7 @@ import { checkFormat } from '../base/version.ts';
 import type { Config } from '../config/schema.ts';
 import { type ItemKey, type ItemsRead, WorkingItems } from '../pipeline/fold/items.ts';
 import { hasLargeValues, LOOSE_VALUES, looseValue, type Offloading } from '../pipeline/fold/offload.ts';
+import { allMembers } from './members.ts';
 import { readBytes } from './objects.ts';
 import { commitState } from './record.ts';
 
@@ -71,7 +73,7 @@ export class LargeValues implements Offloading {
 }
 
 /** Undefined if its object is missing, or is not the one that was written. */
-export async function readValue(work: ReadableObjects, pointer: Pointer): Promise<Value | undefined> {
+async function readValue(work: ReadableObjects, pointer: Pointer): Promise<Value | undefined> {
   const body = await readBytes(work, pointer.key);
   return isObjectOf(pointer, body) ? valueIn(pointer, body) : undefined;
 }
@@ -110,11 +112,9 @@ export async function collectValues(
   releasedMs: number,
   isEnding: () => boolean,
 ): Promise<void> {
-  let after: string | undefined;
-  do {
-    const page = await items.members(LOOSE_VALUES, PAGE_VALUES, after);
-    for (const { format } of page.items) checkFormat(format, 'an item of the links table');
-    const keys = page.items
+  for await (const page of allMembers(items, LOOSE_VALUES, PAGE_VALUES)) {
+    for (const { format } of page) checkFormat(format, 'an item of the links table');
+    const keys = page
       .filter(
         ({ sinceMs, cause }) => runtime.nowMs() - Number(sinceMs) >= (cause === 'released' ? releasedMs : UPLOAD_MS),
       )
@@ -126,6 +126,6 @@ export async function collectValues(
         keys.map((member) => ({ table: LINKS_TABLE, key: { id: LOOSE_VALUES, member }, action: 'delete' })),
       );
     }
-    after = page.next && String(page.next.member);
-  } while (after !== undefined && !isEnding());
+    if (isEnding()) return;
+  }
 }

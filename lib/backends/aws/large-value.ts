@@ -7,7 +7,7 @@ import type { Row, Value } from '../../base/values/value.ts';
 import { nameOf } from './clients.ts';
 import { s3Client } from './s3.ts';
 
-let defaultClient: S3Client | undefined;
+let sharedClient: S3Client | undefined;
 
 /**
  * Reads back a value that `largeValues: s3` has moved to a bucket, and checks it against its hash. `attribute` is the map
@@ -27,11 +27,15 @@ export async function readLargeValue(
       remedy: 'A value that fits is in the item itself.',
     });
   const command = new GetObjectCommand({ Bucket: pointer.bucket, Key: pointer.key });
-  if (!client) defaultClient ??= s3Client();
-  const object = await (client ?? (defaultClient as S3Client)).send(command).catch((error: unknown) => {
+  const object = await (client ?? defaultClient()).send(command).catch((error: unknown) => {
     if (nameOf(error) !== 'NoSuchKey') throw error;
   });
   const body = object?.Body && Buffer.from(await object.Body.transformToByteArray());
   if (!isObjectOf(pointer, body)) throw lostValue(pointer);
   return pointer.key.endsWith('.bin') ? body : valueIn(pointer, body);
+}
+
+function defaultClient(): S3Client {
+  sharedClient ??= s3Client();
+  return sharedClient;
 }

@@ -2,7 +2,7 @@
 import { TrailError } from '../errors.ts';
 import { sha256Of } from '../hash.ts';
 import { fromAttributes, toAttribute } from './dynamodb-json.ts';
-import type { Value } from './value.ts';
+import { isBinary, type Value } from './value.ts';
 
 export const VALUES_FOLDER = 'values/';
 
@@ -27,11 +27,10 @@ export function pointerIn(value: Value | undefined): Pointer | undefined {
 
 /** Text and binary are stored as they are, so that any client can read them. The rest is in DynamoDB's JSON. */
 export function objectOf(value: Value, name: string, bucket?: string): { key: string; body: Buffer; pointer: Value } {
-  const isBinary = typeof value === 'object' && value !== null && 'B' in value;
   const [ending, body] =
     typeof value === 'string'
       ? ['txt', Buffer.from(value)]
-      : isBinary
+      : isBinary(value)
         ? ['bin', Buffer.from(value.B, 'base64')]
         : ['json', Buffer.from(JSON.stringify(toAttribute(value, String)))];
   const key = `${VALUES_FOLDER}${name}.${ending}`;

@@ -1,5 +1,5 @@
 import { numberText } from './number.ts';
-import type { Row, Value } from './value.ts';
+import { isBinary, type Row, type Value } from './value.ts';
 
 /** A row as plain JSON, with every digit of its numbers. Binary is base64 text, and a set is an array. */
 export function printRow(row: Row): string {
@@ -22,5 +22,5 @@ function printValue(value: Value): string {
 /** A value as text, with no quotes around a string. */
 export function plainText(value: Value): string {
   if (typeof value === 'string') return value;
-  return typeof value === 'object' && value !== null && 'B' in value ? value.B : printValue(value);
+  return isBinary(value) ? value.B : printValue(value);
 }

@@ -31,6 +31,10 @@ export function isValue(json: unknown): json is Value {
   return Array.isArray(L) ? L.every(isValue) : typeof (N ?? B) === 'string' || NULL === true || isRow(M);
 }
 
+export function isBinary(value: Value): value is { readonly B: string } {
+  return typeof value === 'object' && value !== null && 'B' in value;
+}
+
 export function isRow(json: unknown): json is Row {
   if (typeof json !== 'object' || json === null || Array.isArray(json)) return false;
   for (const name in json) if (!isValue((json as Record<string, unknown>)[name])) return false;
@@ -100,4 +104,8 @@ export function difference(from: Row | undefined, to: Row | undefined): Row {
     if (columnOf(to, name) === undefined) setColumn(image, name, null);
   }
   return image;
+}
+
+export function pick(row: Row | undefined, isWanted: (column: string) => boolean): Row {
+  return Object.fromEntries(Object.entries(row ?? {}).filter(([column]) => isWanted(column)));
 }

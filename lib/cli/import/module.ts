@@ -1,6 +1,6 @@
 // Prints the hooks module.
 import { shortHash } from '../../base/hash.ts';
-import { fitsWildcard, sameName } from '../../config/names.ts';
+import { covers } from '../../config/names.ts';
 import type { Rule } from '../../replicat/rules.ts';
 import { quote } from './code.ts';
 import type { Computed } from './colmap.ts';
@@ -18,7 +18,7 @@ export interface RuleDraft extends Omit<Rule, 'columns' | 'filter'> {
 export function printModule(all: readonly RuleDraft[]): string | undefined {
   const hooked = all.filter(doesSomething).map(({ source }) => source);
   // A rule that does nothing lets its own changes through, or keeps its table from the rules of a wildcard.
-  const rules = all.filter(({ source }) => hooked.some((one) => sameName(one, source) || fitsWildcard(one, source)));
+  const rules = all.filter(({ source }) => hooked.some((one) => covers(one, source)));
   if (rules.length === 0) return undefined;
   const expressions = rules.flatMap(({ columns = [], filter }) => [...columns, ...(filter?.tests ?? [])]);
   const lines = rules.flatMap((rule) => indented(['{', ...indented(linesOf(rule)), '},']));

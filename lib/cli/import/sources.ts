@@ -1,4 +1,4 @@
-import { fitsWildcard, isWildcard, sameName } from '../../config/names.ts';
+import { covers, isWildcard, sameName } from '../../config/names.ts';
 import type { Located } from './file.ts';
 import type { Operation } from './map.ts';
 import type { Report } from './report.ts';
@@ -69,10 +69,6 @@ export function sourcesOf(maps: readonly Located[], report: Report): Source[] {
     const placed = place(source, nearestFirst, report);
     return [{ source, placed, target: placed[0]?.target ?? targetOf(wildcard, wildcard.source) }];
   });
-}
-
-function covers(pattern: string, source: string): boolean {
-  return sameName(pattern, source) || fitsWildcard(pattern, source);
 }
 
 function place(source: string, maps: readonly Located[], report: Report): Placed[] {

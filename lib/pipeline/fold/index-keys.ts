@@ -2,7 +2,7 @@ import { TrailError } from '../../base/errors.ts';
 import { DYNAMODB } from '../../base/limits.ts';
 import { isNumeric } from '../../base/values/number.ts';
 import { valueBytes } from '../../base/values/size.ts';
-import { columnOf, type Row, sameValue, type Value } from '../../base/values/value.ts';
+import { columnOf, isBinary, type Row, sameValue, type Value } from '../../base/values/value.ts';
 import type { IndexKey } from '../../config/indexes.ts';
 import type { AttributeType } from '../../config/table-settings.ts';
 import type { TableDescriptor } from '../map/descriptor.ts';
@@ -36,5 +36,5 @@ function faultOf(value: Value, { type, role }: IndexKey): string | undefined {
 function keyTypeOf(value: Value): AttributeType | undefined {
   if (typeof value === 'string') return 'string';
   if (isNumeric(value)) return 'number';
-  return typeof value === 'object' && value !== null && 'B' in value ? 'binary' : undefined;
+  return isBinary(value) ? 'binary' : undefined;
 }

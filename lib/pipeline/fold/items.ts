@@ -19,7 +19,7 @@ export type ItemKey = readonly [table: TableDescriptor, key: string];
 
 /** The item in which a row is stored. For an embedded row that is a link. */
 export function storedKeyOf(row: ItemKey): ItemKey {
-  return row[0].isEmbedded ? [LINKS, linkKeyOf(holderOf(row[1]))] : row;
+  return row[0].isEmbedded ? linkKeyOf(holderOf(row[1])) : row;
 }
 
 /** Adds to `read` the items that it lacks, and returns it. */

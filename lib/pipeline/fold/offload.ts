@@ -55,8 +55,8 @@ export function offload(items: WorkingItems, item: WorkingItem): void {
     const replace = (values: Row): Row =>
       Object.fromEntries(Object.entries(values).map(([name, value]) => [name, pointerFor(value)]));
     item.rows = item.rows.map((row) => ({ ...row, values: replace(row.values) }));
+    item.bytes = item.sizeOf(item.rows);
   }
-  if (pointers.length > 0) item.bytes = item.sizeOf(item.rows);
   for (const candidate of item.bytes > DYNAMODB.itemBytes ? candidatesIn(item, item.rows) : []) {
     if (item.bytes > DYNAMODB.itemBytes) moveOut(items, item, candidate);
   }

@@ -50,8 +50,14 @@ export interface NetWrites {
 }
 
 export const NO_WRITES: NetWrites = {
-  ...{ writes: [], ids: [], spreads: [] },
-  ...{ rowsWritten: 0, writeUnits: 0, doubled: 0, isTooLarge: false, onlyMarks: false },
+  writes: [],
+  ids: [],
+  spreads: [],
+  rowsWritten: 0,
+  writeUnits: 0,
+  doubled: 0,
+  isTooLarge: false,
+  onlyMarks: false,
 };
 
 export interface WriteContext {

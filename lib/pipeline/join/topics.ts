@@ -1,6 +1,6 @@
 // Which trails are joined, and which tables are waited for.
 import type { Hooks } from '../../base/hooks.ts';
-import { entriesFor, fitsWildcard, namesDatabase, sameName, sourceName, withoutDatabase } from '../../config/names.ts';
+import { covers, entriesFor, namesDatabase, sameName, sourceName, withoutDatabase } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TrailSettings } from '../../config/trail-settings.ts';
 import { ANY_TABLE } from '../formats/event.ts';
@@ -27,7 +27,7 @@ export function awaitedIn({ tables }: Config, { change: hook }: Hooks): (collect
     (namesDatabase(name)
       ? isMapped(sourceName(tables, withoutDatabase(name), name.slice(0, name.indexOf('.')))) ||
         tables.some(({ source }) => sameName(source, name))
-      : isMapped(name) || shortened.some((source) => sameName(source, name) || fitsWildcard(source, name)));
+      : isMapped(name) || shortened.some((source) => covers(source, name)));
   return (collection) => {
     if (known.size > MOST_REMEMBERED) known.clear();
     if (!known.has(collection)) known.set(collection, fits(collection));

@@ -5,19 +5,13 @@ import { parseNumber } from '../../base/values/number.ts';
 import { numberSet, textSet } from '../../base/values/sets.ts';
 import { columnOf, type Row, sameValue, type Value } from '../../base/values/value.ts';
 import type { RowChange } from '../formats/event.ts';
-
-/** What a hook is told of a change's commit. */
-export interface HookCommit {
-  readonly timeMs?: number;
-  readonly csn?: string;
-  readonly xid?: string;
-}
+import type { Facts } from './facts.ts';
 
 /** For a change that is only shown to the hook to see what it does. */
-export const ANY_COMMIT: HookCommit = { timeMs: 0, csn: '0', xid: '0' };
+export const ANY_COMMIT: Facts = { timeMs: 0, csn: '0', xid: '0' };
 
 /** The changes that the user's `change` hook makes of one, in order. */
-export function runChangeHook(hook: ChangeHook, change: RowChange, commit: HookCommit): RowChange[] {
+export function runChangeHook(hook: ChangeHook, change: RowChange, commit: Facts): RowChange[] {
   const { changes: given, isList } = call(hook, change, commit);
   if (!isList) return given;
   const changes = change.keyOnly ? given.map((one) => withDoubts(one, change)) : given;
@@ -30,7 +24,7 @@ export function runChangeHook(hook: ChangeHook, change: RowChange, commit: HookC
 }
 
 /** What the hook would do if this row were deleted. Nothing, if it cannot say. */
-export function ifDeleted(hook: ChangeHook, { table, before, after }: RowChange, commit: HookCommit): RowChange[] {
+export function ifDeleted(hook: ChangeHook, { table, before, after }: RowChange, commit: Facts): RowChange[] {
   try {
     return call(hook, { op: 'delete', table, before: { ...before, ...after } }, commit).changes;
   } catch {
@@ -48,7 +42,7 @@ export function destinationsOf(hook: ChangeHook, table: string): Pick<RowChange,
   }
 }
 
-function call(hook: ChangeHook, change: RowChange, commit: HookCommit): { changes: RowChange[]; isList: boolean } {
+function call(hook: ChangeHook, change: RowChange, commit: Facts): { changes: RowChange[]; isList: boolean } {
   return guard('change', () => {
     const { op, table, before, after } = change;
     const { timeMs, csn, xid } = commit;

@@ -5,7 +5,8 @@ import type { RowChange } from '../formats/event.ts';
 import { traitsOf } from '../formats/registry.ts';
 import { NameList } from '../schema/name-list.ts';
 import type { Sighting } from '../schema/sighting.ts';
-import { destinationsOf, type HookCommit, runChangeHook } from './hook.ts';
+import type { Facts } from './facts.ts';
+import { destinationsOf, runChangeHook } from './hook.ts';
 import type { Mapping } from './mapping.ts';
 import { runWithNulls } from './omitted-nulls.ts';
 import { mayBeFiller } from './row-change.ts';
@@ -82,7 +83,7 @@ function keyOf({ mappings }: Table, { primaryKey = [] }: RowChange): string[] {
 }
 
 /** What the hook makes of the key alone is certain, where a verdict that might rest on a filler would be doubted. */
-function runWithoutFillers(hook: ChangeHook, logged: RowChange, commit: HookCommit, table: Table): RowChange[] {
+function runWithoutFillers(hook: ChangeHook, logged: RowChange, commit: Facts, table: Table): RowChange[] {
   const key = keyOf(table, logged);
   const columns = Object.entries(logged.before ?? {});
   const own = columns.filter(([name]) => findName(key, name));

@@ -5,7 +5,7 @@ import { fitsDynamoDb, isNumeric, numberText, parseNumber } from '../../base/val
 import { plainText } from '../../base/values/print.ts';
 import { valueBytes } from '../../base/values/size.ts';
 import { parseMoment } from '../../base/values/time.ts';
-import { columnOf, type Row, setColumn, spellRow, spellValue, type Value } from '../../base/values/value.ts';
+import { columnOf, isBinary, type Row, setColumn, spellRow, spellValue, type Value } from '../../base/values/value.ts';
 import { DEFAULT_KEY, type KeySchema } from '../../config/targets.ts';
 import type { Placeholder } from '../../config/template.ts';
 import type { Computed, TableDescriptor } from './descriptor.ts';
@@ -71,7 +71,7 @@ export function compute({ name, type, template }: Computed, row: Row, facts?: Fa
   for (const part of template) {
     const value = typeof part === 'string' ? part : valueFor(part, row, facts);
     if (value === null) return undefined;
-    if (type === 'binary' && template.length === 1 && typeof value === 'object' && 'B' in value) return value;
+    if (type === 'binary' && template.length === 1 && isBinary(value)) return value;
     text += typeof part === 'string' ? part : fillPlaceholder(part, value);
   }
   if (text === '') return undefined;

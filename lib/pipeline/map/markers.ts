@@ -1,6 +1,6 @@
 // What a record says that it does not hold. Only a table that is mapped, and needs what is lacking, stops for it.
 import { TrailError } from '../../base/errors.ts';
-import { bareName, fitsWildcard, sameName } from '../../config/names.ts';
+import { bareName, covers } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
 import type { RowChange } from '../formats/event.ts';
 import type { Mapping } from './mapping.ts';
@@ -40,7 +40,7 @@ export function isIgnored({ entry: { ignore = [] }, state }: Mapping, { op, mayB
 /** For a row whose table is not mapped under the name that it gives, which may be cut short. */
 export function checkShortName({ tables }: Config, { table }: RowChange): void {
   const name = bareName(table);
-  const entry = tables.find(({ source }) => sameName(bareName(source), name) || fitsWildcard(bareName(source), name));
+  const entry = tables.find(({ source }) => covers(bareName(source), name));
   if (!entry) return;
   throw new TrailError('unreadableSegment', `the row names its table as ${table}, which may mean ${entry.source}`, {
     remedy:

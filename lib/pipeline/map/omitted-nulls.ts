@@ -1,9 +1,11 @@
 // Some formats leave a NULL out of a row. A hook takes a column that an update leaves out for unchanged.
+
 import type { ChangeHook } from '../../base/hooks.ts';
-import { columnOf, type Row, spellRow } from '../../base/values/value.ts';
+import { columnOf, pick, type Row, spellRow } from '../../base/values/value.ts';
 import { findName } from '../../config/names.ts';
 import type { RowChange } from '../formats/event.ts';
-import { type HookCommit, runChangeHook } from './hook.ts';
+import type { Facts } from './facts.ts';
+import { runChangeHook } from './hook.ts';
 
 /**
  * Runs the hook so that it sees NULL in those of `columns` that the row leaves out. One with no `reads` may have been
@@ -12,7 +14,7 @@ import { type HookCommit, runChangeHook } from './hook.ts';
 export function runWithNulls(
   hook: ChangeHook,
   logged: RowChange,
-  commit: HookCommit,
+  commit: Facts,
   columns: readonly string[],
 ): RowChange[] {
   const run = (change: RowChange): RowChange[] => runChangeHook(hook, change, commit);
@@ -39,7 +41,7 @@ function withoutNulls(change: RowChange, omitted: readonly string[]): RowChange 
 }
 
 function without(image: Row, names: readonly string[]): Row {
-  return Object.fromEntries(Object.entries(image).filter(([name]) => !names.includes(name)));
+  return pick(image, (name) => !names.includes(name));
 }
 
 function valuesOf(changes: readonly RowChange[]): string {

@@ -1,7 +1,7 @@
 import { TrailError } from '../../base/errors.ts';
 import { shortHash } from '../../base/hash.ts';
 import { plainText } from '../../base/values/print.ts';
-import { columnOf, type Row, sameValue, setColumn, type Value } from '../../base/values/value.ts';
+import { columnOf, pick, type Row, sameValue, setColumn, type Value } from '../../base/values/value.ts';
 import type { FormatName } from '../../config/formats.ts';
 import { findName } from '../../config/names.ts';
 import type { RowChange } from '../formats/event.ts';
@@ -232,10 +232,6 @@ function guessedKeyColumns({ itemKeys, itemKeyColumns }: Mapping, before: Row, d
   const guessed = pick(doubted, (column) => itemKeyColumns.includes(column) && !Object.hasOwn(before, column));
   const givesKey = (): boolean => itemKeys.every((key) => compute(key, { ...before, ...guessed }) !== undefined);
   return Object.keys(guessed).length > 0 && givesKey() ? guessed : undefined;
-}
-
-function pick(row: Row | undefined, isWanted: (column: string) => boolean): Row {
-  return Object.fromEntries(Object.entries(row ?? {}).filter(([column]) => isWanted(column)));
 }
 
 /** A key column that the before image leaves out has not changed. */

@@ -14,7 +14,7 @@ import { recompute } from '../map/item-key.ts';
 import { holderOf, linkIdOf } from '../map/link-id.ts';
 import { SHELVES } from '../map/shelf.ts';
 import { type Family, layoutOf } from './family.ts';
-import { LINKS, linkKeyOf, listTooLarge, memberOf, rowLinkWrite, type WorkingLink } from './link.ts';
+import { linkKeyOf, listTooLarge, memberOf, rowLinkWrite, type WorkingLink } from './link.ts';
 import { copiesOf, outputsOf } from './outputs.ts';
 import { addAmounts, sameTies, tiesOf } from './ties.ts';
 
@@ -62,7 +62,7 @@ class Derivation {
     const subjects = [...items.touched.values()]
       .filter((item) => item.table !== SHELVES && (item.rows !== item.storedRows || item.visit))
       .map((item) => this.#retie(item));
-    await this.#context.read(subjects.flatMap(linksNeededBy).map((link) => [LINKS, linkKeyOf(link)]));
+    await this.#context.read(subjects.flatMap(linksNeededBy).map(linkKeyOf));
     for (const subject of subjects) this.#tellLinks(subject);
     for (const subject of subjects) this.#copyInto(subject);
     this.#pack();
@@ -123,7 +123,7 @@ class Derivation {
     const items = this.#items;
     const embedded = (): WorkingItem[] => [...items.touched.values()].filter(({ table }) => table.isEmbedded);
     const changed = embedded().filter(({ rows, storedRows }) => rows !== storedRows);
-    const offloading = changed.filter(() => items.offloading && hasLargeValues(items.offloading.config));
+    const offloading = items.offloading && hasLargeValues(items.offloading.config) ? changed : [];
     const crowded = [...new Set(offloading.map(({ keyText }) => holderOf(keyText)))].map((link) =>
       this.#rowsIfCrowded(link, changed),
     );

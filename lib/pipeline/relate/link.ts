@@ -1,5 +1,6 @@
 // A link is an item of the links table that sums up one parent row, whether or not that row is there: where its item is,
 // the values that lookups copy, its totals and its embedded rows. A row link says that one row copies from a parent.
+
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { TrailError } from '../../base/errors.ts';
 import { shortHash } from '../../base/hash.ts';
@@ -10,6 +11,7 @@ import { itemBytes } from '../../base/values/size.ts';
 import { type Row, spellRow } from '../../base/values/value.ts';
 import { checkFormat, FORMAT_VERSION } from '../../base/version.ts';
 import { DEFAULT_KEY } from '../../config/targets.ts';
+import type { ItemKey } from '../fold/items.ts';
 import { stampOf } from '../fold/stamp.ts';
 import { bookkeepingTable } from '../map/descriptor.ts';
 import { itemId } from '../map/effect.ts';
@@ -35,13 +37,13 @@ interface Body {
 const EMPTY: Body = { places: [], totals: {}, rows: [] };
 const BODIES = new WeakMap<Row, Body>();
 
-/** A link's key among the items of `LINKS`. */
-export function linkKeyOf(id: string): string {
-  return JSON.stringify([id, ALONE]);
+export function linkKeyOf(id: string): ItemKey {
+  return [LINKS, JSON.stringify([id, ALONE])];
 }
 
 export function linkItemId(id: string): string {
-  return itemId(LINKS_TABLE, linkKeyOf(id));
+  const [{ target }, key] = linkKeyOf(id);
+  return itemId(target, key);
 }
 
 /** The embedded rows in any item of the links table. */

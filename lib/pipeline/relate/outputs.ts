@@ -2,7 +2,7 @@
 import { TrailError } from '../../base/errors.ts';
 import { compareNumbers, fitsDynamoDb, isNumeric, type Numeric } from '../../base/values/number.ts';
 import { plainText } from '../../base/values/print.ts';
-import { columnOf, overlay, type Row, setColumn, type Value } from '../../base/values/value.ts';
+import { columnOf, isBinary, overlay, type Row, setColumn, type Value } from '../../base/values/value.ts';
 import { DEFAULT_KEY } from '../../config/targets.ts';
 import { rowsIn } from '../fold/stamp.ts';
 import type { Relations } from '../map/descriptor.ts';
@@ -58,6 +58,5 @@ function compareKeyValues(a: Value, b: Value): number {
 }
 
 function bytesOf(value: Value): Buffer {
-  const isBinary = typeof value === 'object' && value !== null && 'B' in value;
-  return Buffer.from(plainText(value), isBinary ? 'base64' : 'utf8');
+  return Buffer.from(plainText(value), isBinary(value) ? 'base64' : 'utf8');
 }

@@ -3,7 +3,7 @@ import { type ItemKey, type ItemsRead, readItems, WorkingItems } from '../fold/i
 import { keysOf, type Task } from '../fold/task.ts';
 import { isItemEffect, type LinksNamed, secondKeyOf } from '../map/effect.ts';
 import { holderOf } from '../map/link-id.ts';
-import { LINKS, linkKeyOf } from './link.ts';
+import { linkKeyOf } from './link.ts';
 
 /** The links that the task's images name, with those that hold its embedded row among those that it adds to. */
 export function linksOf({
@@ -22,7 +22,7 @@ export async function readFor(items: Items, tasks: readonly Task[]): Promise<Ite
   if (!family) return readItems(items, keysOf(tasks));
   const named = tasks.map(linksOf);
   const links = named.flatMap(({ own, into, from }) => [...own, ...into, ...from]);
-  const read = await readItems(items, [...keysOf(tasks), ...links.map((link): ItemKey => [LINKS, linkKeyOf(link)])]);
+  const read = await readItems(items, [...keysOf(tasks), ...links.map(linkKeyOf)]);
   const working = new WorkingItems(read, { family });
   const parents = named
     .flatMap(({ into }) => into)

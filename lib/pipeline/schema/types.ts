@@ -5,7 +5,7 @@ import { parseValue } from '../../base/values/json.ts';
 import { fitsDynamoDb, isNumeric, numberIn, numberText, unscaleNumber } from '../../base/values/number.ts';
 import { plainText } from '../../base/values/print.ts';
 import { type Moment, parseMoment } from '../../base/values/time.ts';
-import type { Value } from '../../base/values/value.ts';
+import { isBinary, type Value } from '../../base/values/value.ts';
 import type { Encoding } from '../formats/traits.ts';
 import { toList, toSet } from './collections.ts';
 import { otherReadingOf } from './readings.ts';
@@ -71,7 +71,7 @@ function toBoolean(text: string): boolean | undefined {
 }
 
 function toBinary(value: Value, encoding: Encoding): Value | undefined {
-  if (typeof value !== 'string') return typeof value === 'object' && value !== null && 'B' in value ? value : undefined;
+  if (typeof value !== 'string') return isBinary(value) ? value : undefined;
   if (encoding.binary === 'latin1') return { B: Buffer.from(value, 'latin1').toString('base64') };
   if (!value.startsWith('\\x') && encoding.binary === 'base64') {
     return isBase64(value) ? { B: value } : undefined;

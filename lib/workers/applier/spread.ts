@@ -6,7 +6,7 @@ import type { Rulebook } from '../../pipeline/fold/rulebook.ts';
 import { placeOf, type Task } from '../../pipeline/fold/task.ts';
 import type { Spread } from '../../pipeline/fold/writes.ts';
 import { itemKeyOf } from '../../pipeline/map/item-key.ts';
-import { LINKS, linkKeyOf, type RowLink, readersOf, rowLinkOf } from '../../pipeline/relate/link.ts';
+import { linkKeyOf, type RowLink, readersOf, rowLinkOf } from '../../pipeline/relate/link.ts';
 import { linksOf } from '../../pipeline/relate/read.ts';
 import { digestOf } from '../../pipeline/relate/ties.ts';
 import { keyOfRow, visitRow } from '../../pipeline/relate/visit.ts';
@@ -59,7 +59,7 @@ export class Spreader implements Batched<Visit> {
   async run(invocation: Invocation): Promise<CommitResult> {
     const links = await readItems(
       this.#engine.items,
-      this.#spreads.map(({ link }) => [LINKS, linkKeyOf(link)]),
+      this.#spreads.map(({ link }) => linkKeyOf(link)),
     );
     let visits = (await Promise.all(this.#spreads.map((spread) => this.#visitsOf(spread, links)))).flat();
     for (let most = this.#engine.tuning.stepItems; ; ) {
