@@ -14,7 +14,7 @@ const MOST_KEY_CHARACTERS = 500;
 const SKIP = 'or leave the transaction out with `trailrunner start --skip-transaction`';
 
 /** How to go on past a record that lacks what no setting can now add to it. */
-export const PAST_UNLOGGED =
+const PAST_UNLOGGED =
   'What is logged already will not gain it: go past each such transaction with `trailrunner start --skip-transaction`, ' +
   'or all with `onError: discard`, then mend the table from a new export with `trailrunner repair --as-of`.';
 
@@ -111,6 +111,16 @@ export const ERRORS = {
       'Writes made here may not have reached the other site. Go on with `trailrunner start --skip-lost-writes`, ' +
       'then compare the sites and mend one with `trailrunner repair`.',
   },
+  slotLost: {
+    handling: 'abend',
+    remedy:
+      "If the URL is right, run `trailrunner extract URL --again '*'`. That makes a new slot, and empties and loads every table.",
+  },
+  sourceFailed: {
+    handling: 'abend',
+    remedy:
+      "Mend the cause, of which the database's log says more, and run it again. If it is a change that cannot be sent, `--again '*'` starts afresh.",
+  },
   sequenceAtTwoSites: {
     handling: 'discardable',
     remedy: 'Leave the sequence out of `tables`, and give each site its own range of ids.',
@@ -184,6 +194,8 @@ export class TrailError extends Error {
   readonly kind: ErrorKind;
   readonly remedy: string;
   readonly question: Question | undefined;
+  /** The remedy in parts, where several things are wrong at once. */
+  steps: readonly string[] | undefined;
   place: Place | undefined;
   /** The name by which `start --skip-transaction` can leave out what caused it. */
   transaction: string | undefined;

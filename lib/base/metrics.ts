@@ -20,7 +20,10 @@ export type Gauge =
   | 'LagSeconds'
   | 'PendingSteps'
   | 'StalledSeconds'
-  | 'OldestTransactionSeconds';
+  | 'OldestTransactionSeconds'
+  /** These two come only once an extract writes a trail. */
+  | 'SlotWalBytes'
+  | 'ExtractProblems';
 
 export const CONFLICT_KINDS = [
   'insertExists',

@@ -1,6 +1,6 @@
 // How `explain` prints a dependency.
 import { describePlace } from '../base/errors.ts';
-import { plainText, printRow } from '../base/values/print.ts';
+import { plainText, printRow, withMember } from '../base/values/print.ts';
 import { columnOf, type Value } from '../base/values/value.ts';
 import type { Dependency, Named } from '../operate/dependencies.ts';
 import type { SharedKey } from '../operate/shared-keys.ts';
@@ -44,11 +44,6 @@ export function dependencyJson(dependency: Dependency): string {
   // The values are printed apart, so that their numbers keep every digit.
   const keyJson = withMember(JSON.stringify(names), 'values', values ? printRow(values) : 'null');
   return withMember(JSON.stringify(others), 'key', keyJson);
-}
-
-/** Adds to the JSON of an object that has members already. */
-export function withMember(object: string, name: string, json: string): string {
-  return `${object.slice(0, -1)},"${name}":${json}}`;
 }
 
 function describeTransaction({ xid, segment, line }: Named): string {

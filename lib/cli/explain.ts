@@ -1,10 +1,11 @@
 import { openLocal } from '../backends/local/deployment.ts';
 import { describePlace } from '../base/errors.ts';
+import { withMember } from '../base/values/print.ts';
 import type { Dependency } from '../operate/dependencies.ts';
 import { DependencyList } from '../operate/dependency-list.ts';
 import { type ExplainedStep, plannedSteps, Survey } from '../operate/explain.ts';
 import { readStatus, type Status } from '../operate/status.ts';
-import { dependencyJson, dependencyLine, REASONS, withMember } from './dependencies.ts';
+import { dependencyJson, dependencyLine, REASONS } from './dependencies.ts';
 import { type Common, settingsOrDefault, withScratchFolder } from './open.ts';
 import { describeBarriers, reportOutcome } from './outcome.ts';
 import { columns, counted, EXIT, grouped, type Terminal } from './terminal.ts';

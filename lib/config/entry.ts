@@ -50,3 +50,8 @@ export function declaredType({ types = {} }: TableSettings, column: string): str
   const name = findName(Object.keys(types), column);
   return name === undefined ? undefined : types[name];
 }
+
+/** False for an entry that ignores every change of a row. */
+export function takesRows({ ignore = [] }: TableSettings): boolean {
+  return (['insert', 'update', 'delete'] as const).some((op) => !ignore.includes(op));
+}

@@ -5,6 +5,8 @@ import { targetSettings } from './target-settings.ts';
 import { trailSettings } from './trail-settings.ts';
 
 export const DEFAULT_THREADS = 16;
+/** What `cdk deploy` makes, and `extract` writes to, where no `stack` is given. */
+export const DEFAULT_STACK = 'Trailrunner';
 
 export const configSchema = z.strictObject({
   $schema: z.string().optional(),

@@ -43,11 +43,11 @@ export const conflictSettings = z.union([
   }),
 ]);
 
-const columnType = z
+export const columnType = z
   .string()
   .regex(
-    /^(?:string|number|boolean|binary|json|date|decimal\(\d{1,3}\)|timestamp\((?:ms|us|ns)\)|(?:list|set)(?:\(number\))?)$/,
-    'expected string, number, boolean, binary, json, decimal(SCALE), date, timestamp(ms|us|ns), list, list(number), set or set(number)',
+    /^(?:string|number|boolean|binary|json|date|decimal\(\d{1,3}\)|timestamp\((?:ms|us|ns)\)|(?:list|set)(?:\(number\))?|list\(binary\))$/,
+    'expected string, number, boolean, binary, json, decimal(SCALE), date, timestamp(ms|us|ns), list, list(number), list(binary), set or set(number)',
   );
 
 const attributeType = z.enum(['string', 'number', 'binary']).default('string');

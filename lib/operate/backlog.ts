@@ -1,6 +1,7 @@
 import type { ObjectInfo } from '../base/ports.ts';
 import type { CursorView } from '../pipeline/read/cursor-view.ts';
 import { prefixesOf } from '../pipeline/read/trails.ts';
+import { readExtracts } from '../state/extract.ts';
 import { listAll } from '../state/objects.ts';
 import type { Engine } from '../workers/engine.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -13,6 +14,8 @@ export interface Backlog {
   /** The segments not yet read to their end, by key. */
   readonly segments: Map<string, { readonly info: ObjectInfo; readonly cursor: CursorView }>;
   readonly isExact: boolean;
+  /** What each extract says of itself in its last segment. */
+  readonly extracts: Awaited<ReturnType<typeof readExtracts>>;
 }
 
 /** A `whole` look lists every segment, and is exact. Whatever is decided on a backlog needs one that is exact. */
@@ -31,23 +34,24 @@ export async function readBacklog(
       if (page.length > 0 && ++pages > mostPages) break;
     }
   }
-  if (pages <= mostPages) return { segments, isExact: true };
+  const extracts = await readExtracts(engine.segments, trails.cursors);
+  if (pages <= mostPages) return { segments, isExact: true, extracts };
   const hinted = notes.keys.flatMap((key) => trails.trailOf(key) ?? []).map((name) => trails.cursorOf(name));
   for (const { trail, reading } of [...new Set([...hinted, ...trails.cursors])].slice(0, MOST_TRAILS_ASKED)) {
     addUnread(segments, snapshot, (await engine.segments.list(trail, reading?.key.slice(0, -1))).objects);
   }
-  return { segments, isExact: false };
+  return { segments, isExact: false, extracts };
 }
 
 /** What is left of a backlog at a later moment, with nothing listed. It lacks the segments that have come since. */
-export function leftOf({ segments: before }: Backlog, snapshot: Snapshot): Backlog {
+export function leftOf({ segments: before, extracts }: Backlog, snapshot: Snapshot): Backlog {
   const segments: Backlog['segments'] = new Map();
   addUnread(
     segments,
     snapshot,
     [...before.values()].map(({ info }) => info),
   );
-  return { segments, isExact: false };
+  return { segments, isExact: false, extracts };
 }
 
 function addUnread(segments: Backlog['segments'], { trails }: Snapshot, objects: readonly ObjectInfo[]): void {

@@ -1,3 +1,4 @@
+import type { Objects } from '../base/ports.ts';
 import type { Engine } from '../workers/engine.ts';
 
 /** What an operator's command acts on: a local folder or a stack. */
@@ -14,6 +15,8 @@ export interface Deployment {
    * waiting for a hold to end unless the caller `isHolding` it.
    */
   nudge(isHolding?: boolean): Promise<void>;
+  /** The segments, for a command that adds to them. */
+  readonly segments: Objects;
   /** Puts a file among the segments, whole or not at all. */
   upload(key: string, path: string): Promise<void>;
   close(): void;

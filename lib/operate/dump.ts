@@ -23,11 +23,6 @@ export async function* sourcedRows(store: ValueStore, target: string): AsyncGene
   }
 }
 
-/** The same without their sources. */
-export async function* dumpRows(store: ValueStore, target: string): AsyncGenerator<Row[]> {
-  for await (const rows of sourcedRows(store, target)) yield rows.map(({ row }) => row);
-}
-
 /** One of an item's rows as it is printed, with its large values read back. */
 export function shownRow(store: ValueStore, row: Row): Promise<Row> {
   return wholeRow(store, withoutKey(row), (pointer) => {

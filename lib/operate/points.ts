@@ -38,7 +38,7 @@ export function feedersOf(snapshot: Snapshot, tables: readonly Table[]): CursorV
 }
 
 /** How far all of the trail's commits are planned. Joined topics share their commits, so one answers for all. */
-export function latestOf({ trails }: Snapshot, cursor: CursorView): Latest[] {
+function latestOf({ trails }: Snapshot, cursor: CursorView): Latest[] {
   return cursor.lane ? trails.cursors.flatMap(({ lane, latest }) => (lane ? latest : [])) : [cursor.latest];
 }
 
@@ -62,8 +62,9 @@ export function checkComparable(snapshot: Snapshot, tables: readonly Table[], po
 
 /** The table's trails that have yet to show that all their commits up to the point are planned. One may only be idle. */
 export function trailsShortOf(snapshot: Snapshot, table: Table, point: Point): CursorView[] {
+  const mustBeSure = countsChanges(snapshot, table);
   return feedersOf(snapshot, [table]).filter(
-    (cursor) => !isAwaited(snapshot, cursor) && !isThrough(snapshot, cursor, point, countsChanges(snapshot, table)),
+    (cursor) => !isAwaited(snapshot, cursor) && !isThrough(snapshot, cursor, point, mustBeSure),
   );
 }
 

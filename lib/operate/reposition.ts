@@ -5,6 +5,7 @@ import { rulesOf } from '../config/rules.ts';
 import { hasFormerTypes } from '../pipeline/map/one-type.ts';
 import type { Table } from '../pipeline/map/table.ts';
 import { baseName } from '../pipeline/read/order.ts';
+import { leftOutThrough } from '../pipeline/read/point.ts';
 import { cursorsFrom, prefixesOf } from '../pipeline/read/trails.ts';
 import type { Reposition } from '../state/head.ts';
 import { asksRelink, isFromStart } from '../state/head.ts';
@@ -72,8 +73,9 @@ export async function reposition(engine: Engine, to: string, named?: string): Pr
   return request;
 }
 
-async function checkNoneGone(engine: Engine, snapshot: Snapshot, { after, sinceMs, table }: Reposition): Promise<void> {
-  const point = after ?? (sinceMs === undefined ? undefined : { timeMs: sinceMs - 1 });
+async function checkNoneGone(engine: Engine, snapshot: Snapshot, request: Reposition): Promise<void> {
+  const { after, table } = request;
+  const point = leftOutThrough(request);
   const { gone } = point ? await startsAfter(engine, snapshot, snapshot.tables.named(table), point) : {};
   if (gone === undefined) return;
   const message = `${gone} is gone, and may have held commits that this replay needs`;

@@ -88,3 +88,8 @@ export function tableNamed(config: Config, { tables }: Snapshot, named: string):
   }
   return table;
 }
+
+/** True from the request for a replay until all of it is planned. */
+export function isRepositioning({ progress, trails }: Snapshot): boolean {
+  return progress.head.reposition !== undefined || trails.cursors.some(({ unfinishedReplay }) => unfinishedReplay);
+}

@@ -5,6 +5,7 @@ import type { CursorView } from '../pipeline/read/cursor-view.ts';
 import { compareText } from '../pipeline/read/order.ts';
 import type { OpenChange } from '../pipeline/schema/drift.ts';
 import { NO_COUNTS, type ThreadCounts } from '../state/checkpoint.ts';
+import { problemsOfExtract } from '../state/extract.ts';
 import type { SourcePoint } from '../state/head.ts';
 import { capOf } from '../state/pace.ts';
 import type { Progress } from '../state/progress.ts';
@@ -12,7 +13,7 @@ import type { Totals } from '../state/saved.ts';
 import type { Engine } from '../workers/engine.ts';
 import { type Backlog, readBacklog } from './backlog.ts';
 import { isAhead } from './points.ts';
-import { readSnapshot, type Snapshot } from './snapshot.ts';
+import { isRepositioning, readSnapshot, type Snapshot } from './snapshot.ts';
 import { statsOf } from './stats.ts';
 
 interface Point {
@@ -54,6 +55,17 @@ export interface TransactionStatus {
   readonly line: number | null;
 }
 
+export interface ExtractStatus {
+  readonly trail: string;
+  readonly slot: string;
+  /** How much WAL the slot held at `time`. An extract that is running measures it every few seconds. */
+  readonly walBytes: number;
+  readonly time: string;
+  /** The mapped tables that are not, or not wholly, in the trail. */
+  readonly waitingTables: readonly string[];
+  readonly problems: readonly string[];
+}
+
 /** What `status --json` prints. */
 export interface Status {
   readonly state: 'running' | 'waiting' | 'stopped' | 'abended';
@@ -76,6 +88,7 @@ export interface Status {
   readonly unmappedTables: readonly string[];
   /** Those that `repair` has carried over from a later export. Their changes up to its point are passed over. */
   readonly tablesAhead: readonly (Omit<Point, 'xid'> & { readonly table: string })[];
+  readonly extracts: readonly ExtractStatus[];
   readonly threads: readonly ThreadStatus[];
   readonly trails: readonly TrailStatus[];
   readonly openTransactions: readonly TransactionStatus[];
@@ -120,7 +133,7 @@ export function statusOf({ config, runtime }: Engine, snapshot: Snapshot, backlo
       steps: steps + Number(isDraining),
     },
     isLevel: head.isLevel && steps === 0,
-    isRepositioning: head.reposition !== undefined || trails.some(({ isReplaying }) => isReplaying),
+    isRepositioning: isRepositioning(snapshot),
     abends: abends.map(({ transaction, change: _, ...fault }) => ({ ...fault, canSkip: transaction !== undefined })),
     schemaChanges: snapshot.tables.openChanges,
     unmappedTables: statsOf(snapshot).flatMap(({ table, isMapped }) => (isMapped || table === null ? [] : table)),
@@ -128,6 +141,14 @@ export function statusOf({ config, runtime }: Engine, snapshot: Snapshot, backlo
       const { time, csn } = pointOf(table.state.ahead?.point ?? {});
       return isAhead(snapshot, table) ? { table: table.state.source, time, csn } : [];
     }),
+    extracts: backlog.extracts.map((one) => ({
+      trail: one.trail,
+      slot: one.slot,
+      walBytes: one.walBytes,
+      time: printTime(one.measuredMs),
+      waitingTables: one.known.waiting.map(({ table }) => table),
+      problems: problemsOfExtract(one, config),
+    })),
     threads: checkpoints.map((checkpoint) => ({
       thread: checkpoint.thread,
       ...pointOf(checkpoint),

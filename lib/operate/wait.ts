@@ -52,8 +52,11 @@ export async function waitFor(deployment: Deployment, goal: Goal, options: WaitO
 export const isLevel: Goal = (status) => status.isLevel;
 
 export function isThrough(timeMs: number): Goal {
-  return ({ through }, { progress }) =>
-    progress.deferring.length === 0 && through.time !== null && Date.parse(through.time) >= timeMs;
+  return ({ through, extracts }, { progress }) =>
+    extracts.every(({ waitingTables, problems }) => waitingTables.length + problems.length === 0) &&
+    progress.deferring.length === 0 &&
+    through.time !== null &&
+    Date.parse(through.time) >= timeMs;
 }
 
 /** Reached when the segments that were there at the first look are applied, however many have come since. */

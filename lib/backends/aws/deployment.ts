@@ -12,7 +12,7 @@ import { parseConfig } from '../../config/parse.ts';
 import type { Deployment } from '../../operate/deployment.ts';
 import { CLIENT_OPTIONS, nameOf } from './clients.ts';
 import { awsEngine, readPublished } from './engine.ts';
-import { s3Client } from './s3.ts';
+import { S3Objects, s3Client } from './s3.ts';
 import { send, sqsClient } from './sqs.ts';
 import { type Bundled, CONTROL_GROUP, hashOf, type Wiring } from './wiring.ts';
 
@@ -38,6 +38,7 @@ export async function openStack(name: string, options: StackOptions): Promise<De
     runsByItself: true,
     isOlder: wiring.trailrunner < FORMAT_VERSION,
     nudge: () => send(sqs, wiring.controlQueue, [{ group: CONTROL_GROUP, body: { tick: true } }]),
+    segments: new S3Objects(s3, wiring.bucket),
     async upload(key, path) {
       const { size } = await stat(path);
       if (size > S3.putBytes) {

@@ -98,6 +98,7 @@ export async function openLocal(options: LocalOptions): Promise<Deployment> {
       await runUntilQuiet(engine, queue, invocation, isHolding);
       await expireRecords(engine);
     },
+    segments,
     upload: (key, path) => copyWhole(path, segments.pathOf(key)),
     close: () => items.close(),
   };

@@ -134,7 +134,8 @@ function infoOf(key: string, { size, mtimeNs, ctimeNs, mtimeMs }: BigIntStats): 
 async function writeDurably(path: string, body: Buffer): Promise<void> {
   const file = await open(path, 'wx');
   try {
-    await file.writeFile(body);
+    // `writeFile` would go in small steps, each of which waits for a turn of an event loop that may be busy.
+    for (let at = 0; at < body.length; ) at += (await file.write(body, at)).bytesWritten;
     await file.sync();
   } finally {
     await file.close();

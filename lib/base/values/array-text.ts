@@ -6,17 +6,19 @@ const BOUNDS = /^\s*(?:\[[+-]?\d+(?::[+-]?\d+)?\]){1,6}\s*=/;
 const BLANKS = ' \t\n\r\v\f';
 
 /** Members are text, NULL or further lists. Bounds such as `[0:1]=` are left out. Undefined if it is no array. */
-export function parseArrayText(text: string): Value[] | undefined {
-  const reader = new ArrayReader(text.replace(BOUNDS, ''));
+export function parseArrayText(text: string, delimiter = ','): Value[] | undefined {
+  const reader = new ArrayReader(text.replace(BOUNDS, ''), delimiter);
   const members = reader.list(1);
   return reader.peek() === undefined ? members : undefined;
 }
 
 class ArrayReader {
   readonly #text: string;
+  readonly #delimiter: string;
   #at = 0;
 
-  constructor(text: string) {
+  constructor(text: string, delimiter: string) {
+    this.#delimiter = delimiter;
     this.#text = text;
   }
 
@@ -34,7 +36,7 @@ class ArrayReader {
       const member = this.#member(level);
       if (member === undefined) return undefined;
       members.push(member);
-    } while (this.#accept(','));
+    } while (this.#accept(this.#delimiter));
     return this.#accept('}') ? members : undefined;
   }
 
@@ -53,7 +55,7 @@ class ArrayReader {
       const quoted = this.#until('"', '');
       return this.#accept('"') ? unescaped(quoted) : undefined;
     }
-    const bare = this.#until('{},"', BLANKS);
+    const bare = this.#until(`{}"${this.#delimiter}`, BLANKS);
     if (bare === '') return undefined;
     return /^null$/i.test(bare) ? null : unescaped(bare);
   }

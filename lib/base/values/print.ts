@@ -24,3 +24,8 @@ export function plainText(value: Value): string {
   if (typeof value === 'string') return value;
   return isBinary(value) ? value.B : printValue(value);
 }
+
+/** Adds to the JSON of an object that has members already. */
+export function withMember(object: string, name: string, json: string): string {
+  return `${object.slice(0, -1)},"${name}":${json}}`;
+}

@@ -23,19 +23,24 @@ export async function isBlocked({ work }: Engine, progress: Progress): Promise<b
   }
 }
 
-/** What the threads have yet to do. None of them may be running. */
-export async function pendingTasks(
-  { work }: Engine,
-  { head, checkpoints }: Progress,
-  isWanted: (task: Task) => boolean,
-): Promise<Task[]> {
-  const pending: Task[] = [];
+/** What the threads had yet to do at that progress. */
+export async function* tasksToDo({ work }: Engine, { head, checkpoints }: Progress): AsyncGenerator<Task[]> {
   for (const { thread, step: done, offset } of checkpoints) {
     for (let step = done + 1, slice = await readSlice(work, head, thread, step); slice; ) {
-      const tasks = tasksOf(slice.step(step), slice.lookups).slice(step === done + 1 ? offset : 0);
-      for (const task of tasks) if (isWanted(task)) pending.push(task);
+      yield tasksOf(slice.step(step), slice.lookups).slice(step === done + 1 ? offset : 0);
       if (!slice.has(++step)) slice = await readSlice(work, head, thread, step);
     }
   }
+}
+
+/** Those of them that are wanted. No thread may be running. */
+export async function pendingTasks(
+  engine: Engine,
+  progress: Progress,
+  isWanted: (task: Task) => boolean,
+): Promise<Task[]> {
+  const pending: Task[] = [];
+  for await (const tasks of tasksToDo(engine, progress))
+    for (const task of tasks) if (isWanted(task)) pending.push(task);
   return pending;
 }

@@ -17,7 +17,7 @@ import { commitPlan } from '../../workers/coordinator/commit.ts';
 import { Session } from '../../workers/coordinator/session.ts';
 import type { Engine, Sifted } from '../../workers/engine.ts';
 import { listConflicts } from '../conflicts.ts';
-import type { Snapshot } from '../snapshot.ts';
+import { isRepositioning, type Snapshot } from '../snapshot.ts';
 import type { Follower, Rest } from './live.ts';
 import { type Scratch, scratchEngine } from './scratch.ts';
 import { copySpills, seedOf, startsAt } from './seed.ts';
@@ -167,8 +167,9 @@ export class Shadow implements Follower {
     return true;
   }
 
-  #check({ progress, trails, tables, isDraining }: Snapshot): void {
-    if (progress.head.reposition || trails.cursors.some(({ unfinishedReplay }) => unfinishedReplay))
+  #check(snapshot: Snapshot): void {
+    const { tables, isDraining } = snapshot;
+    if (isRepositioning(snapshot))
       throw new TrailError('usage', 'a replay is under way', { remedy: 'Run `trailrunner wait` first.' });
     if (isDraining) throw blockedAt('a large transaction is only half applied');
     for (const source of this.#options.sources) {

@@ -3,11 +3,10 @@ import { describePlace } from '../../base/errors.ts';
 import { parseValue } from '../../base/values/json.ts';
 import type { Row, Value } from '../../base/values/value.ts';
 import { type ConflictRecord, isLeftOut } from '../../pipeline/fold/record.ts';
-import { isChange, placeOf, recordOf, type Task, tasksOf } from '../../pipeline/fold/task.ts';
-import { compareText } from '../../pipeline/read/order.ts';
-import { readSlice } from '../../state/plans.ts';
+import { isChange, placeOf, recordOf, type Task } from '../../pipeline/fold/task.ts';
 import type { Engine } from '../../workers/engine.ts';
 import { listConflicts } from '../conflicts.ts';
+import { tasksToDo } from '../live/pending.ts';
 import type { Snapshot } from '../snapshot.ts';
 import type { Traced } from './changes.ts';
 import { columnsOf } from './items.ts';
@@ -97,18 +96,13 @@ function isRead({ trails }: Snapshot, { name, commit }: Traced): boolean {
   const cursor = trails.cursorOf(name);
   const { reached, lane } = cursor;
   if (!reached || !commit) return false;
-  const { segment, record, index } = lane?.plannedTo ?? {
-    segment: reached.key,
-    record: reached.position.records,
-    index: reached.events,
-  };
-  const bySegment = compareText(cursor.rank(commit.segment), cursor.rank(segment));
-  return (bySegment || commit.record - record || commit.index - index) < 0;
+  const readTo = { segment: reached.key, record: reached.position.records, index: reached.events };
+  return cursor.isBefore(commit, lane?.plannedTo ?? readTo);
 }
 
 /** The table's changes at these places that are planned, and wait for a thread. */
 async function pendingAmong(
-  { work }: Engine,
+  engine: Engine,
   { progress }: Snapshot,
   { table }: Sought,
   places: ReadonlySet<string>,
@@ -119,15 +113,7 @@ async function pendingAmong(
     const isOwn = isChange(task) && task.effect.type !== 'mark' && task.table.source === table.state.source;
     return isOwn ? [recordOf(task, { kind: 'skipped', resolution: 'skip' })] : [];
   };
-  for (const { thread, step: done, offset } of places.size > 0 ? progress.checkpoints : []) {
-    for (let step = done + 1; step <= (progress.head.lastSteps[thread - 1] ?? 0); ) {
-      const slice = await readSlice(work, progress.head, thread, step);
-      if (!slice) break;
-      for (; slice.has(step); step++) {
-        const tasks = tasksOf(slice.step(step), slice.lookups).slice(step === done + 1 ? offset : 0);
-        for (const named of tasks.flatMap(namedBy)) pending.get(describePlace(named))?.push(named);
-      }
-    }
-  }
+  for await (const tasks of places.size > 0 ? tasksToDo(engine, progress) : [])
+    for (const named of tasks.flatMap(namedBy)) pending.get(describePlace(named))?.push(named);
   return pending;
 }

@@ -11,7 +11,7 @@ import { TargetIdentities } from '../../workers/coordinator/plan/identities.ts';
 import type { Engine } from '../../workers/engine.ts';
 import type { Live } from '../live/live.ts';
 import { isAhead } from '../points.ts';
-import type { Snapshot } from '../snapshot.ts';
+import { isRepositioning, type Snapshot } from '../snapshot.ts';
 
 /** True if any of the tables has rows that are not stored as the configuration now says. */
 export async function needsCarrying(
@@ -59,11 +59,12 @@ async function request(live: Live, carry: Carry): Promise<void> {
   });
 }
 
-function checkNothingWaits({ progress, isDraining, trails }: Snapshot): void {
+function checkNothingWaits(snapshot: Snapshot): void {
+  const { progress, isDraining } = snapshot;
   const { head, allPendingSteps, abends } = progress;
   if (head.control === 'halted')
     throw new TrailError('usage', 'it is stopped at once', { remedy: 'Run `trailrunner sync` first.' });
-  if (head.reposition || trails.cursors.some(({ unfinishedReplay }) => unfinishedReplay)) {
+  if (isRepositioning(snapshot)) {
     throw new TrailError('usage', 'a replay has yet to end', {
       remedy: 'Undo the change of the mapping until it has, or replay from the start.',
     });

@@ -39,7 +39,7 @@ const STRICT: ItemRules = {
 export type Export = Pick<Segment, 'objects' | 'info'> & {
   readonly encoding?: string;
   readonly separator?: string;
-  readonly format?: 'csv' | 'pgcopy';
+  readonly format?: 'csv' | 'pgcopy' | 'native';
 };
 
 /** The items that an export says a source table should have, kept in a scratch store so that memory stays flat. */
@@ -160,10 +160,11 @@ function effectsOf(
       const read = event && rowOf(event, traitsOf(format), table.state.source);
       return (read ? hooked.changesOf(read, table.mappings) : []).map(forward).flatMap((change) => {
         const [after, before] = [table.respell(change.after), table.respell(change.before)];
+        const partition = change.table === read?.table ? change.partition : undefined;
         for (const column in after) shown.add(column);
         return table.mappings.flatMap((mapping): [RowEffect, Mapping][] => {
           if (mapping.entry.ignore?.includes('insert')) return [];
-          const mapped = mapRowChange(mapping, { ...change, before, after }, { segment, line, format });
+          const mapped = mapRowChange(mapping, { ...change, before, after }, { segment, line, format }, { partition });
           return mapped ? [[mapped.effect, mapping]] : [];
         });
       });

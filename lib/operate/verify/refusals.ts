@@ -5,6 +5,7 @@ import { CLOCK_SKEW_MS } from '../../pipeline/map/ahead.ts';
 import { datedAttributes } from '../../pipeline/map/facts.ts';
 import type { Table } from '../../pipeline/map/table.ts';
 import { describeGiven, orderAgainst, type Point } from '../../pipeline/read/point.ts';
+import { hasBegunBy } from '../../pipeline/read/trails.ts';
 import { readHead } from '../../state/head.ts';
 import type { Engine } from '../../workers/engine.ts';
 import { readBacklog } from '../backlog.ts';
@@ -74,12 +75,10 @@ export function checkCovered(snapshot: Snapshot, tables: readonly Table[], point
     const message = `the trail ${late.trail}* begins after CSN ${late.afterCsn}, so it cannot roll an older export forward`;
     throw new TrailError('usage', message, { remedy: 'Use a later export.' });
   }
-  // Format 1 did not note a trail's first commit.
-  if (told.length > 0 || trails.cursors.some(({ inheritedTo }) => inheritedTo)) return undefined;
   // No commit can lie between a CSN and the next.
   const next = point.csn !== undefined && /^\d+$/.test(point.csn) ? { csn: String(BigInt(point.csn) + 1n) } : point;
-  const orders = trails.cursors.flatMap(({ earliest }) => orderAgainst(next, earliest) ?? []);
-  if (orders.length === 0 || orders.some((order) => order <= 0)) return undefined;
+  const isComparable = trails.cursors.some(({ earliest }) => orderAgainst(next, earliest) !== undefined);
+  if (told.length > 0 || !isComparable || hasBegunBy(trails, next)) return undefined;
   const message = `the trails' first commit is after ${describeGiven(point)}, so the export may be older than the target's snapshot`;
   return new TrailError('usage', message, {
     remedy: "Use a later export. If the capture did begin by then, give its CSN as the trail's `afterCsn`.",

@@ -33,6 +33,8 @@ export interface RowChange extends InDatabase {
   /** The columns that the record names, and whose values it leaves out. */
   readonly unlogged?: readonly string[];
   readonly isSnapshot?: boolean;
+  /** The partition of `table` that holds the row. */
+  readonly partition?: string;
   /** Its values are as the schema of a Parquet or Avro file gives them. */
   readonly isTyped?: boolean;
   /** The primary key, if the record names it. Empty if it says that the table has none. */
@@ -79,6 +81,25 @@ export interface DdlChange extends InDatabase {
   readonly isText?: boolean;
 }
 
+export interface TruncateChange extends InDatabase {
+  readonly op: 'truncate';
+  readonly table: string;
+  /** Only this partition of the table is emptied. */
+  readonly partition?: string;
+  readonly isDrop?: boolean;
+  /** All the rows are about to come again, so it also holds for an entry that ignores truncates. */
+  readonly isBeforeLoad?: boolean;
+}
+
+/** What a table is like from this place in its transaction on. */
+export interface ColumnsChange extends InDatabase {
+  readonly op: 'columns';
+  readonly table: string;
+  /** All the columns that it has. */
+  readonly columns?: readonly string[];
+  readonly schema?: TableSchema;
+}
+
 export function isRowChange(change: Change): change is RowChange {
   return change.op === 'insert' || change.op === 'update' || change.op === 'delete';
 }
@@ -93,10 +114,9 @@ export interface SourcePosition {
 /** A change is plain JSON data, so that it can wait in a plan or a spill. */
 export type Change =
   | RowChange
-  | ({ readonly op: 'truncate'; readonly table: string; readonly isDrop?: boolean } & InDatabase)
+  | TruncateChange
   | DdlChange
-  /** Lists all the columns that the table now has. */
-  | ({ readonly op: 'columns'; readonly table: string; readonly columns: readonly string[] } & InDatabase)
+  | ColumnsChange
   | {
       readonly op: 'sequence';
       readonly database?: string;
@@ -119,6 +139,8 @@ export interface TableSchema {
   readonly notNull: readonly string[];
   readonly lobs: readonly string[];
   readonly foreignKeys: readonly ForeignKey[];
+  /** They hold for the columns to which an entry's own `types` gives none. */
+  readonly types?: readonly (readonly [column: string, type: string])[];
 }
 
 /** Some formats write a key change as a delete and then a create. Each of those may be half of one. */

@@ -1,6 +1,7 @@
 import { fromAttributes } from '../../base/values/dynamodb-json.ts';
 import { isObject, type JsonObject, toValue } from '../../base/values/json.ts';
 import { isNumeric, type Numeric, parseNumber } from '../../base/values/number.ts';
+import { columnType } from '../../config/table-settings.ts';
 import type { Change, CommitMark, RowChange, TableSchema, TrailEvent } from './event.ts';
 import {
   asText,
@@ -29,6 +30,7 @@ export const native: JsonFormat = {
     hasExactTimes: true,
     shiftsByKeyAlone: true,
     isSpeltFreely: true,
+    statesWhatItLacks: true,
   },
   recognises: ({ op }) => typeof op === 'string' && op.length > 1,
   isCertain: ({ op, table, before, after }) =>
@@ -46,7 +48,7 @@ export const native: JsonFormat = {
       case 'heartbeat':
         return [{ type: 'heartbeat', timeMs: requiredTime(record.time) }];
       case 'cursors':
-        // They are for the capture function that wrote them.
+        // They are for the capture function or the extract that wrote them.
         return [];
       default:
         return [changeEvent(changeOf(op, record), xid, record)];
@@ -54,14 +56,18 @@ export const native: JsonFormat = {
   },
 };
 
-/** The columns come first, since a key may have been renamed, and that must be answered before the new name is used. */
+/**
+ * The columns come first, since a key may have been renamed, and that must be answered before the new name is used. A
+ * record of a transaction waits for its place there, since the changes before it are of the table as it was.
+ */
 function tableEvents(record: JsonObject, xid: string | undefined): TrailEvent[] {
   const table = requiredText(record.table, 'table');
   const columns = optionalNames(record.columns, 'columns');
-  const declared: TrailEvent = { type: 'table', table, schema: schemaOf(record) };
-  return columns
-    ? [{ type: 'change', change: { op: 'columns', table, columns }, xid: xid || undefined }, declared]
-    : [declared];
+  const schema = schemaOf(record);
+  if (xid && (columns || schema.types))
+    return [{ type: 'change', change: { op: 'columns', table, columns, schema }, xid }];
+  const declared: TrailEvent = { type: 'table', table, schema };
+  return columns ? [{ type: 'change', change: { op: 'columns', table, columns } }, declared] : [declared];
 }
 
 function changeEvent(change: Change, xid: string | undefined, record: JsonObject): TrailEvent {
@@ -73,22 +79,25 @@ function changeOf(op: string, record: JsonObject): Change {
     return capturedChange(op, record);
   }
   const table = (): string => requiredText(record.table, 'table');
+  const partition = optionalId(record.tablePartition, 'tablePartition');
   switch (op) {
     case 'insert':
-      return { op, table: table(), after: requiredRow(record.after, 'after') };
+      return { op, table: table(), after: requiredRow(record.after, 'after'), partition };
     case 'update':
       return {
         op,
         table: table(),
         before: optionalRow(record.before, 'before'),
         after: requiredRow(record.after, 'after'),
+        unlogged: optionalNames(record.unloggedColumns, 'unloggedColumns'),
+        partition,
       };
     case 'delete':
-      return { op, table: table(), before: requiredRow(record.before, 'before') };
+      return { op, table: table(), before: requiredRow(record.before, 'before'), partition };
     case 'truncate':
-      return { op, table: table() };
+      return { op, table: table(), partition, isBeforeLoad: record.beforeLoad === true || undefined };
     case 'ddl':
-      return { op, table: table(), changes: [ddlOf(record)] };
+      return ddlOf(table(), record);
     case 'sequence':
       return {
         op,
@@ -115,10 +124,17 @@ function capturedChange(op: RowChange['op'], record: JsonObject): RowChange {
   };
 }
 
-function ddlOf(record: JsonObject): ColumnChange {
+function ddlOf(table: string, record: JsonObject): Change {
+  if (record.action === 'dropTable') return { op: 'truncate', table, isDrop: true };
+  if (record.action !== 'other') return { op: 'ddl', table, changes: [columnChangeOf(record)] };
+  const unknown = requiredText(record.what, 'what');
+  return { op: 'ddl', table, changes: [], unknown, mustAsk: record.mustAsk === true || undefined };
+}
+
+function columnChangeOf(record: JsonObject): ColumnChange {
   const { action } = record;
   if (action !== 'addColumn' && action !== 'renameColumn' && action !== 'dropColumn') {
-    throw malformed('"action" is none of addColumn, renameColumn and dropColumn');
+    throw malformed('"action" is none of addColumn, renameColumn, dropColumn, dropTable and other');
   }
   const column = requiredText(record.column, 'column');
   if (action === 'addColumn') return { action, column, default: toValue(record.default) };
@@ -163,5 +179,14 @@ export function schemaOf(record: JsonObject): TableSchema {
         referencedColumns: optionalNames(key.referencedColumns, 'referencedColumns'),
       };
     }),
+    ...(!isAbsent(record.types) && { types: typesOf(objectOf(record.types, 'types')) }),
   };
+}
+
+function typesOf(json: JsonObject): [column: string, type: string][] {
+  return Object.entries(json).map(([column, given]) => {
+    const { data: type } = columnType.safeParse(given);
+    if (type === undefined) throw malformed(`"types" gives ${column} a type that the configuration would not take`);
+    return [column, type];
+  });
 }

@@ -35,6 +35,8 @@ export interface Traits extends Encoding {
   readonly commitsAlone: boolean;
   /** A commit's time that is a whole second is exact, and has not lost its fraction. */
   readonly hasExactTimes?: boolean;
+  /** A record that asks a question, or names an unlogged value, is sure that something is lacking, and does not guess. */
+  readonly statesWhatItLacks?: boolean;
   /** Its writer is anybody's program, which may spell one table's name in two letter cases. */
   readonly isSpeltFreely?: boolean;
 }

@@ -6,7 +6,7 @@ import type { Tables } from './tables.ts';
 /** True if the table's schema has changed by it. */
 export function declareSchema(
   tables: Tables,
-  { table: name, database, schema }: Notice & { type: 'table' },
+  { table: name, database, schema }: Omit<Notice & { type: 'table' }, 'type'>,
   replay: Replay | undefined,
 ): boolean {
   const table = tables.nameOf(name, database);

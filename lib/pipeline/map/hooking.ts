@@ -1,3 +1,4 @@
+import { TrailError } from '../../base/errors.ts';
 import type { ChangeHook } from '../../base/hooks.ts';
 import type { Telemetry } from '../../base/ports.ts';
 import { findName, sameName } from '../../config/names.ts';
@@ -30,7 +31,8 @@ export class Hooking {
     const hook = this.#hook;
     if (!hook) return [logged];
     const table = this.#tables.find(logged.table);
-    const { omitsNulls, isExport } = traitsOf(format);
+    const { omitsNulls, isExport, statesWhatItLacks } = traitsOf(format);
+    if (statesWhatItLacks && logged.unlogged) checkLogged(hook, logged);
     if (omitsNulls || isExport) noteColumns(table, logged);
     if (logged.op === 'insert' && !this.#checked.has(table)) this.#warnOfUnknownNames(table, logged);
     if (logged.keyOnly && hook.reads) return runWithoutFillers(hook, logged, commit, table);
@@ -68,6 +70,13 @@ export class Hooking {
         this.#telemetry.warn(`the change hook reads the column ${column}, which ${name} has not shown`);
     }
   }
+}
+
+/** The hook would take a large value that the update left as it was for NULL. */
+function checkLogged({ reads }: ChangeHook, { table, unlogged = [] }: RowChange): void {
+  const column = reads?.(table).find((name) => findName(unlogged, name));
+  if (column !== undefined)
+    throw new TrailError('missingColumn', `the update of ${table} lacks ${column}, which the change hook reads`);
 }
 
 function noteColumns(table: Table, { after = {} }: RowChange): void {

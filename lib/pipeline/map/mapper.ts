@@ -2,11 +2,9 @@ import { TrailError } from '../../base/errors.ts';
 import type { Hooks } from '../../base/hooks.ts';
 import type { Telemetry } from '../../base/ports.ts';
 import type { Row } from '../../base/values/value.ts';
-import { fitsWildcard } from '../../config/names.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
-import { type Change, type DdlChange, isRowChange, type RowChange } from '../formats/event.ts';
-import { traitsOf } from '../formats/registry.ts';
+import { type Change, isRowChange, type RowChange } from '../formats/event.ts';
 import type { Logged, Origin } from '../read/transaction.ts';
 import type { Answer } from '../schema/answer.ts';
 import { type Commit, Sighting } from '../schema/sighting.ts';
@@ -21,17 +19,14 @@ import { checkKeyForms } from './key-forms.ts';
 import { checkLoadInTime } from './late-load.ts';
 import type { Mapping } from './mapping.ts';
 import { checkMarkers, checkShortName, isIgnored } from './markers.ts';
-import { admit, admitColumns } from './revise/admit.ts';
-import { applyDdl, learnDdl, recallDdl } from './revise/ddl.ts';
-import { checkHookReads } from './revise/hook-reads.ts';
-import { Answers, REMEDIES } from './revise/questions.ts';
-import { hasSeen } from './revise/repeats.ts';
+import { admit } from './revise/admit.ts';
+import { learnDdl, recallDdl } from './revise/ddl.ts';
 import { Reviser } from './revise/reviser.ts';
-import { applyTruncate } from './revise/truncate.ts';
 import { type Mapped, mapCaptured, mapRowChange } from './row-change.ts';
+import { type MappedChanges, NO_ANSWERS, Run } from './run.ts';
 import { mapSequence } from './sequence.ts';
 import { shelvesOf } from './shelf.ts';
-import type { Table } from './table.ts';
+import { Statements } from './statements.ts';
 import type { Tables } from './tables.ts';
 
 export interface MapperContext {
@@ -42,23 +37,6 @@ export interface MapperContext {
   readonly segmentRoot?: string;
 }
 
-/** What the changes of one transaction come to. */
-export interface MappedChanges {
-  readonly effects: Mapped[];
-  /** The changes of tables that are not mapped, and the SQL statements about such tables. */
-  unmapped: number;
-  skippedDdl: number;
-  /** The operator's answers that they took. */
-  readonly answers: ReadonlySet<Answer>;
-}
-
-interface Run extends MappedChanges {
-  readonly commit: Commit;
-  readonly reviser: Reviser;
-}
-
-const NO_ANSWERS = new Answers([]);
-
 /** Turns source changes into effects on the targets. What it learns of the tables stays in `tables`. */
 export class Mapper {
   readonly #context: MapperContext;
@@ -66,6 +44,7 @@ export class Mapper {
   readonly #checks: EntryChecks;
   readonly #identities: Identities;
   readonly #hooking: Hooking;
+  readonly #statements: Statements;
   /** The entries to which a hook might have sent a change that has no mapping. */
   readonly #suspects: readonly TableSettings[];
 
@@ -75,6 +54,7 @@ export class Mapper {
     this.#checks = new EntryChecks(context);
     this.#identities = new Identities(tables, context.segmentRoot ?? '', context.hooks.change !== undefined);
     this.#hooking = new Hooking(context.hooks.change, tables, context.telemetry);
+    this.#statements = new Statements(tables, context.hooks, this.#hooking);
     this.#suspects = context.hooks.change ? context.config.tables : [];
   }
 
@@ -106,6 +86,7 @@ export class Mapper {
       run.effects.push(discardOf(change, logged, reason, this.#hooking.mappingsOf(change.table), this.#suspects));
       if (change.op === 'ddl' && !this.#tables.isOfOtherDatabase(change.table, change.database))
         learnDdl(this.#tables.find(change.table), change, sighting);
+      if (change.op === 'columns') this.#statements.declare(change, run);
     }
     return run;
   }
@@ -127,10 +108,7 @@ export class Mapper {
   }
 
   #begin(commit: Commit, given: readonly Answer[]): Run {
-    const answers = given.length > 0 ? new Answers(given) : NO_ANSWERS;
-    const effects: Mapped[] = [];
-    const reviser = new Reviser(answers, effects, this.#context.telemetry);
-    return { effects, unmapped: 0, skippedDdl: 0, answers: answers.used, commit, reviser };
+    return new Run(commit, given, this.#tables, this.#checks, this.#context.telemetry);
   }
 
   /** Where a delete went when it was applied. It has been counted and recorded already, so this leaves no trace. */
@@ -147,9 +125,8 @@ export class Mapper {
       if (isRowChange(change)) {
         if (change.itemKey) this.#mapCaptured(change, change.itemKey, sighting, run);
         else this.#mapHooked(change, sighting, run);
-      } else if (change.op === 'ddl') this.#mapDdl(this.#respelt(change, sighting, run), sighting, run);
-      else if (change.op === 'truncate') this.#mapTruncate(this.#respelt(change, sighting, run), sighting, run);
-      else this.#mapOther(change, sighting, run);
+      } else if (change.op === 'sequence') this.#mapSequence(change, sighting, run);
+      else this.#statements.map(change, sighting, run);
     } catch (error) {
       const mappings = this.#hooking.mappingsOf(change.table);
       run.effects.push(this.#discardOrThrow(error, change, sighting, mappings));
@@ -170,7 +147,7 @@ export class Mapper {
 
   #mapRow(source: RowChange, hooked: RowChange, sighting: Sighting, run: Run): void {
     const logged = hooked.isAside ? hooked : source;
-    const table = this.#mapped(hooked.table, run);
+    const table = run.mapped(hooked.table);
     if (hooked.mayLackSchema && this.#tables.find(hooked.table).entries.length === 0)
       checkShortName(this.#context.config, hooked);
     if (!table) return;
@@ -179,7 +156,7 @@ export class Mapper {
     checkFirstReading(table, { logged, change: hooked, sighting }, this.#context.hooks.change);
     const sender =
       hooked.table === logged.table || this.#tables.find(logged.table) === table ? undefined : logged.table;
-    const partition = sender ?? (this.#tables.isPartition(hooked.table) ? hooked.table : undefined);
+    const partition = sender ?? this.#tables.partitionOf(hooked);
     const admitted = admit(table, { logged, change: hooked, sighting, partition, sender }, run.reviser);
     if (admitted === 'removed' || isHeld) return;
     const { change, missed, emptied } = admitted;
@@ -210,7 +187,7 @@ export class Mapper {
     const entry = this.#context.config.tables.find(({ target }) => target === change.table);
     if (!entry)
       throw new TrailError('unmappedTable', `the other site writes to ${change.table}, which is no target here`);
-    const mapping = this.#mapped(entry.source, run)?.mappings.find((one) => one.entry === entry);
+    const mapping = run.mapped(entry.source)?.mappings.find((one) => one.entry === entry);
     if (!mapping || entry.ignore?.includes(change.op)) return;
     try {
       run.effects.push(mapCaptured(mapping, change, itemKey, sighting));
@@ -219,66 +196,8 @@ export class Mapper {
     }
   }
 
-  #mapDdl(ddl: DdlChange, sighting: Sighting, run: Run): void {
-    const { reviser } = run;
-    if (ddl.unknown !== undefined && ddl.table.endsWith('*')) {
-      const patterns = ddl.database === undefined ? [ddl.table] : [ddl.table, `${ddl.database}.${ddl.table}`];
-      const fitting = this.#tables.all.filter(
-        ({ state }) => state.filled.length > 0 && patterns.some((pattern) => fitsWildcard(pattern, state.source)),
-      );
-      for (const table of fitting) applyDdl(table, ddl, sighting, reviser);
-      run.skippedDdl += Number(fitting.length === 0);
-      return;
-    }
-    checkHookReads(this.#context.hooks, this.#tables.find(ddl.table), ddl, sighting, reviser.answers);
-    const receivers = this.#hooking.receiversOf(ddl.table).filter((table) => this.#isWanted(table, run));
-    for (const table of receivers.filter((one) => !hasSeen(one.state, ddl, sighting))) {
-      const message = `the change hook sends it the rows of ${ddl.table}, whose DDL this is`;
-      reviser.answers.confirm(table.state.source, sighting, message, REMEDIES.hooked);
-      applyDdl(table, ddl, sighting, reviser);
-    }
-    const table = this.#tables.find(ddl.table);
-    if (table.entries.length === 0) learnDdl(table, ddl, sighting);
-    if (table.entries.length === 0 && (ddl.isText || receivers.length > 0))
-      run.skippedDdl += Number(receivers.length === 0);
-    else if (this.#mapped(ddl.table, run)) applyDdl(table, ddl, sighting, reviser);
-  }
-
-  #mapTruncate({ table: name, isDrop = false }: Change & { op: 'truncate' }, sighting: Sighting, run: Run): void {
-    const { reviser } = run;
-    const hasRowHook = this.#context.hooks.row !== undefined;
-    const receivers = this.#hooking.receiversOf(name).filter((table) => this.#isWanted(table, run));
-    for (const table of receivers) applyTruncate(table, name, isDrop, sighting, reviser, hasRowHook);
-    if (this.#tables.find(name).entries.length === 0 && (isDrop || receivers.length > 0)) {
-      run.skippedDdl += Number(receivers.length === 0);
-      return;
-    }
-    const table = this.#mapped(name, run);
-    if (!table) return;
-    const { source, senders } = table.state;
-    const partition = this.#tables.isPartition(name) ? name : undefined;
-    if (partition === undefined && senders.length > 0) {
-      reviser.answers.confirm(
-        source,
-        sighting,
-        `this truncate would also remove the rows of ${senders[0]}, which the change hook sends there`,
-        REMEDIES.hooked,
-      );
-    }
-    applyTruncate(table, partition, isDrop, sighting, reviser, hasRowHook);
-  }
-
-  #mapOther(change: Change & { op: 'sequence' | 'columns' }, sighting: Sighting, run: Run): void {
-    if (change.op === 'columns') {
-      const table = this.#tables.find(change.table);
-      if (table.entries.length === 0 || !this.#isWanted(table, run)) return;
-      admitColumns(table, change.columns, sighting, run.reviser);
-      // Where NULL is left out, a column that a setting names may not show in a row for a long time.
-      if (traitsOf(sighting.format).omitsNulls && table.state.columns.length === 0 && !this.#context.hooks.change)
-        table.respell(Object.fromEntries(change.columns.map((name) => [name, null])));
-      return;
-    }
-    const table = this.#mapped(change.table, run);
+  #mapSequence(change: Change & { op: 'sequence' }, sighting: Sighting, run: Run): void {
+    const table = run.mapped(change.table);
     table?.respell({ name: null, value: null });
     for (const mapping of table?.mappings ?? []) {
       try {
@@ -287,30 +206,6 @@ export class Mapper {
         run.effects.push(this.#discardOrThrow(error, change, sighting, [mapping]));
       }
     }
-  }
-
-  /** Under a wildcard, two spellings are two tables. SQL text is spelt as it was typed, so it may mean the other. */
-  #respelt<Statement extends Change>(change: Statement, sighting: Sighting, run: Run): Statement {
-    const namesake = this.#tables.filledNamesakeOf(change.table);
-    if (!namesake || !this.#isWanted(namesake, run)) return change;
-    const { source } = namesake.state;
-    const message = `this statement names ${change.table}, which has had no rows and differs only in letter case`;
-    run.reviser.answers.confirm(source, sighting, message, REMEDIES.namesake);
-    return { ...change, table: source };
-  }
-
-  /** The table, unless it is not mapped or this is a replay of another. */
-  #mapped(name: string, run: Run): Table | undefined {
-    const table = this.#tables.find(name);
-    if (!this.#isWanted(table, run)) return undefined;
-    if (table.entries.length > 0) return table;
-    this.#checks.skipUnmapped(table);
-    run.unmapped++;
-    return undefined;
-  }
-
-  #isWanted(table: Table, { commit: { replay } }: Run): boolean {
-    return replay?.table === undefined || table === this.#tables.find(replay.table);
   }
 
   #discardOrThrow(error: unknown, change: Change, origin: Origin, mappings: readonly Mapping[]): Mapped {

@@ -1,5 +1,6 @@
 import { homeOf } from '../../config/entry.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
+import type { TruncateChange } from '../formats/event.ts';
 import type { Origin } from '../read/transaction.ts';
 import type { Alteration } from '../schema/table-state.ts';
 import type { ScanEffect } from './effect.ts';
@@ -13,18 +14,18 @@ export function scanOf(mapping: Mapping, scan: Unplaced<ScanEffect>, { segment, 
   return { effect: { ...scan, table: 0, segment: 0, line }, segment, format, mapping };
 }
 
-export function isEmptiedBy({ ignore = [] }: TableSettings, isDrop = false): boolean {
+/** A truncate, of the whole table or of the named partition. */
+export type Emptying = Pick<TruncateChange, 'partition' | 'isDrop' | 'isBeforeLoad'>;
+
+export function isEmptiedBy({ ignore = [] }: TableSettings, { isDrop, isBeforeLoad }: Emptying): boolean {
+  // No load would bring back the rows of an entry that ignores inserts.
+  if (isBeforeLoad) return !ignore.includes('insert');
   return !ignore.includes('truncate') && !(isDrop && ignore.includes('ddl'));
 }
 
-export function truncatesOf(
-  table: Table,
-  origin: Origin,
-  partition: string | undefined,
-  isDrop: boolean,
-  isLate: boolean,
-): Mapped[] {
-  const applies = ({ entry }: Mapping): boolean => isEmptiedBy(entry, isDrop);
+export function truncatesOf(table: Table, origin: Origin, emptying: Emptying, isLate: boolean): Mapped[] {
+  const { partition } = emptying;
+  const applies = ({ entry }: Mapping): boolean => isEmptiedBy(entry, emptying);
   const part = partition === undefined ? undefined : { id: partitionId(partition), name: partition };
   return table.mappings.filter(applies).map((mapping) => {
     const scope = mapping.siblings.every(applies) ? 'alike' : 'entry';

@@ -103,6 +103,11 @@ export class Tables {
     return this.#partitions.has(spelling);
   }
 
+  /** A trail either names a row's partition beside its table, or logs the row under the partition's own name. */
+  partitionOf({ table, partition }: { readonly table: string; readonly partition?: string }): string | undefined {
+    return partition ?? (this.isPartition(table) ? table : undefined);
+  }
+
   /** One table, with any that have become its partitions, or with none named, all. */
   named(spelling: string | undefined): readonly Table[] {
     const table = spelling === undefined ? undefined : this.find(spelling);

@@ -1,4 +1,4 @@
-import type { Lane } from '../join/lane.ts';
+import type { Boundary, Lane } from '../join/lane.ts';
 import type { TrailName } from './order.ts';
 import type { Reading, Replay } from './pass.ts';
 import type { Latest, Point } from './point.ts';
@@ -32,4 +32,6 @@ export interface CursorView {
   readonly open: readonly OpenTransaction[];
   /** Text that sorts as the segments do. With no key, it is below every rank. */
   rank(key: string | undefined): string;
+  /** True if one event of the trail is read before the other. */
+  isBefore(a: Boundary, b: Boundary): boolean;
 }

@@ -158,6 +158,11 @@ export class Cursor implements CursorView {
     return key === undefined ? '' : rankOf(key, this.order);
   }
 
+  isBefore(a: Boundary, b: Boundary): boolean {
+    const bySegment = a.segment === b.segment ? 0 : compareText(this.rank(a.segment), this.rank(b.segment));
+    return (bySegment || a.record - b.record || a.index - b.index) < 0;
+  }
+
   /** Its part in a join, or in the replay of one. */
   member(topic: string, isReplay: boolean): Member | undefined {
     const second = isReplay ? (this.#second ?? this.#replayed) : undefined;
@@ -276,17 +281,12 @@ export class Cursor implements CursorView {
     const { lane, assembler, reading } = this.#pass;
     // What the first pass has read and not yet planned is that pass's to plan.
     const plannedTo = this.#second && this.#main.lane?.notes.plannedTo;
-    if (plannedTo && !this.#isBefore(place, plannedTo)) return 'taken';
+    if (plannedTo && !this.isBefore(place, plannedTo)) return 'taken';
     const fromEvent = this.#second?.replay.fromEvent;
-    if (fromEvent && this.#isBefore(place, fromEvent)) return 'taken';
+    if (fromEvent && this.isBefore(place, fromEvent)) return 'taken';
     if (!lane) return assembler.take(event, place, reading, sink);
     enqueue(lane, event, place, topic, sink);
     return 'taken';
-  }
-
-  #isBefore(a: Boundary, b: Boundary): boolean {
-    const bySegment = a.segment === b.segment ? 0 : compareText(this.rank(a.segment), this.rank(b.segment));
-    return (bySegment || a.record - b.record || a.index - b.index) < 0;
   }
 
   #startPass(replay: Replay): void {

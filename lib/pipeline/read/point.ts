@@ -42,3 +42,14 @@ export function isOfSnapshot({ change, format, segment }: Pick<Logged, 'change' 
 }
 
 export const MARKS = ['csn', 'timeMs'] as const satisfies readonly (keyof Point)[];
+
+/** The last point that a replay leaves out, if it starts at one. */
+export function leftOutThrough({
+  after,
+  sinceMs,
+}: {
+  readonly after?: Point;
+  readonly sinceMs?: number;
+}): Point | undefined {
+  return after ?? (sinceMs === undefined ? undefined : { timeMs: sinceMs - 1 });
+}

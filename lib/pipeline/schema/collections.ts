@@ -1,4 +1,4 @@
-// The types list, list(number), set and set(number).
+// The types list, list(number), list(binary), set and set(number).
 import { parseArrayText } from '../../base/values/array-text.ts';
 import { parseValue } from '../../base/values/json.ts';
 import { isNumeric, numberIn, parseNumber } from '../../base/values/number.ts';
@@ -6,10 +6,12 @@ import { plainText } from '../../base/values/print.ts';
 import { numberSet, textSet } from '../../base/values/sets.ts';
 import type { Value } from '../../base/values/value.ts';
 
-/** Undefined if the value is no array, or has a member that does not fit. */
-export function toList(value: Value, ofNumbers: boolean): Value | undefined {
+type Converter = (member: Value) => Value | undefined;
+
+/** Undefined if the value is no array, or has a member that cannot be converted. */
+export function toList(value: Value, convert?: Converter): Value | undefined {
   const members = membersOf(value);
-  return members && (ofNumbers ? withNumbers({ L: members }) : { L: members });
+  return members && (convert ? converted({ L: members }, convert) : { L: members });
 }
 
 /** DynamoDB has no empty set, and no NULL in one. So NULLs are left out, and a set with no members is NULL. */
@@ -46,9 +48,9 @@ function fromText(text: string): Value | undefined {
   return members ? { L: members } : parseValue(text);
 }
 
-function withNumbers(value: Value): Value | undefined {
-  if (!isList(value)) return value === null ? null : numberIn(value);
-  const members = value.L.map(withNumbers);
+function converted(value: Value, convert: Converter): Value | undefined {
+  if (!isList(value)) return value === null ? null : convert(value);
+  const members = value.L.map((member) => converted(member, convert));
   return members.every((member) => member !== undefined) ? { L: members } : undefined;
 }
 

@@ -36,7 +36,9 @@ export class Columns {
     this.#known = NameList.of(state.columns);
     this.#names = namesOf(state);
     this.#entry = entry;
-    this.#types = Object.entries(entry.types ?? {}).map(([name, type]) => [this.find(name), type]);
+    const own = Object.entries(entry.types ?? {}).map(([name, type]) => [this.find(name), type] as const);
+    const declared = (state.schema?.types ?? []).map(([name, type]) => [this.find(name), type] as const);
+    this.#types = [...own, ...declared.filter(([column]) => !own.some(([other]) => other === column))];
     this.decimals = this.#types.flatMap(([column, type]) => (type.startsWith('decimal') ? [column] : []));
     this.lists = this.#types.flatMap(([column, type]) => (type === 'list' ? [column] : []));
     this.#state = state;

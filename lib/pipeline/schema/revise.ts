@@ -122,5 +122,6 @@ function renamedIn(schema: TableSchema, from: string, to: string): TableSchema {
     notNull: renamed(schema.notNull),
     lobs: renamed(schema.lobs),
     foreignKeys: schema.foreignKeys.map((key) => ({ ...key, columns: renamed(key.columns) })),
+    ...(schema.types && { types: schema.types.map(([name, type]) => [name === from ? to : name, type] as const) }),
   };
 }

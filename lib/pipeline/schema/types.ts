@@ -46,7 +46,8 @@ function convertTo(kind: string, argument: string, value: Value, encoding: Encod
     case 'decimal':
       return toDecimal(value, Number(argument), encoding);
     case 'list':
-      return toList(value, argument === 'number');
+      if (argument === 'binary') return toList(value, (member) => toBinary(member, encoding));
+      return toList(value, argument === 'number' ? numberIn : undefined);
     case 'set':
       return toSet(value, argument === 'number');
     case 'date':

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { FORMAT_NAMES, TYPED_FORMAT_NAMES } from '../../config/formats.ts';
 import { spillFromFormat1 } from './format-1.ts';
 import { count, flag, numeric, row, text, texts, timeMs } from './parts.ts';
-import { columnChange, sourcePosition } from './table.ts';
+import { columnChange, schema, sourcePosition } from './table.ts';
 
 const change = z.discriminatedUnion('op', [
   z.object({
@@ -16,6 +16,7 @@ const change = z.discriminatedUnion('op', [
     primaryKey: texts.optional(),
     unlogged: texts.optional(),
     isSnapshot: flag,
+    partition: text.optional(),
     isTyped: flag,
     keyOnly: flag,
     mayBeMissing: flag,
@@ -27,7 +28,14 @@ const change = z.discriminatedUnion('op', [
     formerly: z.object({ before: row.optional(), after: row.optional() }).optional(),
     itemKey: row.optional(),
   }),
-  z.object({ op: z.literal('truncate'), table: text, database: text.optional(), isDrop: flag }),
+  z.object({
+    op: z.literal('truncate'),
+    table: text,
+    database: text.optional(),
+    partition: text.optional(),
+    isDrop: flag,
+    isBeforeLoad: flag,
+  }),
   z.object({
     op: z.literal('ddl'),
     table: text,
@@ -37,7 +45,13 @@ const change = z.discriminatedUnion('op', [
     mustAsk: flag,
     isText: flag,
   }),
-  z.object({ op: z.literal('columns'), table: text, database: text.optional(), columns: texts }),
+  z.object({
+    op: z.literal('columns'),
+    table: text,
+    database: text.optional(),
+    columns: texts.optional(),
+    schema: schema.optional(),
+  }),
   z.object({ op: z.literal('sequence'), table: text, value: numeric, increment: numeric, cache: numeric }),
 ]);
 

@@ -54,12 +54,13 @@ const revision = z.object({
   isOpen: flag,
 });
 
-const schema = z.object({
+export const schema = z.object({
   primaryKey: texts,
   uniqueKeys: z.array(texts),
   notNull: texts,
   lobs: texts,
   foreignKeys: z.array(z.object({ columns: texts, references: text, referencedColumns: texts.optional() })),
+  types: z.array(z.tuple([text, text])).optional(),
 });
 
 const held = z.array(z.object({ target: text, side: z.enum(SIDES), form: z.enum(FORMS), type: text.optional() }));

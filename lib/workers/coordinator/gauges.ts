@@ -1,5 +1,6 @@
 import { awaitedSinceMs } from '../../pipeline/join/progress.ts';
 import { readCapture } from '../../state/capture.ts';
+import { problemsOfExtract, readExtracts } from '../../state/extract.ts';
 import type { Notes } from '../../state/notes.ts';
 import type { Progress } from '../../state/progress.ts';
 import type { Engine } from '../engine.ts';
@@ -7,7 +8,7 @@ import type { Session } from './session.ts';
 
 /** Gives every gauge. `session` is absent after a fault that kept the state from being loaded. */
 export async function giveGauges(
-  { telemetry, runtime, items, isCaptured }: Engine,
+  { telemetry, runtime, items, segments, config, isCaptured }: Engine,
   progress: Progress,
   { gaps, heldSinceMs }: Notes,
   session?: Session,
@@ -31,4 +32,8 @@ export async function giveGauges(
   telemetry.gauge('PendingSteps', progress.allPendingSteps);
   telemetry.gauge('StalledSeconds', progress.stalledMs(nowMs) / 1000);
   telemetry.gauge('OldestTransactionSeconds', (nowMs - oldestMs) / 1000);
+  const extracts = await readExtracts(segments, cursors);
+  if (extracts.length === 0) return;
+  telemetry.gauge('SlotWalBytes', Math.max(...extracts.map(({ walBytes }) => walBytes)));
+  telemetry.gauge('ExtractProblems', extracts.flatMap((one) => problemsOfExtract(one, config)).length);
 }

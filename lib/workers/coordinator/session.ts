@@ -2,6 +2,7 @@ import { isAbend, type Place } from '../../base/errors.ts';
 import type { Invocation, Write } from '../../base/ports.ts';
 import { isJoining, vouchedTimes } from '../../pipeline/join/progress.ts';
 import type { Draft } from '../../pipeline/plan/draft.ts';
+import { leftOutThrough } from '../../pipeline/read/point.ts';
 import { hasBegunBy } from '../../pipeline/read/trails.ts';
 import type { SpillUser } from '../../pipeline/read/transaction.ts';
 import type { Head, Reposition, SourcePoint } from '../../state/head.ts';
@@ -177,7 +178,7 @@ export class Session {
     await this.reader.close();
     const lenient = await this.planning.reposition(request, this.reader.trails);
     const { sinceMs, after } = request;
-    const leftOut = after ?? (sinceMs === undefined ? undefined : { timeMs: sinceMs - 1 });
+    const leftOut = leftOutThrough(request);
     const replay = {
       from: request.readFrom ?? request.segment,
       commitsFrom: request.segment,

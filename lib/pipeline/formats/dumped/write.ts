@@ -2,11 +2,11 @@
 import type { TrailError } from '../../../base/errors.ts';
 import { toAttributes } from '../../../base/values/dynamodb-json.ts';
 import { toRow } from '../../../base/values/json.ts';
-import { printRow } from '../../../base/values/print.ts';
+import { printRow, withMember } from '../../../base/values/print.ts';
 import { printTime } from '../../../base/values/time.ts';
 import { isBinary, type Row, type Value } from '../../../base/values/value.ts';
 import type { FormatName } from '../../../config/formats.ts';
-import { type Change, type CommitMark, isRowChange, type TrailEvent } from '../event.ts';
+import { type Change, type CommitMark, isRowChange, type TableSchema, type TrailEvent } from '../event.ts';
 import type { As, Path } from './form.ts';
 
 /** The members of a native record. */
@@ -33,12 +33,34 @@ export function dumpedOf(event: TrailEvent, format: FormatName, before?: TrailEv
     return { shown, as: { format, ...rest, binary: binary.length > 0 ? binary : undefined } };
   }
   const listed = event.type === 'table' && before?.type === 'change' ? partedOf(before).shown : {};
-  return { shown: { ...listed, ...shown }, as: { format } };
+  return { shown: { ...listed, ...shown, ...(event.type === 'change' && nativeOnly(event.change)) }, as: { format } };
 }
 
-/** A native `table` record gives its columns as an event of their own, which is printed with the one after it. */
+/** The members for what other formats keep in `as`, or cannot say. */
+function nativeOnly(change: Change): Shown {
+  if (isRowChange(change))
+    return { tablePartition: change.partition, unloggedColumns: change.unlogged && { L: change.unlogged } };
+  switch (change.op) {
+    case 'truncate':
+      if (change.isDrop) return { op: 'ddl', action: 'dropTable' };
+      return { tablePartition: change.partition, beforeLoad: change.isBeforeLoad };
+    case 'ddl':
+      return change.unknown === undefined ? {} : { action: 'other', what: change.unknown, mustAsk: change.mustAsk };
+    case 'columns':
+      return change.schema ? { op: 'table', ...shownSchema(change.schema) } : {};
+    default:
+      return {};
+  }
+}
+
+function shownSchema({ types, ...lists }: TableSchema): Row {
+  const stated = Object.entries(lists).filter(([name, list]) => list.length > 0 || name === 'primaryKey');
+  return plainRow({ ...Object.fromEntries(stated), types: types && Object.fromEntries(types) });
+}
+
+/** Outside a transaction, a native `table` record gives its columns as an event of their own, which is printed with the one after it. */
 export function isPrintedWithNext(event: TrailEvent, format: FormatName): boolean {
-  return format === 'native' && event.type === 'change' && event.change.op === 'columns';
+  return format === 'native' && event.type === 'change' && event.change.op === 'columns' && !event.change.schema;
 }
 
 /** Stands for the rest of a segment that cannot be read, so that the dump stops there too. */
@@ -49,7 +71,7 @@ export function dumpedFault({ message, remedy }: TrailError): Dumped {
 export function printDumped(segment: string, line: number, { shown, as }: Dumped): string {
   const start = printRow({ segment, line, ...definedIn(shown) });
   const rest = JSON.stringify(as);
-  return rest === '{"format":"native"}' ? start : `${start.slice(0, -1)},"as":${rest}}`;
+  return rest === '{"format":"native"}' ? start : withMember(start, 'as', rest);
 }
 
 export function definedIn(shown: Shown): Row {
@@ -74,8 +96,7 @@ function partedOf(event: TrailEvent): Parted {
       return { shown: { op: 'rollback', xid: event.xid } };
     case 'table': {
       const { table, schema, database } = event;
-      const stated = Object.entries(schema).filter(([name, list]) => list.length > 0 || name === 'primaryKey');
-      return { shown: { op: 'table', table, ...plainRow(Object.fromEntries(stated)) }, rest: { database } };
+      return { shown: { op: 'table', table, ...shownSchema(schema) }, rest: { database } };
     }
     case 'heartbeat': {
       const { shown, rest } = partedMark({ timeMs: event.timeMs });
@@ -107,7 +128,7 @@ function partedChange(change: Change): Parted {
   if (change.op === 'sequence') return { shown: { ...change } };
   if (change.op === 'columns') {
     const { op, table, columns, ...rest } = change;
-    return { shown: { op, table, columns: { L: columns } }, rest };
+    return { shown: { op, table, columns: columns && { L: columns } }, rest };
   }
   const { op, table, ...rest } = change;
   const [first, ...later] = change.op === 'ddl' ? change.changes : [];

@@ -99,7 +99,7 @@ function emptiedAfter(
   for (;;) {
     const { source, watersheds } = table.state;
     const { overtaking, unordered } = standingOfRow(table.state, table.reaches, sighting, partition);
-    const emptied = table.entries.filter((entry) => overtaking.some(({ isDrop }) => isEmptiedBy(entry, isDrop)));
+    const emptied = table.entries.filter((entry) => overtaking.some(({ isDrop }) => isEmptiedBy(entry, { isDrop })));
     if (!unordered || (emptied.length > 0 && emptied.length === table.entries.length)) return emptied;
     const what = `${unordered.isTruncate ? 'truncate' : 'DDL'} at ${describePlace(unordered)}`;
     reviser.answers.confirm(

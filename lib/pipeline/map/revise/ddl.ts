@@ -1,5 +1,6 @@
 import { findName } from '../../../config/names.ts';
 import type { ColumnChange, DdlChange } from '../../formats/event.ts';
+import { traitsOf } from '../../formats/registry.ts';
 import { kindOfType } from '../../formats/sql/statements.ts';
 import { type Revision, withRevision } from '../../schema/history.ts';
 import { misfitOf } from '../../schema/misfit.ts';
@@ -49,7 +50,8 @@ export function applyDdl(table: Table, ddl: DdlChange, sighting: Sighting, revis
     }
   }
   const { spot } = sighting;
-  if (followsDdl(table)) {
+  // The rows may be wrong whether or not their columns are followed.
+  if (followsDdl(table) || (ddl.mustAsk && traitsOf(sighting.format).statesWhatItLacks)) {
     for (const what of unknown)
       table.state = withRevision(table.state, { change: { action: 'unknown', what }, spot, isOpen: true });
   }

@@ -15,6 +15,7 @@ export const REMEDIES = {
   namesake: `If that is this table, run ${ALTER} --accept. If it is another, \`start --skip-transaction\`.`,
   hookReads: `Mend the hook. If it is right as it is, run ${ALTER} --accept.`,
   hookMissed: `Run ${ALTER} --accept, and then \`repair\` the table from an export, which runs the hook again.`,
+  otherSource: `If that trail was of the same database, run ${ALTER} --accept. To keep its rows, \`start --skip-transaction\`.`,
   hooked: `To apply it to that table, run ${ALTER} --accept. To leave it out, \`start --skip-transaction\`.`,
 } as const;
 

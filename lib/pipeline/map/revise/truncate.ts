@@ -4,7 +4,7 @@ import type { Sighting } from '../../schema/sighting.ts';
 import { CSN_CLOCK } from '../../schema/sighting.ts';
 import { withWatershed } from '../../schema/trail-order.ts';
 import { holdsAlready } from '../ahead.ts';
-import { truncatesOf } from '../scans.ts';
+import { type Emptying, truncatesOf } from '../scans.ts';
 import type { Table } from '../table.ts';
 import { REMEDIES } from './questions.ts';
 import type { Reviser } from './reviser.ts';
@@ -12,12 +12,12 @@ import type { Reviser } from './reviser.ts';
 /** Removes the rows of a mapped table, or of one of its partitions. */
 export function applyTruncate(
   table: Table,
-  partition: string | undefined,
-  isDrop: boolean,
+  emptying: Emptying,
   sighting: Sighting,
   reviser: Reviser,
   hasRowHook: boolean,
 ): void {
+  const { partition, isDrop, isBeforeLoad } = emptying;
   const { source, watersheds, inheritedMs = -1 } = table.state;
   // Debezium can send one truncate both with the rows and with the DDL, and can send either trail again. Where rows
   // come again with it, it must remove them again.
@@ -31,14 +31,18 @@ export function applyTruncate(
   // A `row` hook may have carried something of an older row over into a later one.
   const isLate = is === 'late' && !hasRowHook && canComeLate(table, sighting);
   const mayUndoInherited = comesAlone && hasPosition(sighting) && (sighting.timeMs ?? 0) <= inheritedMs;
-  const scans = isTwin || holdsAlready(table, sighting) ? [] : truncatesOf(table, sighting, partition, isDrop, isLate);
+  const scans = isTwin || holdsAlready(table, sighting) ? [] : truncatesOf(table, sighting, emptying, isLate);
   if (scans.length > 0) {
+    const rival = isBeforeLoad ? table.reaches.save().find((one) => one.trail !== sighting.trail)?.trail : undefined;
     const why =
       is === 'late'
         ? `rows in ${trail}* that follow this truncate were applied before it was read`
         : `nothing orders this truncate against the rows in ${trail}*`;
     if (is !== 'next' && !isLate) reviser.answers.confirm(source, sighting, why, REMEDIES.unordered);
-    else if (mayUndoInherited) {
+    else if (rival !== undefined) {
+      const message = `this load would also remove the rows that came from ${rival}*`;
+      reviser.answers.confirm(source, sighting, message, REMEDIES.otherSource);
+    } else if (mayUndoInherited) {
       const message = 'an earlier release may have applied rows that follow this truncate';
       reviser.answers.confirm(source, sighting, message, REMEDIES.unordered);
     }

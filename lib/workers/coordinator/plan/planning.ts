@@ -296,8 +296,10 @@ export class Planning {
     const isSkipped = this.#skips.length > 0 && this.#skips.includes(due.name());
     try {
       return this.#tables.atomically(() => {
+        const { schemaVersion } = this.#tables;
         const mapped = isSkipped ? this.#mapper.skip(changes, due) : this.#mapper.map(changes, due, this.#answers);
         const { unmapped, skippedDdl, answers } = mapped;
+        if (this.#tables.schemaVersion !== schemaVersion) this.#fenceConstraints();
         markShifts(mapped.effects, mayShift);
         const effects =
           this.#engine.sift?.(mapped.effects, {
@@ -328,13 +330,16 @@ export class Planning {
       if (!cursor.replay) this.inHand.addOwn(cursor.trail, [leaveOut(this.#engine, event, place, this.#skips)]);
       else this.#engine.witness?.unreadable(cursor.trail, place, event.table);
     } else if (event.type === 'table') {
-      // Changes that were planned before it took no slots for its constraints.
-      if (declareSchema(this.#tables, event, cursor.replay) && this.#engine.config.mode === 'transactional')
-        this.inHand.draft.fence('constraints');
+      if (declareSchema(this.#tables, event, cursor.replay)) this.#fenceConstraints();
     } else {
       this.#tally.add('skippedDdl');
       if (!cursor.replay) noteCreated(this.#tables, event);
     }
+  }
+
+  /** Changes that were planned before a table's new constraints took no slots for them. */
+  #fenceConstraints(): void {
+    if (this.#engine.config.mode === 'transactional') this.inHand.draft.fence('constraints');
   }
 
   #warnOfNoTransactions({ change, format }: Logged): void {

@@ -4,7 +4,14 @@ import type { Tables } from '../../../pipeline/map/tables.ts';
 import type { CursorView } from '../../../pipeline/read/cursor-view.ts';
 import { rankOf } from '../../../pipeline/read/order.ts';
 import type { Replay } from '../../../pipeline/read/pass.ts';
-import { describeGiven, isBy, isOfSnapshot, orderAgainst, type Point } from '../../../pipeline/read/point.ts';
+import {
+  describeGiven,
+  isBy,
+  isOfSnapshot,
+  leftOutThrough,
+  orderAgainst,
+  type Point,
+} from '../../../pipeline/read/point.ts';
 import type { Committed } from '../../../pipeline/read/transaction.ts';
 import type { Engine } from '../../engine.ts';
 
@@ -21,24 +28,22 @@ export function isUnwanted(
   const { mark, place, content } = committed;
   if (mark.origin !== undefined && mark.origin === config.site) return true;
   if (!replay) return false;
-  const { sinceMs, after, from, commitsFrom } = replay;
+  const { after, from, commitsFrom } = replay;
   if (commitsFrom !== undefined && from !== commitsFrom && rankOf(place.segment, order) < rankOf(commitsFrom, order))
     return true;
-  if (after) {
-    const isEarlier = precedes(committed, after, replay);
-    if (isEarlier !== undefined) return isEarlier;
-    const matters = content.held.some(({ change }) => {
-      if (change.op === 'ddl' || change.op === 'columns') return false;
-      const table = tables.find(tables.nameOf(change.table, change.database));
-      return hooks.change || (table.entries.length > 0 && table === tables.find(replay.table ?? table.state.source));
-    });
-    if (!matters && content.spills.length === 0) return true;
-    throw new TrailError('ambiguous', `nothing shows whether this was committed after ${describeGiven(after)}`, {
-      place,
-      remedy: `Give a ${after.csn === undefined ? 'CSN' : 'time'} in its place, or replay from the start.`,
-    });
-  }
-  return sinceMs !== undefined && precedes(committed, { timeMs: sinceMs - 1 }, replay) === true;
+  const point = leftOutThrough(replay);
+  const isEarlier = point && precedes(committed, point, replay);
+  if (isEarlier !== undefined || !after) return isEarlier === true;
+  const matters = content.held.some(({ change }) => {
+    if (change.op === 'ddl' || change.op === 'columns') return false;
+    const table = tables.find(tables.nameOf(change.table, change.database));
+    return hooks.change || (table.entries.length > 0 && table === tables.find(replay.table ?? table.state.source));
+  });
+  if (!matters && content.spills.length === 0) return true;
+  throw new TrailError('ambiguous', `nothing shows whether this was committed after ${describeGiven(after)}`, {
+    place,
+    remedy: `Give a ${after.csn === undefined ? 'CSN' : 'time'} in its place, or replay from the start.`,
+  });
 }
 
 /** Whether it was committed by that point. Undefined if nothing shows that. */
