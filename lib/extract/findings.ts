@@ -1,0 +1,124 @@
+// What a survey, or a note of the DDL trigger, means for the tables that are followed.
+
+import { covers } from '../config/names.ts';
+import { sourcesOf } from '../state/extract.ts';
+import type { Known, KnownTable } from '../state/stored/extract.ts';
+import { hasSeen } from './postgres/catalog.ts';
+import type { Note } from './postgres/ddl-trigger.ts';
+import { describeProblem } from './problems.ts';
+import { newTable, reviseByCatalog, reviseLabels, unloaded, withoutParts } from './revise.ts';
+import type { Printing } from './rows.ts';
+import { entryCountOf, isWanted } from './selection.ts';
+import { byName, needsLoad, type Survey, type Surveyed } from './survey.ts';
+import type { Transaction } from './transaction.ts';
+
+/** Each segment holds these. */
+const MOST_PROBLEM_CHARACTERS = 1000;
+
+/** A table that is dropped or renamed is left to the next survey, since another may be about to take its name. */
+export function takeNote(
+  transaction: Transaction,
+  printing: Printing,
+  { rewritten, dropped, tables, isOfType }: Note,
+): void {
+  for (const known of transaction.known.tables) {
+    let table = known;
+    if (table.parts.some(({ oid }) => oid === rewritten)) table = { ...table, isRewritten: true };
+    if (table.isPartitioned && dropped.length > 0 && !dropped.includes(table.oid))
+      table = { ...table, ...withoutParts(transaction, table, ({ oid }) => dropped.includes(oid)) };
+    const described = tables.find(({ oid }) => oid === table.oid);
+    if (described && isOfType) table = reviseLabels(transaction, printing, table, described);
+    else if (described) table = reviseByCatalog(transaction, printing, table, described, true);
+    if (table !== known) transaction.setTable(table);
+  }
+}
+
+/**
+ * For the transaction of the marker that followed the survey. `before` is what was known when it was taken. A table
+ * that the stream has changed since may be newer than the survey shows it, so it is left as it is, and named.
+ */
+export function takeFindings(transaction: Transaction, printing: Printing, survey: Survey, before: Known): Set<string> {
+  const { known } = transaction;
+  const { facts } = survey;
+  const unchanged = new Set(before.tables);
+  const unsettled = new Set<string>();
+  const isTampered = known.publication !== undefined && known.publication.version !== facts.publication?.version;
+  transaction.known = { ...known, isTracked: known.isTracked && facts.isTracked };
+  const tables = known.tables.flatMap((table) => {
+    const surveyed = survey.tables.get(table.name);
+    if (isTampered && surveyed)
+      transaction.ask(table.name, 'a change to the options or the owner of its publication', true);
+    const isSeen = unchanged.has(table) && (table.changedBy === undefined || hasSeen(facts, table.changedBy));
+    if (!isSeen) return unsettled.add(table.name) && table;
+    if (surveyed) return revised(transaction, printing, table, surveyed);
+    leave(transaction, printing, table, survey);
+    return [];
+  });
+  const names = new Set(tables.map(({ name }) => name));
+  const left = known.tables.flatMap(({ name }) => (names.has(name) ? [] : name));
+  const next: Known = {
+    tables,
+    formerTables: [...new Set([...known.formerTables, ...left])],
+    sequences: writeSequences(transaction, survey),
+    waiting: waitingOf(survey, tables),
+    sources: sourcesOf(printing.config),
+    publication: facts.publication ? { oid: facts.publication.oid, version: facts.publication.version } : undefined,
+    isTracked: facts.isTracked && (known.isTracked || unsettled.size === 0),
+  };
+  transaction.known = JSON.stringify(next) === JSON.stringify(known) ? known : next;
+  return unsettled;
+}
+
+/** For `--again`. A table that this trail has never loaded may have rows from another. */
+export function markForLoad(transaction: Transaction, survey: Survey, patterns: readonly string[]): void {
+  if (patterns.length === 0) return;
+  const { known } = transaction;
+  const isMeant = (name: string): boolean => patterns.some((pattern) => covers(pattern, name));
+  const tables = known.tables.map((table) => (isMeant(table.name) ? unloaded(table) : table));
+  const formerTables = [...new Set([...known.formerTables, ...[...survey.tables.keys()].filter(isMeant)])];
+  transaction.known = { ...known, tables, formerTables };
+}
+
+function revised(transaction: Transaction, printing: Printing, table: KnownTable, { described }: Surveyed): KnownTable {
+  // Another table has taken the name. Its load declares it.
+  if (described.oid !== table.oid) return unloaded(newTable(table.name, described));
+  const entries = entryCountOf(printing.config, table.name);
+  if (!table.mustEmpty && entries > (table.entries ?? entries))
+    transaction.ask(table.name, 'a new entry, which lacks the loaded rows until a `repair`,', false);
+  const next = { ...reviseByCatalog(transaction, printing, table, described, false), changedBy: undefined, entries };
+  return JSON.stringify(next) === JSON.stringify(table) ? table : next;
+}
+
+function leave(transaction: Transaction, { config }: Printing, { name, oid }: KnownTable, { listed }: Survey): void {
+  if (!isWanted(config, name)) return;
+  const now = listed.find((one) => one.oid === oid);
+  if (!now) transaction.record('ddl', { table: name, action: 'dropTable' });
+  else
+    transaction.ask(
+      name,
+      `${now.kind === 'table' ? `its renaming to ${now.name}` : `making it a ${now.kind}`}, which ends its changes here,`,
+      true,
+    );
+}
+
+/** Together they could be too many for one transaction of the target's. */
+function writeSequences(transaction: Transaction, { sequences }: Survey): Known['sequences'] {
+  if (!sequences) return transaction.known.sequences;
+  const written = new Map(transaction.known.sequences);
+  return sequences.map((sequence) => {
+    const { table, value, increment, cache } = sequence;
+    const spelling = [value, increment, cache].join();
+    if (written.get(table) !== spelling) transaction.recordApart('sequence', sequence);
+    return [table, spelling];
+  });
+}
+
+function waitingOf({ tables, problems }: Survey, known: readonly KnownTable[]): Known['waiting'] {
+  const knownByName = byName(known);
+  const waiting = new Map<string, string | undefined>();
+  for (const { name, described } of tables.values())
+    if (needsLoad(knownByName.get(name), described)) waiting.set(name, undefined);
+  for (const problem of problems.toReversed())
+    waiting.set(problem.table ?? '', describeProblem(problem).slice(0, MOST_PROBLEM_CHARACTERS));
+  return [...waiting].map(([table, problem]) => ({ table, problem }));
+}

@@ -1,0 +1,39 @@
+// The columns whose old values a table's entries cannot do without.
+import { itemKeysOf } from '../config/entry.ts';
+import { entriesFor } from '../config/names.ts';
+import { declaredBy } from '../config/relations.ts';
+import { rulesOf } from '../config/rules.ts';
+import type { Config } from '../config/schema.ts';
+import type { TableSettings } from '../config/table-settings.ts';
+import { parseTemplate, placeholdersOf } from '../config/template.ts';
+import { newTableState, rowKeyOf } from '../pipeline/schema/table-state.ts';
+import type { TableKeys } from '../state/stored/extract.ts';
+
+export interface Need {
+  /** As the configuration spells it. That may be a name which the column no longer has, or one that a hook gives. */
+  readonly column: string;
+  readonly setting: string;
+}
+
+export interface Needs {
+  readonly all: readonly Need[];
+  /** True if an entry finds a row by all its columns. */
+  readonly isKeyless: boolean;
+}
+
+export function needsOf(config: Config, table: string, keys: TableKeys): Needs {
+  const state = { ...newTableState(table), schema: { ...keys, lobs: [] } };
+  const entries = entriesFor(config.tables, table);
+  const keyOf = (entry: TableSettings): readonly string[] => rowKeyOf(entry, state) ?? [];
+  const all = entries.flatMap((entry) => {
+    const bySetting: (readonly [string, readonly string[]])[] = [
+      ['key', keyOf(entry)],
+      ['item', itemKeysOf(entry).flatMap(({ value }) => placeholdersOf(parseTemplate(value)).map((one) => one.column))],
+      ['where', Object.keys(entry.where ?? {})],
+      ['delta', rulesOf(config, entry, 'standard').delta],
+      ...declaredBy(entry).map(({ kind, by }) => [`${kind}.by`, by] as const),
+    ];
+    return bySetting.flatMap(([setting, columns]) => columns.map((column) => ({ column, setting })));
+  });
+  return { all, isKeyless: entries.some((entry) => keyOf(entry).length === 0) };
+}
