@@ -5,13 +5,21 @@ import type { Deployment } from '../operate/deployment.ts';
 import { readSnapshot } from '../operate/snapshot.ts';
 import { readStatus, type Status, statusOf } from '../operate/status.ts';
 import { readHead } from '../state/head.ts';
+import { follow } from './follow.ts';
 import { type Common, withDeployment } from './open.ts';
 import { reportOutcome } from './outcome.ts';
 import { counted, duration, EXIT, grouped, type Terminal } from './terminal.ts';
 
 const BAR_INTERVAL_MS = 500;
 
-export function apply(terminal: Terminal, path: string, options: Common): Promise<number> {
+type ApplyOptions = Common & { readonly follow?: boolean };
+
+export async function apply(terminal: Terminal, path: string, options: ApplyOptions): Promise<number> {
+  const exit = await applyOnce(terminal, path, options);
+  return options.follow && (exit === EXIT.done || exit === EXIT.waiting) ? follow(terminal, path, options) : exit;
+}
+
+function applyOnce(terminal: Terminal, path: string, options: ApplyOptions): Promise<number> {
   return withDeployment(terminal, options, { isLocal: true, source: { path } }, async (deployment) => {
     const startedMs = performance.now();
     const { engine } = deployment;
@@ -22,7 +30,8 @@ export function apply(terminal: Terminal, path: string, options: Common): Promis
     if (before.state === 'abended') await resume(engine, () => ({}));
     await nudgeWithBar(terminal, deployment, before);
     const after = await readStatus(engine);
-    if (after.trails.length === 0) terminal.warn(`there is no segment in ${path} that \`trails\` reads`);
+    if (after.trails.length === 0 && !options.follow)
+      terminal.warn(`there is no segment in ${path} that \`trails\` reads`);
     await summarise(terminal, before, after, (performance.now() - startedMs) / 1000, options);
     const exit = terminal.invocation.isEnding() ? EXIT.interrupted : reportOutcome(terminal, after);
     if (exit === EXIT.interrupted) terminal.say('Interrupted. Nothing is lost: run it again to go on.');

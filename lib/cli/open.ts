@@ -31,9 +31,15 @@ export interface Use extends Pick<LocalOptions, 'source' | 'onlyReads'> {
   readonly isLocal?: boolean;
   /** For a command that runs the hooks in this process, whatever it acts on. */
   readonly runsHooks?: boolean;
+  /** For a command that has said already what it acts on. */
+  readonly isQuiet?: boolean;
 }
 
 export const READS: Use = { onlyReads: true };
+
+export function isDatabase(pathOrUrl: string): boolean {
+  return /^\s*(?:jdbc:)?postgres[\w+]*:/i.test(pathOrUrl);
+}
 
 export function settingsOrDefault({ config }: Common): Settings {
   return loadSettings(config) ?? settingsFrom({}, '.');
@@ -47,7 +53,7 @@ export async function withDeployment<Result>(
   command: (deployment: Deployment) => Promise<Result>,
 ): Promise<Result> {
   const deployment = await open(terminal, options, use);
-  terminal.say(`On ${deployment.description}.`);
+  if (!use.isQuiet) terminal.say(`On ${deployment.description}.`);
   try {
     return await command(deployment);
   } finally {

@@ -70,12 +70,14 @@ export function describeCap({
 }
 
 /** What has to happen next, for someone who waits. */
-export function describeWait({ backlog, trails, isRepositioning, through }: Status): string {
+export function describeWait({ backlog, trails, isRepositioning, through, extracts }: Status): string {
   const waiting = trails.find(({ waitingFor }) => waitingFor !== null);
   const next = trails.find(({ oldestNeeded }) => oldestNeeded !== null)?.oldestNeeded;
   const parts = [
     waiting && `${waiting.waitingFor}, which ${waiting.awaitedTransaction ? 'lags' : 'is missing'}`,
     isRepositioning && 'a replay to end',
+    ...extracts.map(({ waitingTables: [table] }) => table && `the extract to load ${table}`),
+    ...extracts.map(({ problems }) => problems.length > 0 && 'what `trailrunner status` says of the extract'),
     backlog.segments > 0 && `${counted(backlog.segments, 'segment')} to be read, such as ${next}`,
     backlog.steps > 0 && `${counted(backlog.steps, 'step')} to be applied`,
   ].filter(Boolean);

@@ -10,6 +10,7 @@ import { reposition, start, stop, sync, throttle, wait } from './control.ts';
 import type { Define } from './define.ts';
 import { defineDump } from './dump.ts';
 import { explain } from './explain.ts';
+import { defineExtract } from './extract.ts';
 import { importFiles } from './import/command.ts';
 import { conflicts, transactions } from './inspect.ts';
 import { defineLogdump } from './logdump.ts';
@@ -17,7 +18,7 @@ import { countArgument, LOCAL_FOLDER, timeArgument } from './open.ts';
 import { retry } from './retry.ts';
 import { init } from './setup.ts';
 import { stats, status } from './status.ts';
-import { EXIT, type Streams, Terminal } from './terminal.ts';
+import { EXIT, type Streams, Terminal, withoutPasswords } from './terminal.ts';
 import { defineTrace } from './trace.ts';
 import { upload } from './upload.ts';
 import { defineVerify } from './verify.ts';
@@ -26,7 +27,8 @@ const { version: VERSION } = createRequire(import.meta.url)('trailrunner/package
 
 const AFTER_HELP = `
 Exit status: 0 done; 1 abended, or rows differ; 2 wrong usage or configuration; 3 waiting.
-Try: trailrunner init PATH, trailrunner apply PATH, trailrunner status, trailrunner dump TARGET.`;
+From PostgreSQL: trailrunner init URL, cdk deploy, trailrunner extract URL.
+From files: trailrunner init PATH, trailrunner apply PATH, trailrunner status, trailrunner dump TARGET.`;
 
 /** Runs one command, and returns its exit status. */
 export async function run(args: readonly string[], streams: Streams, invocation: Invocation): Promise<number> {
@@ -40,7 +42,10 @@ export async function run(args: readonly string[], streams: Streams, invocation:
     .option('--json', 'print JSON, for programs')
     .version(VERSION)
     .configureHelp({ showGlobalOptions: true })
-    .configureOutput({ writeOut: (text) => streams.stdout.write(text), writeErr: (text) => streams.stderr.write(text) })
+    .configureOutput({
+      writeOut: (text) => streams.stdout.write(text),
+      writeErr: (text) => streams.stderr.write(withoutPasswords(text)),
+    })
     .addHelpText('after', AFTER_HELP)
     .exitOverride();
   const define: Define = (usage, description, action) =>
@@ -66,7 +71,10 @@ export async function run(args: readonly string[], streams: Streams, invocation:
 }
 
 function defineReading(define: Define): void {
-  define('apply <path>', 'apply a file, or the trails in a folder, locally until nothing is left', apply);
+  define('apply <path>', 'apply a file, or the trails in a folder, locally until nothing is left', apply).option(
+    '--follow',
+    'keep applying as segments arrive, until Ctrl-C',
+  );
   define('explain <path>', 'show how a first run would be planned, and write nothing', explain).option(
     '--all',
     'list every step, change and dependency',
@@ -140,10 +148,12 @@ function defineControl(define: Define): void {
 }
 
 function defineSetup(define: Define): void {
-  define('init <path>', 'look at sample segments, and write a commented trailrunner.yaml', init).option(
-    '--force',
-    'replace the file if it is there',
-  );
+  define(
+    'init <path-or-url>',
+    'look at sample segments or a PostgreSQL database, and write a commented trailrunner.yaml',
+    init,
+  ).option('--force', 'replace the file if it is there');
+  defineExtract(define);
   define('import <files...>', 'print the configuration for GoldenGate Replicat parameter files', importFiles)
     .option('--hooks <file>', 'write what the configuration cannot say as a hooks module')
     .option('--force', 'replace that file even if it has been edited');
@@ -156,7 +166,7 @@ function exitOf(error: unknown, terminal: Terminal): number {
     return EXIT.interrupted;
   }
   if (error instanceof TrailError) {
-    terminal.fail(error.toFault());
+    terminal.fail(error.toFault(), error.steps);
     return error.handling === 'usage' ? EXIT.usage : EXIT.abended;
   }
   if (process.env.TRAILRUNNER_DEBUG) throw error;

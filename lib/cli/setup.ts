@@ -6,8 +6,15 @@ import { TrailError } from '../base/errors.ts';
 import { CONFIG_FILE } from '../config/load.ts';
 import { starterOf, UNKNOWN } from './init/print.ts';
 import { Sample } from './init/sample.ts';
-import type { Common } from './open.ts';
+import { type Common, isDatabase } from './open.ts';
 import { counted, EXIT, type Terminal } from './terminal.ts';
+
+interface Starter {
+  readonly text: string;
+  readonly tables: number;
+  /** What to run next. */
+  readonly command: string;
+}
 
 export async function init(
   terminal: Terminal,
@@ -20,6 +27,28 @@ export async function init(
       remedy: 'Replace it with --force, or name another with --config.',
     });
   }
+  const { text, tables, command } = await (isDatabase(path)
+    ? fromDatabase(terminal, path)
+    : fromSample(terminal, path, file));
+  writeFileSync(file, text);
+  const open = text.split(`# ${UNKNOWN}:`).length - 1;
+  const next = open > 0 ? `Fill in the ${counted(open, 'line')} marked ${UNKNOWN}, then run` : 'Now run';
+  await terminal.print(`Wrote ${file}, with ${counted(tables, 'table')}. ${next} ${command}.`);
+  return EXIT.done;
+}
+
+async function fromDatabase(terminal: Terminal, url: string): Promise<Starter> {
+  const [{ starterOfDatabase }, { withDatabase }] = await Promise.all([
+    import('./init/database.ts'),
+    import('./database.ts'),
+  ]);
+  const { text, tables, faults } = await withDatabase(terminal, url, starterOfDatabase);
+  for (const fault of faults) terminal.warn(fault);
+  const command = '`cdk deploy` and `trailrunner extract URL`, or rehearse with `trailrunner extract URL --to trail`';
+  return { text, tables, command };
+}
+
+async function fromSample(terminal: Terminal, path: string, file: string): Promise<Starter> {
   const source = sourceOf(path);
   const objects = new FolderObjects(source.root, { view: source.view, hidden: [resolve(file)] });
   const sample = await Sample.of(objects, segmentRootOf(source));
@@ -29,12 +58,5 @@ export async function init(
       remedy: 'Give a segment, or a folder of them.',
     });
   }
-  const text = starterOf(sample);
-  writeFileSync(file, text);
-  const open = text.split(`# ${UNKNOWN}:`).length - 1;
-  const next = open > 0 ? `Fill in the ${counted(open, 'line')} marked ${UNKNOWN}, then run` : 'Now run';
-  await terminal.print(
-    `Wrote ${file}, with ${counted(sample.tables.size, 'table')}. ${next} \`trailrunner apply ${path}\`.`,
-  );
-  return EXIT.done;
+  return { text: starterOf(sample), tables: sample.tables.size, command: `\`trailrunner apply ${path}\`` };
 }

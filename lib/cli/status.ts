@@ -74,6 +74,10 @@ function statusLines({ through, backlog, totals, threads, trails, openTransactio
     ['Write cap', describeCap(rest)],
     ['Barriers', describeBarriers(totals)],
     ['Open transactions', grouped(openTransactions.length)],
+    ...rest.extracts.flatMap(({ slot, walBytes, time, waitingTables }) => [
+      [`Slot ${slot}`, `held ${size(walBytes)} of WAL at ${time}`],
+      ...(waitingTables.length > 0 ? [['Not yet loaded', waitingTables.slice(0, MOST_SHOWN).join(', ')]] : []),
+    ]),
     ...(unmapped.length > 0 ? [['Not mapped', [...unmapped.slice(0, MOST_SHOWN), ...more].join(', ')]] : []),
     ...rest.tablesAhead
       .slice(0, MOST_SHOWN)
@@ -88,6 +92,7 @@ function statusLines({ through, backlog, totals, threads, trails, openTransactio
     ...rest.schemaChanges
       .slice(0, MOST_SHOWN)
       .flatMap((change) => ['', `Schema change: ${describeOpenChange(change)}.`]),
+    ...rest.extracts.flatMap(({ problems }) => problems.slice(0, MOST_SHOWN).flatMap((one) => ['', `Extract: ${one}`])),
     ...describeAwaited({ trails }).flatMap((line, index) => (index === 0 ? ['', line] : line)),
     '',
     ...columns([

@@ -75,7 +75,7 @@ export class Terminal {
   say(...lines: string[]): void {
     const { stderr } = this.#streams;
     // On a terminal, this clears any progress bar from the line.
-    stderr.write(`${stderr.isTTY ? '\r\x1b[K' : ''}${lines.map(escaped).join('\n')}\n`);
+    stderr.write(`${stderr.isTTY ? '\r\x1b[K' : ''}${lines.map(withoutPasswords).map(escaped).join('\n')}\n`);
   }
 
   /** Says how a command has ended. With `--json`, standard output is left to the programs. */
@@ -105,8 +105,9 @@ export class Terminal {
     this.#warned.add(message);
   }
 
-  fail(fault: Fault): void {
-    this.say(...faultLines('Error', fault));
+  /** `steps` take the remedy's place, each on a line of its own. */
+  fail(fault: Fault, steps?: readonly string[]): void {
+    this.say(...faultLines('Error', fault, steps));
   }
 
   /** Shows nothing unless standard error is a terminal. */
@@ -119,12 +120,19 @@ export class Terminal {
   }
 }
 
-export function faultLines(heading: string, fault: Fault): string[] {
+export function faultLines(heading: string, fault: Fault, steps?: readonly string[]): string[] {
   return [
     `${heading}: ${describeFault(fault)}`,
     ...(fault.key ? [`  The row's key: ${fault.key}`] : []),
-    `  ${fault.remedy}`,
+    ...(steps ?? [fault.remedy]).map((line) => `  ${line}`),
   ];
+}
+
+/** For any text that may quote an argument, since a URL may be given where a path is expected. */
+export function withoutPasswords(text: string): string {
+  return text
+    .replace(/((?::\/\/|postgres[\w+]*:\/?(?!\/))[^\s:/]*):\S*@/gi, '$1@')
+    .replace(/(\bpassword=)[^\s&]+/gi, '$1...');
 }
 
 /** A name from a trail must not be able to start a line of its own, or to drive the terminal. */

@@ -6,6 +6,7 @@ import { loadSettings } from '../config/load.ts';
 import { readSnapshot } from '../operate/snapshot.ts';
 import { planUpload } from '../operate/upload.ts';
 import { isSegment } from '../pipeline/read/order.ts';
+import { prefixAsFolder } from '../state/extract.ts';
 import { setGoing } from './control.ts';
 import { type Common, withDeployment } from './open.ts';
 import { counted, EXIT, size, type Terminal } from './terminal.ts';
@@ -16,7 +17,7 @@ export function upload(
   options: Common & { readonly prefix?: string },
 ): Promise<number> {
   const source = sourceOf(path);
-  const prefix = (options.prefix ?? '').replace(/^\/+/, '').replace(/([^/])$/, '$1/');
+  const prefix = prefixAsFolder(options.prefix);
   const { file, hooksFile } = loadSettings(options.config) ?? {};
   const hidden = [file, hooksFile].flatMap((one) => (one ? realpathSync(one) : []));
   const files = new FolderObjects(source.root, { view: source.view, hidden });

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import { TrailError } from '../base/errors.ts';
-import { printRow } from '../base/values/print.ts';
+import { printRow, withMember } from '../base/values/print.ts';
+import type { Deployment } from '../operate/deployment.ts';
 import { pointOf } from '../operate/points.ts';
 import { readSnapshot } from '../operate/snapshot.ts';
 import type { Difference } from '../operate/verify/check.ts';
@@ -10,7 +11,7 @@ import { verify as compare } from '../operate/verify/verify.ts';
 import { describeGiven, type Point } from '../pipeline/read/point.ts';
 import type { Define } from './define.ts';
 import { type ExportOptions, exportsOf, fileAt, filesIn } from './exports.ts';
-import { type Common, countArgument, scratchOf, withDeployment } from './open.ts';
+import { type Common, countArgument, isDatabase, scratchOf, withDeployment, withScratchFolder } from './open.ts';
 import { describePoint, reportOutcome, sayIfAbended } from './outcome.ts';
 import { undo } from './retry.ts';
 import { counted, EXIT, grouped, type Terminal } from './terminal.ts';
@@ -37,8 +38,11 @@ interface VerifyOptions extends Common, ExportOptions {
 export function defineVerify(define: Define): void {
   const compared = (command: Command): Command =>
     command
-      .option('--source <file>', "the source table's export: CSV, JSON Lines, Parquet or Avro")
-      .option('--all <dir>', 'every mapped table, from files named SCHEMA.TABLE.*')
+      .option(
+        '--source <file-or-url>',
+        "the source table's export (CSV, JSON Lines, Parquet or Avro), or its PostgreSQL database",
+      )
+      .option('--all <dir-or-url>', 'every mapped table, from files named SCHEMA.TABLE.* or from a PostgreSQL database')
       .option('--as-of <point>', 'the CSN or the source time of the export, from which the trail rolls it forward')
       .addOption(new Option('--format <name>', "whether text is CSV or PostgreSQL's COPY").choices(['csv', 'pgcopy']))
       .option('--encoding <name>', 'its encoding, if that is not UTF-8')
@@ -81,26 +85,47 @@ async function verify(
   const { source, all, timeout = DEFAULT_WAIT_SECONDS } = options;
   const isOne = named !== undefined && source !== undefined && all === undefined;
   if (!isOne && (all === undefined || named !== undefined || source !== undefined))
-    throw new TrailError('usage', 'give TABLE --source FILE, or --all DIR');
+    throw new TrailError('usage', 'give TABLE --source FILE, or --all DIR. A URL may stand for either');
   const asOf = options.asOf === undefined ? undefined : pointOf(options.asOf);
-  const files = await (isOne ? fileAt(source) : filesIn(all ?? ''));
+  const origin = source ?? all ?? '';
+  const files = isDatabase(origin) ? undefined : await (isOne ? fileAt(origin) : filesIn(origin));
   return withDeployment(terminal, options, { runsHooks: true }, async (deployment) => {
     const { engine } = deployment;
-    const exports = exportsOf(terminal, await readSnapshot(engine), named, files, options);
-    const { invocation } = terminal;
-    const request = { exports, asOf, action, timeoutMs: timeout * 1000, invocation, withScratch: scratchOf(engine) };
-    const result = await compare(deployment, request, observerOf(terminal, options)).finally(() =>
-      terminal.endProgress(),
-    );
-    if (result.outcome === 'behind') return reportBehind(terminal, result, asOf ?? {});
-    if (result.outcome === 'declined') {
-      terminal.say('Nothing was written.');
-      return EXIT.abended;
+    const given = {
+      action,
+      timeoutMs: timeout * 1000,
+      invocation: terminal.invocation,
+      withScratch: scratchOf(engine),
+    };
+    if (files) {
+      const exports = exportsOf(terminal, await readSnapshot(engine), named, files, options);
+      return conclude(terminal, deployment, { ...given, exports, asOf }, options);
     }
-    const exit = await summarise(terminal, result, action, options);
-    if (action === 'repair') await sayIfAbended(terminal, engine, result.carries);
-    return exit;
+    const { exportsOfDatabase } = await import('./database.ts');
+    return withScratchFolder(async (folder) => {
+      const { exports, csn } = await exportsOfDatabase(terminal, deployment, origin, { ...given, named, folder });
+      return conclude(terminal, deployment, { ...given, exports, asOf: asOf ?? { csn } }, options);
+    });
   });
+}
+
+async function conclude(
+  terminal: Terminal,
+  deployment: Deployment,
+  request: Request,
+  options: VerifyOptions,
+): Promise<number> {
+  const result = await compare(deployment, request, observerOf(terminal, options)).finally(() =>
+    terminal.endProgress(),
+  );
+  if (result.outcome === 'behind') return reportBehind(terminal, result, request.asOf ?? {});
+  if (result.outcome === 'declined') {
+    terminal.say('Nothing was written.');
+    return EXIT.abended;
+  }
+  const exit = await summarise(terminal, result, request, options);
+  if (request.action === 'repair') await sayIfAbended(terminal, deployment.engine, result.carries);
+  return exit;
 }
 
 function observerOf(terminal: Terminal, { json, yes }: VerifyOptions): Observer {
@@ -118,7 +143,7 @@ function observerOf(terminal: Terminal, { json, yes }: VerifyOptions): Observer 
 }
 
 function jsonOf({ kind, target, attributes, table, key }: Difference): string {
-  return `${JSON.stringify({ kind, target, attributes, table }).slice(0, -1)},"key":${printRow(key)}}`;
+  return withMember(JSON.stringify({ kind, target, attributes, table }), 'key', printRow(key));
 }
 
 function lineOf({ kind, target, key, attributes }: Difference): string {
@@ -132,7 +157,7 @@ function describeCounts({ missing, extra, different }: Counts): string {
 async function summarise(
   terminal: Terminal,
   { tables, carries, ahead, leftOut }: Result & { outcome: 'done' },
-  action: Request['action'],
+  { action, asOf }: Request,
   options: VerifyOptions,
 ): Promise<number> {
   const differences = tables.reduce((sum, table) => sum + sumOf(table), 0);
@@ -145,11 +170,11 @@ async function summarise(
   if (action === 'repair' && carries) lines.push('The rows are carried over to the present mapping.');
   if (ahead.length > 0) {
     lines.push(
-      `The export is ahead of the trail, so changes of ${ahead.join(', ')} up to ${options.asOf} are passed over as they come. If that point is wrong, run this again with the right one.`,
+      `The export is ahead of the trail, so changes of ${ahead.join(', ')} up to ${options.asOf ?? asOf?.csn} are passed over as they come. If that point is wrong, run this again with the right one.`,
     );
   }
   if (action === 'repair' && differences > 0) {
-    if (options.asOf === undefined)
+    if (asOf === undefined)
       lines.push('With no --as-of, the export was taken to hold every change that has been applied, and no other.');
     lines.push('`trailrunner repair --undo` puts back what was replaced.');
   }

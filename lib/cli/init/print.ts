@@ -18,19 +18,25 @@ export function starterOf(sample: Sample): string {
   const hasDms = [...formats].some((format) => traitsOf(format).hasDmsSettings);
   const targets = new Set<string>();
   const lines = [
-    '# yaml-language-server: $schema=node_modules/trailrunner/docs/trailrunner.schema.json',
-    `# Made from ${segments} sample segments (${[...formats].join(', ')}). docs/configuration.md explains each setting.`,
-    ...faults.map((fault) => `# ${UNKNOWN}: ${remark(fault)}`),
-    '',
-    '# coordinated is fastest; transactional keeps transactions whole; serial keeps commit order too.',
-    'mode: coordinated',
-    'threads: 16',
+    ...openingOf(`${segments} sample segments (${[...formats].join(', ')})`, faults),
     ...trailLines(sample, hasDms),
     '',
     'tables:',
     ...[...tables].flatMap(([source, table]) => tableLines(source, targetOf(source, targets), table)),
   ];
   return `${lines.join('\n')}\n`;
+}
+
+export function openingOf(origin: string, faults: readonly string[]): string[] {
+  return [
+    '# yaml-language-server: $schema=node_modules/trailrunner/docs/trailrunner.schema.json',
+    `# Made from ${remark(origin)}. docs/configuration.md explains each setting.`,
+    ...faults.map((fault) => `# ${UNKNOWN}: ${remark(fault)}`),
+    '',
+    '# coordinated is fastest; transactional keeps transactions whole; serial keeps commit order too.',
+    'mode: coordinated',
+    'threads: 16',
+  ];
 }
 
 const DMS_NOTE = `# ${UNKNOWN}: copy these from the DMS endpoint. Without them, an unlogged column is erased and an old key is left behind.`;
@@ -76,7 +82,7 @@ function trailLines({ exports, hasLogs, tables, topics }: Sample, hasDms: boolea
 
 function tableLines(source: string, target: string, table: SampledTable): string[] {
   const names = [...table.columns.keys()];
-  const shown = names.slice(0, MOST_COLUMNS_SHOWN).join(', ') + (names.length > MOST_COLUMNS_SHOWN ? ', ...' : '');
+  const shown = firstColumns(names);
   const header = flow(names.length > 0 ? names : ['ID', 'NAME']);
   return [
     `  - source: ${flow(source)}`,
@@ -128,7 +134,7 @@ function hasTrait(formats: SampledTable['formats'], trait: keyof Traits): boolea
   return [...formats].some((format) => traitsOf(format)[trait]);
 }
 
-function targetOf(source: string, taken: Set<string>): string {
+export function targetOf(source: string, taken: Set<string>): string {
   const safe = (name: string): string =>
     name
       .toLowerCase()
@@ -140,12 +146,16 @@ function targetOf(source: string, taken: Set<string>): string {
   return target;
 }
 
-function flow(value: unknown): string {
+export function flow(value: unknown): string {
   const text = stringify(value, { collectionStyle: 'flow', flowCollectionPadding: false, lineWidth: 0 }).trimEnd();
   return text.includes('\n') ? JSON.stringify(value) : text;
 }
 
 /** A name from a trail must not end its comment. */
-function remark(text: string): string {
+export function remark(text: string): string {
   return text.replace(/[\p{Cc}\u2028\u2029]/gu, ' ');
+}
+
+export function firstColumns(names: readonly string[]): string {
+  return names.slice(0, MOST_COLUMNS_SHOWN).join(', ') + (names.length > MOST_COLUMNS_SHOWN ? ', ...' : '');
 }

@@ -1,0 +1,56 @@
+// `apply --follow`: a local deployment that runs whenever its folder changes.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { FolderObjects } from '../backends/local/folder.ts';
+import { sourceOf } from '../backends/local/source.ts';
+import type { ObjectInfo } from '../base/ports.ts';
+import { readStatus } from '../operate/status.ts';
+import { isSegment } from '../pipeline/read/order.ts';
+import { type Common, LOCAL_FOLDER, withDeployment } from './open.ts';
+import { describePoint, reportOutcome } from './outcome.ts';
+import { counted, EXIT, type Terminal } from './terminal.ts';
+
+const POLL_MS = 100;
+/** A large folder takes long to list, so it is listed again only after this many times as long. */
+const RESTS_FOR_A_LISTING = 5;
+
+/** It ends at an abend or an interrupt. The configuration is read again each time, so a table can be added meanwhile. */
+export async function follow(terminal: Terminal, path: string, options: Common): Promise<number> {
+  const { root, view } = sourceOf(path);
+  const files = new FolderObjects(root, { view, hidden: [sourceOf(options.local ?? LOCAL_FOLDER).root] });
+  const list = async (): Promise<ObjectInfo[]> => (await files.list('')).objects.filter(({ key }) => isSegment(key));
+  const spell = ({ key, etag }: ObjectInfo): string => `${etag} ${key}`;
+  terminal.say(`Following ${path}. Ctrl-C ends it.`);
+  let [seen, applied, lastState] = [new Set<string>(), '', 'running'];
+  while (!terminal.invocation.isEnding()) {
+    const startedMs = performance.now();
+    const now = new Set((await list()).map(spell));
+    const restMs = Math.max(POLL_MS, (performance.now() - startedMs) * RESTS_FOR_A_LISTING);
+    // A file that has changed since the last look is still being written.
+    const isSettled = [...seen].every((one) => now.has(one));
+    const listing = [...seen].join('\n');
+    seen = now;
+    if (isSettled && listing !== applied) {
+      const changes = terminal.changes;
+      const status = await withDeployment(
+        terminal,
+        options,
+        { isLocal: true, source: { path }, isQuiet: true },
+        async (one) => {
+          await one.nudge();
+          return readStatus(one.engine);
+        },
+      );
+      const through = describePoint(status.through);
+      if (terminal.changes > changes && !options.json)
+        await terminal.print(
+          `Applied ${counted(terminal.changes - changes, 'change')}${through && `, through ${through}`}.`,
+        );
+      const isNews = status.state !== lastState || status.state === 'running';
+      if (isNews && reportOutcome(terminal, status) === EXIT.abended) return EXIT.abended;
+      [applied, lastState] = [listing, status.state];
+    }
+    await sleep(restMs);
+  }
+  terminal.say('Interrupted. Nothing is lost: run it again to go on.');
+  return EXIT.interrupted;
+}
