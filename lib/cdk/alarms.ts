@@ -1,4 +1,4 @@
-import { Duration, Token } from 'aws-cdk-lib';
+import { Duration, Size, Token } from 'aws-cdk-lib';
 import {
   Alarm,
   type AlarmProps,
@@ -73,12 +73,18 @@ export function createAlarms(
     readonly deploymentName: string;
     readonly stackName: string;
     readonly capture?: IFunction;
+    readonly extractFunction?: IFunction;
     readonly schedule: IRule;
     readonly applyQueue: IQueue;
   },
 ): Alarm[] {
   const { alarmTopic, lagAlarmAfter = Duration.minutes(5), transactionAlarmAfter = Duration.hours(1), capture } = props;
-  const { conflictAlarmPercent = 1, alarmOnUnmapped = true } = props;
+  const {
+    conflictAlarmPercent = 1,
+    alarmOnUnmapped = true,
+    walAlarmAbove = Size.gibibytes(10),
+    extractFunction,
+  } = props;
   if (!(conflictAlarmPercent > 0) && !Token.isUnresolved(conflictAlarmPercent)) {
     throw new TrailError('configuration', 'conflictAlarmPercent must be a number above 0');
   }
@@ -149,6 +155,25 @@ export function createAlarms(
       periods: 10,
       advice:
         "The coordinator has not reported, so the other alarms are blind. Read its log, and check that the schedule and the control queue's trigger are enabled.",
+    },
+    SlotWal: {
+      metric: metric('SlotWalBytes'),
+      threshold: walAlarmAbove.toBytes(),
+      periods: 5,
+      advice: `The extract's slot keeps much WAL on the source, whose disk may fill. ${run('status')}, and look for a load or a long transaction there.`,
+    },
+    ExtractProblem: {
+      metric: metric('ExtractProblems'),
+      threshold: 1,
+      periods: 5,
+      advice: `The extract cannot carry a table that is mapped. ${run('status')} for the cause and the remedy.`,
+    },
+    ExtractFailing: extractFunction && {
+      metric: extractFunction.metricErrors({ period: Duration.minutes(5) }),
+      threshold: 1,
+      periods: 2,
+      advice:
+        "Changes are not being read, and the slot keeps their WAL on the source. Read the extract function's log for the cause and the remedy.",
     },
     CaptureFailing: capture && {
       metric: capture.metricErrors({ period: Duration.minutes(5) }),

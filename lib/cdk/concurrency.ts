@@ -9,17 +9,19 @@ import type { TrailrunnerProps } from './props.ts';
 export function applierConcurrencyOf(
   scope: Construct,
   { mode, threads }: Config,
-  { applierConcurrency: given }: TrailrunnerProps,
+  { applierConcurrency: given, extract, peer }: TrailrunnerProps,
 ): number {
   if (given !== undefined && !Token.isUnresolved(given) && !(Number.isInteger(given) && given >= 2 && given <= 1000)) {
     throw new TrailError('configuration', 'applierConcurrency must be a whole number from 2 to 1000');
   }
+  // With no peer, the extract takes the capture function's place.
+  const more = extract ? CONCURRENCY.extract - (peer ? 0 : 1) : 0;
   if (given === undefined && mode !== 'serial' && threads > DEFAULT_THREADS) {
     Annotations.of(scope).addWarningV2(
       'trailrunner:applierConcurrency',
-      `${threads} threads share ${CONCURRENCY.applier} appliers, which suits a new account. If the account's Lambda ` +
-        `concurrency is at least ${threads + CONCURRENCY.others}, set applierConcurrency to ${threads}.`,
+      `${threads} threads share ${CONCURRENCY.applier - more} appliers, which suits a new account. If the account's Lambda ` +
+        `concurrency is at least ${threads + CONCURRENCY.others + more}, set applierConcurrency to ${threads}.`,
     );
   }
-  return given ?? CONCURRENCY.applier;
+  return given ?? CONCURRENCY.applier - more;
 }

@@ -69,6 +69,7 @@ export function createDashboard(
           metric('OldestTransactionSeconds'),
           metric('StalledSeconds'),
         ],
+        "WAL that the extract's slot holds, in bytes": [metric('SlotWalBytes')],
       }),
       heading('How fast is it?'),
       graphs({

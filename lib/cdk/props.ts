@@ -1,8 +1,10 @@
-import type { Duration, RemovalPolicy } from 'aws-cdk-lib';
+import type { Duration, RemovalPolicy, Size } from 'aws-cdk-lib';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
+import type { ISecurityGroup, IVpc, SubnetSelection } from 'aws-cdk-lib/aws-ec2';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
+import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { Configuration } from '../config/schema.ts';
 
@@ -18,6 +20,31 @@ export interface Peer {
   readonly account?: string;
   /** The KMS key of its bucket. @default none: the bucket uses S3's own keys */
   readonly encryptionKey?: IKey;
+}
+
+/** The PostgreSQL database whose changes a function streams, once `trailrunner extract` has begun the trail. */
+export interface Extract {
+  /** Its text is a URL, or JSON as RDS writes it: `username`, `password`, and `host`, `port` and `dbname` or else `url`. */
+  readonly secret: ISecret;
+  /**
+   * Such as postgres://host:5432/shop. It must have no password.
+   * @default what the secret says
+   */
+  readonly url?: string;
+  /**
+   * The folder of the trail, as `--prefix` gave it.
+   * @default the top of the bucket
+   */
+  readonly prefix?: string;
+  /**
+   * Its subnets must reach S3 and Secrets Manager, by endpoints or by NAT.
+   * @default none: the database must be reachable from the internet
+   */
+  readonly vpc?: IVpc;
+  /** @default the VPC's private subnets */
+  readonly vpcSubnets?: SubnetSelection;
+  /** Those that the database admits. They are needed with `vpc`. */
+  readonly securityGroups?: readonly ISecurityGroup[];
 }
 
 export interface TrailrunnerProps {
@@ -53,9 +80,14 @@ export interface TrailrunnerProps {
    */
   readonly peer?: Peer;
   /**
+   * Adds a function that streams a PostgreSQL database's changes to the bucket.
+   * @default none: `trailrunner extract` or another tool writes the trails
+   */
+  readonly extract?: Extract;
+  /**
    * The most appliers that run at once, from 2 to 1000. Threads share them. Keep it at least 4 below the Lambda
    * concurrency that the account has to spare, or the appliers can crowd out the coordinator.
-   * @default 6, which fits the concurrency of 10 that a new account may have
+   * @default 6, or fewer with `extract`, which fits the concurrency of 10 that a new account may have
    */
   readonly applierConcurrency?: number;
   /**
@@ -67,6 +99,11 @@ export interface TrailrunnerProps {
   readonly lagAlarmAfter?: Duration;
   /** @default 1 hour */
   readonly transactionAlarmAfter?: Duration;
+  /**
+   * How much WAL an extract's slot must hold to raise the alarm.
+   * @default 10 GiB
+   */
+  readonly walAlarmAbove?: Size;
   /**
    * The share of changes, in percent, that must meet a conflict to raise the alarm.
    * @default 1

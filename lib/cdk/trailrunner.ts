@@ -20,6 +20,7 @@ import { grantApplier, grantCoordinator, grantDms, grantLargeValues, type Resour
 import { createAlarms, type MetricOf, metricsOf } from './alarms.ts';
 import { applierConcurrencyOf } from './concurrency.ts';
 import { createDashboard, dashboardNameOf } from './dashboard.ts';
+import { connectExtract, extractWiringOf } from './extract.ts';
 import { grantInspect, grantOperate } from './operator.ts';
 import { connectPeer } from './peer.ts';
 import type { TrailrunnerProps } from './props.ts';
@@ -58,6 +59,7 @@ export class Trailrunner extends Construct {
         name,
         bundled,
         wiring,
+        network: name === 'extract' ? props.extract : undefined,
         hooksFile: name === 'coordinator' || name === 'applier' ? hooksFile : undefined,
       });
 
@@ -74,6 +76,10 @@ export class Trailrunner extends Construct {
     const capture = captureQueue && createWorker('Capture', 'capture');
     if (capture && props.peer) connectPeer(capture, captureQueue, resources, config.site ?? '', props.peer);
     const schedule = this.#createRules(config, resources, captureQueue);
+    const extract = props.extract && createWorker('Extract', 'extract');
+    if (extract && props.extract) connectExtract(extract, props.extract, storage.bucket, schedule);
+    // A deploy must not let it load a table that the coordinator does not map yet.
+    extract?.function.node.addDependency(coordinator.function, applier.function);
 
     this.bucket = storage.bucket;
     this.tables = storage.tables;
@@ -84,6 +90,7 @@ export class Trailrunner extends Construct {
       deploymentName: deploymentNameOf(this),
       stackName: Stack.of(this).stackName,
       capture: capture?.function,
+      extractFunction: extract?.function,
       schedule,
       applyQueue,
     });
@@ -91,7 +98,7 @@ export class Trailrunner extends Construct {
       this,
       this.#metric,
       [...this.alarms],
-      [coordinator, applier, relay, ...(capture ? [capture] : [])],
+      [coordinator, applier, relay, ...[capture, extract].filter((one) => one !== undefined)],
     );
     new CfnOutput(this, 'UploadTo', { description: 'Upload segments here', value: this.bucket.s3UrlForObject() });
     new CfnOutput(this, 'TablePrefix', {
@@ -203,6 +210,7 @@ export class Trailrunner extends Construct {
       tables: Object.fromEntries(late),
       configHash: hashOf(bundled),
       peer: captureQueue && bucket ? { bucket, region, account, queue: captureQueue.queueUrl } : undefined,
+      extract: props.extract && extractWiringOf(props.extract, config),
     };
     return { bundled, wiring: stack.toJsonString(wiring) };
   }

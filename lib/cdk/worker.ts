@@ -9,16 +9,16 @@ import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { DeduplicationScope, FifoThroughputLimit, Queue, QueueEncryption, type QueueProps } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { buildSync } from 'esbuild';
-import { FUNCTIONS, visibilitySecondsOf, type WorkerName } from '../backends/aws/functions.ts';
+import { FUNCTIONS, type QueueReader, visibilitySecondsOf, type WorkerName } from '../backends/aws/functions.ts';
 import { type Bundled, WIRING_VARIABLE } from '../backends/aws/wiring.ts';
 import { TrailError } from '../base/errors.ts';
 import { NO_HOOKS } from '../base/hooks.ts';
 import { hookAliases, REQUIRE_BANNER } from '../config/load.ts';
-import type { TrailrunnerProps } from './props.ts';
+import type { Extract, TrailrunnerProps } from './props.ts';
 
 /** EventBridge can give no deduplication id. Each of its events holds an id of its own, so none is dropped. */
 const ONE_GROUP = { fifo: true, contentBasedDeduplication: true };
-const QUEUE_KINDS: Record<WorkerName, QueueProps> = {
+const QUEUE_KINDS: Record<QueueReader, QueueProps> = {
   coordinator: ONE_GROUP,
   capture: ONE_GROUP,
   applier: {
@@ -37,6 +37,7 @@ export interface WorkerProps extends Pick<TrailrunnerProps, 'logRetention' | 're
   readonly hooksFile?: string;
   /** As JSON. */
   readonly wiring: string;
+  readonly network?: Pick<Extract, 'vpc' | 'vpcSubnets' | 'securityGroups'>;
 }
 
 /** One of the functions, with its own role and log group. */
@@ -62,6 +63,9 @@ export class Worker extends Construct {
         handler: 'index.handler',
         timeout: Duration.seconds(FUNCTIONS[name].timeoutSeconds),
         memorySize: FUNCTIONS[name].memoryMb,
+        vpc: props.network?.vpc,
+        vpcSubnets: props.network?.vpcSubnets,
+        securityGroups: props.network?.securityGroups?.slice(),
         role: this.role,
         logGroup: this.logGroup,
         environment: { [WIRING_VARIABLE]: props.wiring },
@@ -86,7 +90,7 @@ export class Worker extends Construct {
   }
 }
 
-export function createQueue(scope: Construct, id: string, reader: WorkerName, prefix: string): Queue {
+export function createQueue(scope: Construct, id: string, reader: QueueReader, prefix: string): Queue {
   const kind = QUEUE_KINDS[reader];
   const queue = new Queue(scope, id, {
     queueName: `${prefix}${reader}${kind.fifo ? '.fifo' : ''}`,
@@ -120,6 +124,8 @@ function bundle({ name, bundled, hooksFile }: WorkerProps, outfile: string): voi
       outfile,
       bundle: true,
       alias: hookAliases(),
+      // The database's driver asks for this only if it is told to use it.
+      external: ['pg-native'],
       minify: true,
       platform: 'node',
       target: 'node20',

@@ -221,6 +221,38 @@ test('verify finds what differs, repair mends it, and a reposition replays', asy
   expect(await rows()).toEqual(inOrder([...before, wanted.at(-1)]));
 });
 
+test('a conflict is settled once, a skipped row is retried, and a replay says how it has ended', async () => {
+  await put(7, { ...update(T, { id: 30 }, { id: 30, v: 'settled' }), csn: 10 });
+  await run(1, 'status', '--check');
+  await run(0, 'start', '--resolve', 'insert');
+  await put(8, { ...insert(T, { id: 30, v: 'retried' }), csn: 11 });
+  await run(0, 'start', '--skip-transaction');
+  const settled = await rows();
+
+  await run(0, 'retry', '--skipped', '--config', config);
+  const retried = await rows();
+  // The early commits of this trail have no CSN.
+  const refused = await run(1, 'reposition', '--to', 'csn:10', '--table', T);
+  const replay = await run(0, 'reposition', '--to', 'start', '--table', T);
+
+  expect(settled).toContainEqual({ id: 30, v: 'settled' });
+  expect(retried).toContainEqual({ id: 30, v: 'retried' });
+  expect(refused).toContain('The replay is not through.');
+  expect(replay).toContain('The replay is through.');
+  expect(await rows()).toEqual(retried);
+});
+
+test('every table is verified from one folder', async () => {
+  const folder = join(home, 'exports');
+  mkdirSync(folder);
+  const exports = { [T]: await rows(), [LOG]: [{ n: 2 }], 's.t': [] };
+  for (const [table, own] of Object.entries(exports)) writeFileSync(join(folder, `${table}.jsonl`), jsonLines(own));
+
+  const found = await run(1, 'verify', '--all', folder, '--as-of', '11', '--config', config, '--json');
+
+  expect(parseLines(found)).toMatchObject([{ kind: 'extra', table: LOG }]);
+});
+
 const notes = async () => inOrder(parseLines(await run(0, 'dump', 'notes')));
 
 test('a key change that is cut between two segments keeps its unlogged value, `__proto__` and all', async () => {

@@ -1,9 +1,11 @@
 // npm run soak [-- --write] [-- SCENARIO...] [-- --only PART_OF_A_TITLE].
 // With --write, the figures replace those in docs/performance.md.
+
 import { parseArgs } from 'node:util';
 import { spell, table, writeSection } from '../../bench/page.ts';
 import { CAPTURE_SCENARIOS } from './capture.ts';
 import { passingErrors, repeatedFailures } from './errors.ts';
+import { extract } from './extract.ts';
 import { firstDeploy } from './first-deploy.ts';
 import { held, wait } from './held.ts';
 import { cap, throttled } from './load.ts';
@@ -12,6 +14,7 @@ import { trickle } from './trickle.ts';
 
 const SCENARIOS: Scenario[] = [
   trickle,
+  extract,
   throttled,
   cap,
   passingErrors,

@@ -5,6 +5,8 @@ import { CloudWatchTelemetry } from '../../lib/backends/aws/telemetry.ts';
 import { parseConfig } from '../../lib/config/parse.ts';
 import { Trailrunner } from '../../lib/index.ts';
 import { reposition } from '../../lib/operate/reposition.ts';
+import { extractKey, stateLine } from '../../lib/state/extract.ts';
+import { EXTRACT } from '../extract/state.ts';
 import { CalmStack } from '../kit/calm.ts';
 import { ddl, insert, jsonLines, remove, segmentName, transaction, update, upTo } from '../kit/records.ts';
 import { firedAlarms, statsOf } from '../kit/simulator/alarms.ts';
@@ -62,6 +64,7 @@ async function emitted() {
   await stack.run(() =>
     stack.upload(segmentName(2), jsonLines(insert(T, { id: 5, w: 1 }), update(T, { id: 5 }, { id: 6 }))),
   );
+  await stack.run(() => stack.upload(extractKey('', 1), stateLine(EXTRACT)));
   await stack.run(() => reposition(stack.operator(), segmentName(2), undefined));
   await stack.run();
   const throttled = { send: () => Promise.reject(Object.assign(new Error(), { name: 'ThrottlingException' })) };
@@ -156,7 +159,7 @@ test('each alarm says what to do and goes to the topic, and an idle deployment r
 
   expect(firedAlarms(alarms, idle, MINUTES)).toEqual([]);
   expect(alarms).toEqual(
-    upTo(10, () =>
+    upTo(12, () =>
       expect.objectContaining({
         AlarmDescription: expect.stringMatching(/Run `|Read /),
         AlarmActions: [expect.any(String)],

@@ -164,7 +164,7 @@ test('two in one stack share no name', () => {
     ({ Properties: all = {} }) => all.TableName ?? all.QueueName ?? all.AlarmName ?? all.DashboardName ?? [],
   );
 
-  expect(new Set(names.map((name) => JSON.stringify(name))).size).toBe(30);
+  expect(new Set(names.map((name) => JSON.stringify(name))).size).toBe(34);
 });
 
 test("a peer in another account and region may write only its own site's folder", () => {

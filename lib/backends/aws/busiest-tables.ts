@@ -2,7 +2,7 @@
 
 /** The dashboard's query finds the lines by this message. */
 export const TABLE_LINE = 'Changes read';
-export const OTHER_TABLES = '(all others)';
+const OTHER_TABLES = '(all others)';
 
 const MOST_TABLES_LOGGED = 10;
 /** A name comes from the trail, so it may be of any length. */

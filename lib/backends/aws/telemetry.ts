@@ -32,6 +32,10 @@ export class CloudWatchTelemetry implements Telemetry {
     this.#values.set(metric, value);
   }
 
+  inform(message: string): void {
+    this.#logger.info(message);
+  }
+
   warn(message: string): void {
     this.#logger.warn(message);
   }
@@ -60,7 +64,8 @@ export class CloudWatchTelemetry implements Telemetry {
       single.addMetric(metric, MetricUnit.Count, amount);
     }
     for (const [metric, value] of this.#values) {
-      this.#metrics.addMetric(metric, metric.endsWith('Seconds') ? MetricUnit.Seconds : MetricUnit.Count, value);
+      const unit = [MetricUnit.Seconds, MetricUnit.Bytes].find((one) => metric.endsWith(one)) ?? MetricUnit.Count;
+      this.#metrics.addMetric(metric, unit, value);
     }
     if (this.#values.size > 0) this.#metrics.publishStoredMetrics();
     for (const line of busiestTables(this.#byTable)) this.#logger.info(TABLE_LINE, line);

@@ -30,6 +30,15 @@ export interface Wiring {
     readonly account: string;
     readonly queue: string;
   };
+  readonly extract?: ExtractWiring;
+}
+
+export interface ExtractWiring {
+  /** The secret's ARN. */
+  readonly secret: string;
+  /** It has no password. */
+  readonly url?: string;
+  readonly folder: string;
 }
 
 /** What is too large for Lambda's 4 KB of environment, and is compiled into each function. */

@@ -28,6 +28,7 @@ export class Deployed {
   #functions: LocalFunction[];
   #triggers: Trigger[];
   #schedules: Schedule[];
+  readonly #started = new Set<Promise<void>>();
 
   private constructor(name: string, template: Template, wiring: Wiring, observer: Partial<Observer>) {
     this.name = name;
@@ -48,7 +49,7 @@ export class Deployed {
     const functions = await functionsIn(template, { stack: name, assembly, onLog: stack.#observer.onLog });
     stack.#functions = [...functions.values()];
     stack.#triggers = triggersIn(template, functions);
-    stack.#schedules = schedulesIn(template);
+    stack.#schedules = schedulesIn(template, (id, event) => stack.#start(functions.get(id), event));
     await enableBucketEvents(template);
     return stack;
   }
@@ -69,6 +70,21 @@ export class Deployed {
   /** Fires every schedule now. */
   async tick() {
     for (const schedule of this.#schedules) await schedule.fire();
+  }
+
+  /** Waits for the functions that a schedule has started, and throws if one has failed. */
+  async scheduled() {
+    await Promise.all(this.#started);
+  }
+
+  #start(target: LocalFunction, event: object) {
+    const running = target.invoke(event).then(({ error }) => {
+      // A function that `close` ended has not failed.
+      if (error !== undefined && this.#triggers.length > 0) this.#observer.onFailure(target.name, error);
+      this.#started.delete(running);
+    });
+    running.catch(() => {});
+    this.#started.add(running);
   }
 
   async invoke(name: string, Records: object[]) {

@@ -26,6 +26,7 @@ function needsOf({ service, operation, method, url, body }: Call): [string, stri
     return [[`cloudformation:${form.get('Action')}`, arnOf('cloudformation', `stack/${form.get('StackName')}/id`)]];
   }
   const input = JSON.parse(String(body));
+  if (service === 'secretsmanager') return [[`secretsmanager:${operation}`, input.SecretId]];
   if (service === 'sqs')
     return [[`sqs:${operation.replace('Batch', '')}`, arnOf('sqs', input.QueueUrl.split('/').at(-1))]];
   const table = (name) => arnOf('dynamodb', `table/${name}`);

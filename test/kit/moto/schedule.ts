@@ -3,11 +3,7 @@ import { SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 
 const UNIT_MS = { minute: 60_000, hour: 3_600_000, day: 86_400_000 };
 
-export interface ScheduleTarget {
-  url: string;
-  group?: string;
-  input?: string;
-}
+export type ScheduleTarget = { url: string; group?: string; input?: string } | { start(event: object): void };
 
 /** Stands in for a rule with a rate, which moto keeps and never fires. */
 export class Schedule {
@@ -25,7 +21,12 @@ export class Schedule {
   async fire() {
     const time = new Date().toISOString();
     const event = { id: randomUUID(), source: 'aws.events', 'detail-type': 'Scheduled Event', time, detail: {} };
-    for (const { url, group, input = JSON.stringify(event) } of this.#targets) {
+    for (const target of this.#targets) {
+      if ('start' in target) {
+        target.start(event);
+        continue;
+      }
+      const { url, group, input = JSON.stringify(event) } = target;
       await this.#client.send(new SendMessageCommand({ QueueUrl: url, MessageGroupId: group, MessageBody: input }));
     }
   }

@@ -48,12 +48,13 @@ export function triggersIn(template: Template, functions: Map<string, LocalFunct
   });
 }
 
-export function schedulesIn(template: Template): Schedule[] {
-  const targetOf = ({ Arn, SqsParameters, Input }) => ({
-    url: queueUrlOf(template, Arn),
-    group: SqsParameters?.MessageGroupId,
-    input: Input,
-  });
+/** `start` invokes the function with that logical id, and does not wait for it. */
+export function schedulesIn(template: Template, start: (id: string, event: object) => void): Schedule[] {
+  const targetOf = ({ Arn, SqsParameters, Input }) => {
+    const { type, id } = template.find(Arn);
+    if (type === 'AWS::Lambda::Function') return { start: (event) => start(id, event) };
+    return { url: queueUrlOf(template, Arn), group: SqsParameters?.MessageGroupId, input: Input };
+  };
   return template
     .all('AWS::Events::Rule')
     .filter(({ ScheduleExpression, State }) => ScheduleExpression && State !== 'DISABLED')

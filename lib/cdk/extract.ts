@@ -1,0 +1,50 @@
+import { Duration, Token, Validations } from 'aws-cdk-lib';
+import type { Rule } from 'aws-cdk-lib/aws-events';
+import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
+import type { IBucket } from 'aws-cdk-lib/aws-s3';
+import type { ExtractWiring } from '../backends/aws/wiring.ts';
+import { TrailError } from '../base/errors.ts';
+import type { Config } from '../config/schema.ts';
+import { checkIsRead, extractPrefix, prefixAsFolder } from '../state/extract.ts';
+import type { Extract } from './props.ts';
+import type { Worker } from './worker.ts';
+
+/** What Lambda needs of a function's role to put it in a VPC. None of them takes a resource. */
+const NETWORK_ACTIONS = [
+  'ec2:CreateNetworkInterface',
+  'ec2:DescribeNetworkInterfaces',
+  'ec2:DescribeSubnets',
+  'ec2:DeleteNetworkInterface',
+  'ec2:AssignPrivateIpAddresses',
+  'ec2:UnassignPrivateIpAddresses',
+];
+
+/** Throws for props that could not work, or that would put a password in the template. */
+export function extractWiringOf({ secret, url, prefix, vpc, securityGroups }: Extract, config: Config): ExtractWiring {
+  const refuse = (message: string): TrailError => new TrailError('configuration', `extract: ${message}`);
+  if (url !== undefined && /:\/\/[^/@]*:.*@|[?&]password=/i.test(url))
+    throw refuse('`url` goes into the template, so its password belongs in the secret');
+  if (url !== undefined && !Token.isUnresolved(url) && !/^postgres(?:ql)?:\/\//.test(url))
+    throw refuse('`url` must start with postgres://');
+  if (vpc && !securityGroups?.length) throw refuse('with `vpc`, give `securityGroups` that the database admits');
+  const folder = prefixAsFolder(prefix);
+  if (!/^[\w./-]*$/.test(folder)) throw refuse('`prefix` may have letters, digits and _ . / - alone');
+  checkIsRead(config, folder);
+  return { secret: secret.secretArn, url, folder };
+}
+
+export function connectExtract(worker: Worker, extract: Extract, bucket: IBucket, schedule: Rule): void {
+  extract.secret.grantRead(worker.role);
+  const segments = bucket.arnForObjects(`${extractPrefix(prefixAsFolder(extract.prefix))}*`);
+  worker.allow(['s3:GetObject', 's3:PutObject'], [segments]);
+  worker.allow(['s3:ListBucket'], [bucket.bucketArn]);
+  bucket.encryptionKey?.grant(worker.role, 'kms:GenerateDataKey', 'kms:Decrypt');
+  if (extract.vpc) worker.allow(NETWORK_ACTIONS, ['*']);
+  // The next minute brings another try, so one that is late or has failed is not worth keeping.
+  worker.function.configureAsyncInvoke({ retryAttempts: 0, maxEventAge: Duration.minutes(1) });
+  schedule.addTarget(new LambdaFunction(worker.function, { retryAttempts: 0 }));
+  Validations.of(worker.role).acknowledge({
+    id: 'AwsSolutions-IAM5',
+    reason: "One wildcard is the extract's own trail. The calls that attach a function to a VPC take no resource.",
+  });
+}
