@@ -15,6 +15,10 @@ const SLOW = [
   'test/stack/*.test.ts',
   'test/state/damage.test.ts',
   'test/plan/planners.test.ts',
+  'test/coordinator/trails.test.ts',
+  'test/fold/rules.test.ts',
+  'test/differential/shapes.test.ts',
+  'test/read/typed-properties.test.ts',
 ];
 
 export default defineConfig({
@@ -22,13 +26,14 @@ export default defineConfig({
     projects: [
       project('fast', 3, {
         include: ['test/**/*.test.ts'],
-        exclude: ['test/aws/**', 'test/package/**', 'test/upgrade/**', ...SLOW],
+        exclude: ['test/aws/**', 'test/package/**', 'test/postgres/**', 'test/upgrade/**', ...SLOW],
         env: loopbackEnvironment(),
         isolate: false,
         maxWorkers: '100%',
       }),
       project('slow', 3, { include: SLOW, env: loopbackEnvironment(), isolate: false, maxWorkers: '100%' }),
       project('aws', 3, { include: ['test/aws/*.test.ts'], fileParallelism: false }),
+      project('postgres', 3, { include: ['test/postgres/*.test.ts'], env: loopbackEnvironment(), maxWorkers: '100%' }),
       project('upgrade', 10, { include: ['test/upgrade/*.test.ts'], env: loopbackEnvironment() }),
       project('package', 10, { include: ['test/package/*.test.ts'], env: loopbackEnvironment() }),
     ],

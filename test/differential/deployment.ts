@@ -5,7 +5,7 @@ import { tuningFor } from '../../lib/base/tuning.ts';
 import { parseConfig } from '../../lib/config/parse.ts';
 import { alter } from '../../lib/operate/alter.ts';
 import { listConflicts } from '../../lib/operate/conflicts.ts';
-import { dumpRows } from '../../lib/operate/dump.ts';
+import { sourcedRows } from '../../lib/operate/dump.ts';
 import { withCalls } from '../../lib/operate/live/allowance.ts';
 import { reposition } from '../../lib/operate/reposition.ts';
 import { readStatus } from '../../lib/operate/status.ts';
@@ -77,7 +77,7 @@ export class Deployment {
 
   async itemsOf(target: string) {
     const items = [];
-    for await (const page of dumpRows(this.#engine, target)) items.push(...page.map((M) => plain({ M })));
+    for await (const page of sourcedRows(this.#engine, target)) items.push(...page.map(({ row }) => plain({ M: row })));
     return items;
   }
 

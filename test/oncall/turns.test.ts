@@ -1,6 +1,9 @@
 // What a command does at each point at which a change can come between two of its calls.
+
 import { expect, test } from 'vitest';
+import { parseConfig } from '../../lib/config/parse.ts';
 import { withCalls } from '../../lib/operate/live/allowance.ts';
+import { reposition } from '../../lib/operate/reposition.ts';
 import { CalmStack, ONE_TABLE } from '../kit/calm.ts';
 import { compare } from '../kit/compare.ts';
 import { insert, jsonLines, remove, segmentName, update, upTo } from '../kit/records.ts';
@@ -98,6 +101,29 @@ test('the deployment goes on by itself after a command has died in its turn', as
   });
 
   expect(stack.ids()).toEqual([1, 3]);
+});
+
+test('a running stack is carried over to other keys, and then replays after a CSN', async () => {
+  const keyed = (prefix) => ({
+    tables: [{ ...ONE_TABLE.tables[0], item: { partitionKey: { name: 'PK', value: `${prefix}#{id}` } } }],
+  });
+  const stack = await stackWith(FIRST, keyed('A'));
+  const items = () => rowsOf(stack).map(({ PK, v }) => `${PK} ${v}`);
+  await stack.run(async () => {
+    stack.deploy(parseConfig({ ...ONE_TABLE, ...keyed('B') }));
+    await flowing(stack, update(T, { id: 1 }, { v: 'b' }))();
+  });
+  expect(stack.stateItem('head').abend).toMatchObject({ kind: 'mappingChanged' });
+
+  await stack.run(() => repair(stack, AT_3));
+  expect(items()).toEqual(['B#1 b', 'B#2 a', 'B#3 a']);
+
+  stack.items.commitNow([{ table: 't', key: { PK: 'B#2' }, action: 'delete' }]);
+  await stack.run(async () => {
+    await reposition(stack.operator(), 'csn:1');
+    stack.tick();
+  });
+  expect(items()).toEqual(['B#1 b', 'B#2 a', 'B#3 a']);
 });
 
 test('reads and writes keep to the cap', async () => {

@@ -5,7 +5,7 @@ import { LINKS_TABLE } from '../../lib/base/ports.ts';
 import { tuningFor } from '../../lib/base/tuning.ts';
 import { objectOf } from '../../lib/base/values/pointer.ts';
 import { parseConfig } from '../../lib/config/parse.ts';
-import { dumpRows } from '../../lib/operate/dump.ts';
+import { sourcedRows } from '../../lib/operate/dump.ts';
 import { readLargeValue } from '../../lib/values.ts';
 import { CalmStack } from '../kit/calm.ts';
 import { ddl, debezium, insert, jsonLines, remove, segmentName, truncate, update, upTo } from '../kit/records.ts';
@@ -183,8 +183,8 @@ test.each(upTo(4))('under the faults of seed %i, no value is lost and no object 
   });
 
   const rows = [];
-  for await (const page of dumpRows({ ...stack.operator(), items: stack.items, work: stack.work }, 't'))
-    rows.push(...page);
+  for await (const page of sourcedRows({ ...stack.operator(), items: stack.items, work: stack.work }, 't'))
+    rows.push(...page.map(({ row }) => row));
   expect(rows).toEqual([{ id: 2, body: OTHER }]);
   expect([...stack.work.all.keys()].filter((key) => key.startsWith('values/'))).toHaveLength(1);
   expect(stack.items.itemsOf(LINKS_TABLE)).toEqual([]);

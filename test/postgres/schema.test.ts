@@ -1,0 +1,234 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { eventually, mapped, usePostgres } from './source.ts';
+
+const sourceWith = usePostgres();
+const TABLE = `create type mood as enum ('glad', 'sad'); create domain small as int;
+  create table t (id int primary key, a int, b text, m mood, s small); alter table t replica identity full;
+  insert into t values (1, 1, 'x', 'glad', 1), (2, 2, null, 'sad', 2)`;
+
+const FOLLOWED_EITHER_WAY = {
+  'a new type': ['alter table t alter a type text', "update t set b = 'y'"],
+  'the same type with other values': ['alter table t alter a type int using a * 10'],
+  "an enum's new label": ["alter type mood rename value 'glad' to 'happy'"],
+  'other values after a truncate': [
+    'truncate t; insert into t values (1, 5); alter table t alter a type int using a * 100',
+  ],
+  'a truncate': ['truncate t', 'insert into t values (1, 5)'],
+  'a table that takes the name': [
+    'create table n (like t including all); insert into n values (2, 7), (3, 8)',
+    'alter table t rename to old; alter table n rename to t',
+    'update old set a = 0; update t set a = a + 1',
+  ],
+  'a table that is made again': [
+    'drop table t; create table t (id int primary key, a int, b text, m mood, s small); insert into t values (1, 9)',
+  ],
+  'a spell outside the publication': [
+    'alter publication trailrunner drop table t',
+    'delete from t where id = 1',
+    'alter publication trailrunner add table t',
+  ],
+  'a vacuum': ['vacuum full t', 'update t set a = 3'],
+};
+
+test.each([
+  ...Object.entries({
+    ...FOLLOWED_EITHER_WAY,
+    'a swap of names': [
+      'alter table t rename a to z; alter table t rename b to a; alter table t rename z to b',
+      'update t set b = 4',
+    ],
+    'a column that is dropped and added again': ['alter table t drop a, add a int default 7'],
+    'a default that differs by row': [
+      'alter table t add n serial',
+      'update t set a = 4 where id = 1',
+      'alter table t rename n to o',
+    ],
+    'a default beside a new type': ['alter table t add n int default 5, alter a type int8'],
+    'a default that is changed at once': [
+      'alter table t add n int default 5; alter table t alter n set default 6; insert into t values (3)',
+    ],
+    'a column that goes with its type': ['drop domain small cascade'],
+    'DDL that is rolled back': [
+      'begin; alter table t drop a; rollback',
+      'begin; savepoint p; alter table t add n int default 1; rollback to p; commit',
+    ],
+    'a renamed key after a truncate': [
+      'truncate t',
+      'insert into t values (5); alter table t rename id to no; update t set no = 6',
+    ],
+    'a label that comes and is renamed': [
+      "alter type mood add value 'calm'",
+      "update t set m = 'calm'",
+      "alter type mood rename value 'calm' to 'still'",
+    ],
+    'DDL of a replica': ['set session_replication_role = replica; alter table t add n int default 1'],
+  }).map(([name, statements]) => ({ name, statements, options: ['--track-ddl'] })),
+  ...Object.entries(FOLLOWED_EITHER_WAY).map(([name, statements]) => ({ name, statements, options: [] })),
+])('$name is followed with no question, given $options', async ({ statements, options }) => {
+  const source = await sourceWith(TABLE);
+  await source.sync(...options);
+  await source.sql(...statements);
+  await source.sync();
+
+  await source.expectSame();
+  expect((await source.status()).schemaChanges).toEqual([]);
+});
+
+test.each(["alter type mood add value 'calm'", 'alter table only parent alter id set statistics 5'])(
+  'a statement that commits late says nothing of a table that it had not locked: %s',
+  async (statement) => {
+    const source = await sourceWith(`${TABLE}; create table parent (id int primary key); alter table t inherit parent`);
+    await source.sync('--track-ddl');
+    const session = await source.session();
+    await session.query(`begin; ${statement}`);
+    await source.sql('alter table t add c int; update t set c = 100');
+    await session.query('commit');
+    await source.sql('alter table t add d int');
+    await source.sync();
+
+    await source.expectSame();
+    expect((await source.status()).schemaChanges).toEqual([]);
+  },
+);
+
+test('a label is followed inside a composite too', async () => {
+  const source = await sourceWith(`create type mood as enum ('glad'); create type pair as (n int, m mood[]);
+    create table t (id int primary key, p pair); insert into t values (1, (1, '{glad}'))`);
+  await source.sync();
+  await source.sql("alter type mood rename value 'glad' to 'happy'");
+  await source.sync();
+
+  await source.expectSame('t', '(select id, p::text from t)');
+});
+
+test('with no trigger, a new column that is then given other values is read again', async () => {
+  const source = await sourceWith(TABLE);
+  await source.sync();
+  await source.sql("alter table t add v text; update t set v = 'Ab'; alter table t alter v type text using lower(v)");
+  await source.sync();
+
+  await source.expectSame();
+});
+
+test('a survey that cannot yet see DDL which the stream has brought does not undo it', async () => {
+  const source = await sourceWith(TABLE);
+  await source.sync('--track-ddl');
+  // A commit that waits for a standby is in the log, and other sessions do not see it.
+  const setStandby = (name) =>
+    source.sql(`alter system set synchronous_standby_names = '${name}'`, 'select pg_reload_conf()');
+  onTestFinished(() => setStandby(''));
+  await setStandby('absent');
+  await eventually(async () => expect(await source.value('show synchronous_standby_names')).toBe('absent'));
+  source.start();
+  const altering = source.sql('alter table t add n int default 4');
+  await eventually(() => expect(source.records()).toContainEqual(expect.objectContaining({ action: 'addColumn' })));
+  for (const _ of [1, 2, 3]) await source.caughtUp();
+  await setStandby('');
+  await altering;
+  await source.sync();
+
+  await source.expectSame();
+  expect((await source.status()).schemaChanges).toEqual([]);
+});
+
+test('a column with new values is read again, and the table is not emptied for it', async () => {
+  const source = await sourceWith(TABLE);
+  await source.sync();
+  await source.sql('alter table t alter a type int8 using a * 10');
+  await source.sync();
+
+  const written = source.records().filter(({ op }) => op === 'truncate' || op === 'update');
+  expect(written.map(({ before, after }) => [before, after])).toEqual([1, 2].map((id) => [{ id }, { a: id * 10 }]));
+});
+
+test.each([true, false])(
+  'with no trigger, a new column is a question, whether or not a row has shown it (%s)',
+  async (hasRow) => {
+    const source = await sourceWith(TABLE);
+    await source.sync();
+    await source.sql('alter table t add n int default 5', hasRow ? 'insert into t (id, n) values (3, null)' : 'select');
+
+    expect(await source.sync()).toContain('the column n appeared');
+    await source.run(0, 'alter', 'public.t', '--add', 'n', '--default', '5');
+    await source.expectSame();
+  },
+);
+
+test('with no trigger, a rename of a dropped column stops before the column can leak', async () => {
+  const source = await sourceWith(TABLE, mapped({ name: 't', drop: ['b'] }));
+  await source.sync();
+  await source.sql("alter table t rename b to c; insert into t values (3, 3, 'secret')");
+  await source.extract();
+
+  await source.apply(1);
+  await source.run(0, 'alter', 'public.t', '--rename', 'b:c');
+  await source.expectSame('t', '(select id, a, m, s from t)');
+});
+
+test.each([
+  {
+    what: 'a new type or default for id',
+    sql: 'alter table t alter id type int8 using id + 100',
+    options: ['--track-ddl'],
+  },
+  { what: 'a new type or default for id', sql: 'alter table t alter id type int using id + 100', options: [] },
+  { what: 'a new column under the old name a', sql: 'alter table t drop a, add a int default 7', options: [] },
+  {
+    what: 'does not log the old key',
+    sql: `alter table t alter a set not null; create unique index i on t (a); alter table t replica identity using index i;
+      update t set id = 9 where id = 1; alter table t replica identity full`,
+    options: [],
+  },
+])('what cannot be followed stops the target, and a repair mends it: $what', async ({ what, sql, options }) => {
+  const source = await sourceWith(TABLE, mapped({ name: 't', ignore: ['ddl'] }), { conflicts: 'upsert' });
+  await source.sync(...options);
+  await source.sql(sql);
+  await source.extract();
+
+  expect(await source.apply(1)).toContain(what);
+  await source.run(0, 'alter', 'public.t', '--accept');
+  await source.run(0, 'repair', 'public.t', '--source', source.url);
+  await source.expectSame();
+});
+
+test('a dropped table loses its items, and a renamed one stops the target until that is accepted', async () => {
+  const like = (name) => `create table ${name} (id int primary key); insert into ${name} values (1);`;
+  const source = await sourceWith(['t', 'u', 'v'].map(like).join(''), mapped('t', 'u', 'v'));
+  await source.sync();
+  await source.sql('drop table u; alter table v rename to w; insert into t values (2)');
+
+  await source.extract();
+  expect(await source.apply(1)).toContain('its renaming to public.w');
+  await source.run(0, 'alter', 'public.v', '--accept');
+  await source.sync();
+  await source.expectSame();
+  await source.expectRows('u', []);
+  await source.expectRows('v', [{ id: 1 }]);
+  expect(await source.sql('select tablename from pg_publication_tables')).toEqual([{ tablename: 't' }]);
+});
+
+test("a parent's DDL reaches the tables that inherit from it, whose rows are their own", async () => {
+  const source = await sourceWith(
+    'create table t (id int primary key); create table u (primary key (id)) inherits (t); insert into t values (1); insert into u values (2)',
+    mapped('t', 'u'),
+  );
+  await source.sync('--track-ddl');
+  await source.sql('alter table t add n int default 4');
+  await source.sync();
+
+  await source.expectSame('t', 'only t');
+  await source.expectSame('u');
+});
+
+test("the trigger serves a user who has no rights to it, and that user's messages move nothing", async () => {
+  const source = await sourceWith(`${TABLE}; create role visitor; alter table t owner to visitor`);
+  await source.sync('--track-ddl');
+  await source.sql(`set role visitor; alter table t add n int default 4; create temp table scratch (x int); alter table scratch add y int;
+    select pg_logical_emit_message(true, 'trailrunner', '{"dropped": [1]}'), pg_logical_emit_message(false, 'other', '\\xff'::bytea)`);
+  await source.sync();
+
+  await source.expectSame();
+  await expect(
+    source.sql("set role visitor; insert into trailrunner_ddl_trailrunner.notes values ('{}')"),
+  ).rejects.toThrow('permission denied');
+});
