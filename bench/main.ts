@@ -10,7 +10,8 @@ import { chartOf, type Series } from './chart.ts';
 import { TYPED_FILES } from './containers.ts';
 import { bundles, coordinatorSeconds, localApply, parseSeconds, sqliteSeconds } from './measured.ts';
 import { changesPerSecondOn, idleMonthDollars, modelled, modelledStore, type Outcome, uploadToRowMs } from './model.ts';
-import { type Cell, table, writeSection } from './page.ts';
+import { type Cell, spell, table, writeSection } from './page.ts';
+import { extractFigures } from './postgres.ts';
 import { storeTrail } from './store.ts';
 import { textOf, trailOf, WORKLOADS } from './workloads.ts';
 
@@ -72,6 +73,14 @@ const SECTIONS: Record<string, () => Promise<string>> = {
   async bundles() {
     const rows = bundles().map(({ name, kib, zippedKib, startMs }) => [name, kib, zippedKib, Math.round(startMs)]);
     return table(['Function', 'KiB', 'KiB compressed', 'Milliseconds to load'], rows.sort());
+  },
+
+  async postgres() {
+    const { version, rows, delaysMs } = await extractFigures();
+    const head = [`On PostgreSQL ${version}`, 'Rows', 'Rows a second', "The other tool's", 'Of its speed', 'Peak MiB'];
+    const [median, longest] = [delaysMs[delaysMs.length >> 1], delaysMs.at(-1)];
+    const delay = `Of ${spell(delaysMs.length)} commits, half were in a segment within ${median} ms, and all within ${longest} ms (goal 1,000).`;
+    return `${table(head, rows)}\n\n${delay}`;
   },
 
   async threads() {

@@ -14,7 +14,7 @@ import { MemoryItems, MemoryObjects } from '../test/kit/memory.ts';
 import { segmentName } from '../test/kit/records.ts';
 import { type BenchChange, keyOf, loadOf, TABLES, type Trail, textOf } from './workloads.ts';
 
-const PEAK = 'data:text/javascript,process.on("exit",()=>console.error("peak",process.resourceUsage().maxRSS))';
+export const PEAK = 'data:text/javascript,process.on("exit",()=>console.error("peak",process.resourceUsage().maxRSS))';
 
 /** The best of three, in seconds. */
 async function fastest(run: () => unknown): Promise<number> {

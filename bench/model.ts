@@ -141,6 +141,6 @@ export async function idleMonthDollars(): Promise<Record<string, number>> {
     // Lambda keeps five pollers on each queue, and each asks every 20 seconds.
     'SQS polling': MONTH_MINUTES * (3 * 5 * 3 + 3) * PRICE.sqs,
     // An alarm is billed for each metric that it reads, and two of them read several.
-    '8 gauges, 10 alarms and a dashboard': 8 * 0.3 + 13 * 0.1 + 3,
+    '8 gauges, 12 alarms and a dashboard': 8 * 0.3 + 15 * 0.1 + 3,
   };
 }
