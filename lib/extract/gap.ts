@@ -1,9 +1,11 @@
 // A trail can go on only from the very commit at which it ends.
+
 import { TrailError } from '../base/errors.ts';
+import { parseLsn } from '../base/lsn.ts';
 import type { ExtractState } from '../state/extract.ts';
 import type { ExtractPosition } from '../state/stored/extract.ts';
 import type { Facts } from './postgres/catalog.ts';
-import { type Begin, parseLsn } from './postgres/pgoutput.ts';
+import type { Begin } from './postgres/pgoutput.ts';
 
 /** The database can no longer give every change since the trail's end. */
 export class Gap extends TrailError {

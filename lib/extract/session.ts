@@ -121,7 +121,7 @@ export class Session {
     for (const table of await publish(control, survey, slot))
       run.observer.warn(`${table} is locked, so the publication waits to be altered for it`);
     const installs = run.request.tracksDdl === true && !survey.facts.isTracked;
-    if (installs) await control.alone((sql) => installTrigger(sql, slot));
+    if (installs) await installTrigger(control, slot);
     return installs;
   }
 

@@ -1,6 +1,7 @@
 import { TrailError } from '../../base/errors.ts';
+import { printLsn } from '../../base/lsn.ts';
 import { Inbox } from './inbox.ts';
-import { decodeMessage, type Message, printLsn } from './pgoutput.ts';
+import { decodeMessage, type Message } from './pgoutput.ts';
 import { type Connection, identifier, literal, type Server } from './server.ts';
 
 const STATUS_MS = 10_000;

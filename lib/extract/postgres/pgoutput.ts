@@ -101,15 +101,6 @@ export function timeMsOf({ timeUs }: Pick<Begin, 'timeUs'>): number {
   return Number(timeUs / 1000n) + EPOCH_MS;
 }
 
-export function parseLsn(text: string): bigint {
-  const [high = '', low = ''] = text.split('/');
-  return BigInt(`0x${high}${low.padStart(8, '0')}`);
-}
-
-export function printLsn(lsn: bigint): string {
-  return [lsn >> 32n, lsn & 0xffff_ffffn].map((half) => half.toString(16).toUpperCase()).join('/');
-}
-
 class Reader {
   readonly #bytes: Buffer;
   #at: number;

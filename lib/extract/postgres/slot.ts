@@ -1,8 +1,10 @@
 // All that an extract makes in a database, but for its trigger: a slot, a publication of the same name, and markers.
+
 import { randomUUID } from 'node:crypto';
 import { TrailError } from '../../base/errors.ts';
+import { parseLsn } from '../../base/lsn.ts';
 import { type Facts, PUBLICATION_COMMENT } from './catalog.ts';
-import { MARKER_PREFIX, parseLsn } from './pgoutput.ts';
+import { MARKER_PREFIX } from './pgoutput.ts';
 import { identifier, type Server, type Sql } from './server.ts';
 
 export const DEFAULT_SLOT = 'trailrunner';

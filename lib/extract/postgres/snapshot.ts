@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import { parseLsn } from '../../base/lsn.ts';
 import { type Described, type DescribedPart, describe } from './description.ts';
 import { SourceError } from './errors.ts';
 import { Inbox } from './inbox.ts';
-import { parseLsn } from './pgoutput.ts';
 import { type Connection, identifier, literal, type Server, type Sql } from './server.ts';
 
 /** The table or its schema no longer has that name, or DDL has it locked. */

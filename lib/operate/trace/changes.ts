@@ -196,7 +196,7 @@ class TrailSearch {
     }
     if (change.op !== 'truncate' || !(isOwn || this.#hooking.receiversOf(change.table).includes(sought.table)))
       return [];
-    const partition = !isOwn || tables.isPartition(change.table) ? change.table : change.partition;
+    const partition = isOwn ? tables.partitionOf(change) : change.table;
     return [{ op: 'truncate', segment, line, format, position, partition, isMatch: false }];
   }
 
@@ -215,7 +215,7 @@ class TrailSearch {
       (op !== 'insert' && sought.matches({ ...next, ...old })) ||
       (op !== 'delete' && sought.matches({ ...old, ...next }));
     if (!isMatch && ![from, to].some((key) => key !== undefined && keys.has(key))) return undefined;
-    const partition = tables.isPartition(logged.table) ? logged.table : logged.partition;
+    const partition = tables.partitionOf(logged);
     const sighted = { op, segment, line, format, position, before, after, partition, from, to, isMatch };
     count(sighted);
     return sighted;

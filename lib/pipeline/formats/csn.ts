@@ -1,3 +1,4 @@
+import { parseLsn, printLsn } from '../../base/lsn.ts';
 import { malformed, optionalId } from './format.ts';
 
 /** Most CSNs are of this form, and one is compared for every commit. */
@@ -28,14 +29,12 @@ export function compareCsns(a: string, b: string): number | undefined {
 
 /** A whole number as an LSN, if the model is one. */
 export function spellLike(model: string, csn: string): string {
-  if (!model.includes('/') || !PLAIN.test(csn)) return csn;
-  return [BigInt(csn) >> 32n, BigInt(csn) & 0xffff_ffffn].map((half) => half.toString(16).toUpperCase()).join('/');
+  return model.includes('/') && PLAIN.test(csn) ? printLsn(BigInt(csn)) : csn;
 }
 
 /** Each has no leading zero, so that decimal and hexadecimal digits compare alike. */
 function partsOf(csn: string): string[] | undefined {
-  const [, high, low] = /^([\da-f]{1,8})\/([\da-f]{1,8})$/i.exec(csn) ?? [];
-  if (low !== undefined) return [BigInt(`0x${high}${low.padStart(8, '0')}`).toString()];
+  if (/^[\da-f]{1,8}\/[\da-f]{1,8}$/i.test(csn)) return [String(parseLsn(csn))];
   // MySQL puts a name before the number of its log.
   const parts = csn
     .toLowerCase()
