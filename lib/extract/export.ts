@@ -9,16 +9,16 @@ import { CopyPrinter, type Piece, piecesOf } from './copy-printer.ts';
 import { checkFirst, checkSlot, Gap } from './gap.ts';
 import { type Facts, listRelations, readFacts } from './postgres/catalog.ts';
 import { ChangeStream } from './postgres/change-stream.ts';
-import { notesSchemaOf } from './postgres/ddl-trigger.ts';
 import { type Described, describe } from './postgres/description.ts';
 import type { Connection, Server } from './postgres/server.ts';
 import { DEFAULT_SLOT, writeMarker } from './postgres/slot.ts';
 import { SourceSnapshot } from './postgres/snapshot.ts';
+import { notesSchemaOf } from './postgres/trigger-names.ts';
 import { tryTurn } from './postgres/turn.ts';
 import { notReady, readingProblems, serverProblems } from './problems.ts';
 import { newTable } from './revise.ts';
 import { type Printing, RowPrinter } from './rows.ts';
-import { type Chosen, selectionOf } from './selection.ts';
+import { type Chosen, problemsFor, selectionOf } from './selection.ts';
 import { byName, needsLoad } from './survey.ts';
 import { csnOf } from './transaction.ts';
 
@@ -75,10 +75,14 @@ export async function exportTables(server: Server, request: ExportRequest): Prom
 }
 
 function chosenOf({ config, table }: ExportRequest, facts: Facts, listed: Parameters<typeof selectionOf>[2]): Chosen[] {
-  const { tables } = selectionOf(config, facts.database, listed);
+  const selection = selectionOf(config, facts.database, listed);
+  const { tables } = selection;
   const exact = tables.filter(({ name }) => name === table);
   const chosen =
     table === undefined ? [...tables] : exact.length > 0 ? exact : tables.filter(({ name }) => sameName(name, table));
+  // With only some of a table's rows, a repair would delete the others.
+  const problems = chosen.flatMap(({ name }) => problemsFor(selection, name));
+  if (problems.length > 0) throw notReady(problems);
   if (chosen.length > 0) return chosen;
   throw new TrailError('usage', `${facts.database} has no ${table === undefined ? 'mapped table' : `table ${table}`}`, {
     remedy: "Check the URL's database.",

@@ -10,7 +10,7 @@ import { checkSlotName, DEFAULT_SLOT, readWalBytes } from './postgres/slot.ts';
 import type { Observer, Request, Totals } from './request.ts';
 import { unloaded } from './revise.ts';
 import { type Run, Session } from './session.ts';
-import { begin, checkReady } from './setup.ts';
+import { begin, checkReady, unpublishBroken } from './setup.ts';
 import { takeSurvey } from './survey.ts';
 import { applicationNameOf, takeTurn } from './turns.ts';
 import { TrailWriter } from './writer.ts';
@@ -137,13 +137,14 @@ class Tries implements Run {
     writer.state = { ...(this.#startsAfresh ? afresh(writer.state) : writer.state), openXid: undefined };
     const survey = await takeSurvey(control, { ...request, slot }, writer.state.known.tables);
     const { facts } = survey;
+    if (!isNewTrail && !facts.isStandby) await unpublishBroken(control, survey, slot);
     if (!facts.isStandby) checkSlot(writer.state, facts);
     checkReady(survey, writer.state, request, !this.#isChecked || this.#startsAfresh);
     if (isNewTrail && facts.slot) {
       throw new TrailError('usage', `the slot ${slot} is there already, and this trail has no segment of it`, {
         remedy:
           'To go on with its trail, name that again or put its last segment back. For a second trail, choose another ' +
-          '--slot. To start afresh, run `trailrunner extract URL --remove` first.',
+          "--slot. To start afresh, run `trailrunner extract URL --remove`, and then extract with --again '*' and a new --prefix.",
       });
     }
     if (!writer.state.last) {
@@ -187,7 +188,7 @@ function slotOf({ slot }: Request, end: ExtractEnd | undefined): string {
 }
 
 function newTrail(slot: string): ExtractEnd {
-  const known = { tables: [], formerTables: [], sequences: [], waiting: [], sources: '', isTracked: false };
+  const known = { tables: [], formerTables: [], sequences: [], waiting: [], sources: '' };
   return { number: 0, state: { slot, csn: '0', base: '0', walBytes: 0, measuredMs: Date.now(), known } };
 }
 

@@ -19,11 +19,12 @@ const MOST_PROBLEM_CHARACTERS = 1000;
 export function takeNote(
   transaction: Transaction,
   printing: Printing,
-  { rewritten, dropped, tables, isOfType }: Note,
+  { rewritten, dropped, tables, undescribed, isOfType }: Note,
 ): void {
   for (const known of transaction.known.tables) {
     let table = known;
     if (table.parts.some(({ oid }) => oid === rewritten)) table = { ...table, isRewritten: true };
+    if (undescribed.includes(table.oid)) table = { ...table, trigger: undefined, changedBy: Number(transaction.xid) };
     if (table.isPartitioned && dropped.length > 0 && !dropped.includes(table.oid))
       table = { ...table, ...withoutParts(transaction, table, ({ oid }) => dropped.includes(oid)) };
     const described = tables.find(({ oid }) => oid === table.oid);
@@ -43,7 +44,6 @@ export function takeFindings(transaction: Transaction, printing: Printing, surve
   const unchanged = new Set(before.tables);
   const unsettled = new Set<string>();
   const isTampered = known.publication !== undefined && known.publication.version !== facts.publication?.version;
-  transaction.known = { ...known, isTracked: known.isTracked && facts.isTracked };
   const tables = known.tables.flatMap((table) => {
     const surveyed = survey.tables.get(table.name);
     if (isTampered && surveyed)
@@ -63,20 +63,20 @@ export function takeFindings(transaction: Transaction, printing: Printing, surve
     waiting: waitingOf(survey, tables),
     sources: sourcesOf(printing.config),
     publication: facts.publication ? { oid: facts.publication.oid, version: facts.publication.version } : undefined,
-    isTracked: facts.isTracked && (known.isTracked || unsettled.size === 0),
+    again: known.again,
   };
   transaction.known = JSON.stringify(next) === JSON.stringify(known) ? known : next;
   return unsettled;
 }
 
-/** For `--again`. A table that this trail has never loaded may have rows from another. */
+/** For `--again`. A table that this trail has never loaded is emptied too, since it may have rows from another. */
 export function markForLoad(transaction: Transaction, survey: Survey, patterns: readonly string[]): void {
   if (patterns.length === 0) return;
   const { known } = transaction;
   const isMeant = (name: string): boolean => patterns.some((pattern) => covers(pattern, name));
   const tables = known.tables.map((table) => (isMeant(table.name) ? unloaded(table) : table));
-  const formerTables = [...new Set([...known.formerTables, ...[...survey.tables.keys()].filter(isMeant)])];
-  transaction.known = { ...known, tables, formerTables };
+  const again = [...new Set([...(known.again ?? []), ...[...survey.tables.keys()].filter(isMeant)])];
+  transaction.known = { ...known, tables, again };
 }
 
 function revised(transaction: Transaction, printing: Printing, table: KnownTable, { described }: Surveyed): KnownTable {

@@ -2,7 +2,7 @@
 
 import { printTime } from '../base/values/time.ts';
 import { findName } from '../config/names.ts';
-import type { KnownTable } from '../state/stored/extract.ts';
+import type { Known, KnownTable } from '../state/stored/extract.ts';
 import { CopyPrinter, piecesOf } from './copy-printer.ts';
 import { needsOf } from './needs.ts';
 import type { Described, DescribedPart } from './postgres/description.ts';
@@ -36,8 +36,9 @@ export class Loader {
   async load(name: string, described: Described, onRows: OnRows): Promise<void> {
     let table = this.#step((transaction) => this.#declared(transaction, name, described));
     const parts = partsToLoad(table, described);
+    const isFresh = !mayLoseRows(this.#writer.state.known, table, parts) || undefined;
     // Every part is emptied before any is filled, since a row may have moved from one to another.
-    table = this.#step((transaction) => emptied(transaction, table, parts));
+    table = this.#step((transaction) => emptied(transaction, table, parts, !isFresh));
     const loaded = new Set(table.parts.map(({ oid }) => oid));
     if (table.stale.length > 0) {
       const columns = this.#columnsToRefresh(table);
@@ -51,7 +52,10 @@ export class Loader {
       const { parts: others } = table;
       const withPart = (isLoaded: boolean): KnownTable => ({
         ...table,
-        parts: [...others, { oid, membership: membership ?? '', file, isLoaded }],
+        parts: [
+          ...others,
+          { oid, membership: membership ?? '', file, isLoaded, isFresh: isLoaded ? undefined : isFresh },
+        ],
       });
       this.#step(() => withPart(false));
       await this.#copy('insert', table, part, columns, onRows);
@@ -74,12 +78,12 @@ export class Loader {
   }
 
   #declared(transaction: Transaction, name: string, described: Described): KnownTable {
-    const { tables, formerTables } = transaction.known;
+    const { tables, formerTables, again } = transaction.known;
     const known = tables.find((table) => table.name === name);
     if (known && !known.mustEmpty) return reviseByCatalog(transaction, this.#printing, known, described, false);
     const table = { ...newTable(name, described), entries: entryCountOf(this.#printing.config, name) };
     declare(transaction, table);
-    return known || formerTables.includes(name) ? { ...table, mustEmpty: true } : table;
+    return known || formerTables.includes(name) || again?.includes(name) ? { ...table, mustEmpty: true } : table;
   }
 
   #columnsToRefresh({ name: table, keys, columns, stale }: KnownTable): Given[] {
@@ -115,13 +119,32 @@ export class Loader {
   }
 }
 
+/** True if emptying these parts may remove rows that no load would bring back, and nobody has asked for that. */
+function mayLoseRows({ again }: Known, table: KnownTable, parts: readonly DescribedPart[]): boolean {
+  if (again?.includes(table.name)) return false;
+  const held = [...table.parts.flatMap(({ oid, isFresh }) => (isFresh ? [] : oid)), ...table.formerParts];
+  return table.mustEmpty === true || parts.some(({ oid }) => held.includes(oid));
+}
+
 /** Removes whatever an earlier load of these parts has left in the target. */
-function emptied(transaction: Transaction, table: KnownTable, parts: readonly DescribedPart[]): KnownTable {
+function emptied(
+  transaction: Transaction,
+  table: KnownTable,
+  parts: readonly DescribedPart[],
+  mustAsk: boolean,
+): KnownTable {
   const wanted = new Set(parts.map(({ oid }) => oid));
   const held = [...table.parts.map(({ oid }) => oid), ...table.formerParts].filter((oid) => wanted.has(oid));
   const isWhole = table.mustEmpty || (held.length > 0 && table.parts.length + table.formerParts.length === held.length);
   for (const tablePartition of isWhole ? [undefined] : held.map((oid) => partitionOf(table, oid)))
-    transaction.record('truncate', { table: table.name, tablePartition, beforeLoad: true });
+    transaction.record('truncate', {
+      table: table.name,
+      tablePartition,
+      beforeLoad: true,
+      mustAsk: mustAsk || undefined,
+    });
+  const { known } = transaction;
+  transaction.known = { ...known, again: known.again?.filter((name) => name !== table.name) };
   return {
     ...table,
     parts: table.parts.filter(({ oid }) => !wanted.has(oid)),

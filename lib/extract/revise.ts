@@ -1,20 +1,17 @@
 // Brings what is known of a table up to date, and writes the records that do the same for the target.
-import { findName } from '../config/names.ts';
 import type { KnownColumn, KnownPart, KnownTable, ValueForm } from '../state/stored/extract.ts';
-import { needsOf } from './needs.ts';
 import type { Described, DescribedColumn } from './postgres/description.ts';
 import type { LoggedColumn } from './postgres/pgoutput.ts';
-import { declaredTypeOf, isPlainText, membersOf, printerOf, TEXT_FORM } from './postgres/values.ts';
+import { declaredTypeOf, membersOf, printerOf, TEXT_FORM } from './postgres/values.ts';
 import { type Printing, partitionOf } from './rows.ts';
+import { askOfMismatches, COUNTED, hasLostLabel, hasNewValues, hasRows, isRetyped, withStale } from './stale.ts';
 import type { Transaction } from './transaction.ts';
-
-/** The version of a column whose change the stream has shown. The catalog will show it again, and it counts only once. */
-const COUNTED = '';
 
 export function newTable(name: string, described: Described): KnownTable {
   const { oid, isPartitioned, width, keys } = described;
   const columns = described.columns.filter(({ isLogged }) => isLogged).map(knownOf);
-  return { name, oid, isPartitioned, columns, width, keys, parts: [], formerParts: [], stale: [] };
+  const trigger = described.trigger ?? undefined;
+  return { name, oid, isPartitioned, columns, width, keys, trigger, parts: [], formerParts: [], stale: [] };
 }
 
 /** Its rows are all to be loaded again, in the place of those that the target has. */
@@ -28,49 +25,53 @@ export function declare(transaction: Transaction, { name, columns, keys }: Known
   transaction.record('table', { table: name, ...keys, columns: names, types: typesOf(columns) });
 }
 
-/** `isExact` if this is the very place in the log at which the table came to be as it is described. */
+/** `isNoted` if the description is the trigger's, and so stands at the very place in the log at which the DDL does. */
 export function reviseByCatalog(
   transaction: Transaction,
   printing: Printing,
   table: KnownTable,
   described: Described,
-  isExact: boolean,
+  isNoted: boolean,
 ): KnownTable {
   const logged = described.columns.filter(({ isLogged }) => isLogged);
+  const isTracked = table.trigger === described.trigger;
   const files = new Map(described.parts.map(({ oid, file }) => [oid, file]));
   // With no trigger to tell of a rewrite, a new file may be one. After a truncate the earlier file is not known.
-  const moved = transaction.known.isTracked
-    ? []
-    : table.parts.filter(({ oid, file }) => file !== (files.get(oid) ?? file));
+  const moved = isTracked ? [] : table.parts.filter(({ oid, file }) => file !== (files.get(oid) ?? file));
   const isRewritten = table.isRewritten === true || moved.length > 0;
-  const { width, keys } = described;
-  const parts = withParts(transaction, table, described);
-  const next = { ...table, ...parts, columns: logged.map(knownOf), width, keys, isRewritten: undefined };
-  const isFollowed = isExact && canFollow(table.columns, logged);
-  const field = isFollowed ? 'number' : 'name';
-  const formerOf = new Map(table.columns.map((column) => [column[field], column]));
+  const next: KnownTable = {
+    ...table,
+    ...withParts(transaction, table, described),
+    columns: logged.map(knownOf),
+    vanished: undefined,
+    width: described.width,
+    keys: described.keys,
+    trigger: described.trigger ?? undefined,
+    isRewritten: undefined,
+  };
+  const isFollowed = isNoted && isTracked && canFollow(table.columns, logged);
   if (isFollowed) writeDdl(transaction, printing, table, next, logged);
   if (declarationOf(table) !== declarationOf(next)) declare(transaction, next);
+  // Where the target is not told of a rename, it takes the column that had the name for this one.
+  const byName = new Map(isFollowed ? [] : table.columns.map((column) => [column.name, column]));
+  const byNumber = new Map([...table.columns, ...(table.vanished ?? [])].map((column) => [column.number, column]));
   const stale = logged.filter((column) => {
-    const former = formerOf.get(column[field]);
+    const formers = [byName.get(column.name), byNumber.get(column.number)].filter((one) => one !== undefined);
     // A column that is no longer generated comes with its values.
-    if (!former) return isFollowed && (isRewritten || column.number <= table.width);
-    const isAltered = former.version !== COUNTED && former.version !== column.version;
-    return (
-      table.stale.includes(former.name) ||
-      isRetyped(former, column) ||
-      (isRewritten && isAltered) ||
-      hasLostLabel(former, column)
-    );
+    if (formers.length === 0) return isFollowed && (isRewritten || column.number <= table.width);
+    return formers.some((former) => table.stale.includes(former.name) || hasNewValues(former, column, isRewritten));
   });
-  const passed = logged.find(({ number, [field]: own }) => (formerOf.get(own)?.number ?? number) !== number);
+  const passed = logged.find(({ name, number }) => (byName.get(name)?.number ?? number) !== number);
   if (passed && hasRows(next)) transaction.ask(table.name, `a new column under the old name ${passed.name}`, true);
   // PostgreSQL lets a partition go unlogged for a while, and a new file is all that this leaves.
-  const isExplained = logged.some((column) => formerOf.get(column[field])?.version !== column.version);
   const loaded = new Set(next.parts.flatMap(({ oid, isLoaded }) => (isLoaded ? oid : [])));
-  if (table.isPartitioned && moved.some(({ oid, file }) => file !== undefined && loaded.has(oid)) && !isExplained)
-    transaction.ask(table.name, 'the rewrite of a partition, if it was by SET UNLOGGED and not by a vacuum,', false);
+  if (table.isPartitioned && moved.some(({ oid, file }) => file !== undefined && loaded.has(oid)))
+    transaction.ask(table.name, 'the rewrite of a partition, if it was by SET UNLOGGED,', false);
+  if (hasRows(next) && hasLostKey(table, described))
+    transaction.ask(table.name, 'the loss of its primary key, whose values several rows may now share,', false);
   const names = stale.flatMap((column) => (column === passed ? [] : column.name));
+  const found = names.filter((name) => !table.stale.includes(name));
+  if (hasRows(next) && !(isNoted && isTracked)) askOfMismatches(transaction, printing, next, described, found);
   return withStale(transaction, printing, next, names);
 }
 
@@ -98,7 +99,7 @@ export function reviseByStream(
   forms: ReadonlyMap<number, ValueForm>,
 ): KnownTable {
   const formerOf = new Map(table.columns.map((column) => [column.name, column]));
-  const stale = table.stale.filter((name) => logged.some((column) => column.name === name));
+  const stale = [...table.stale];
   const columns = logged.map(({ name, type, modifier }): KnownColumn => {
     const former = formerOf.get(name);
     const form = former?.type === type ? former.form : (forms.get(type) ?? TEXT_FORM);
@@ -107,7 +108,8 @@ export function reviseByStream(
     stale.push(name);
     return { ...column, version: COUNTED, labels: undefined };
   });
-  const next = { ...table, columns };
+  const gone = table.columns.filter(({ name }) => !logged.some((column) => column.name === name));
+  const next = { ...table, columns, vanished: [...(table.vanished ?? []), ...gone] };
   if (declarationOf(table) !== declarationOf(next)) declare(transaction, next);
   return withStale(transaction, printing, next, [...new Set(stale)]);
 }
@@ -182,32 +184,17 @@ function writeDdl(
   }
 }
 
-/**
- * A stale column is read again, and written over the items as an update. That cannot be done where its old values
- * decided which item a row has, or may have by a hook, so there the operator is asked.
- */
-function withStale(transaction: Transaction, { config }: Printing, table: KnownTable, stale: string[]): KnownTable {
-  if (stale.length === 0 || !hasRows(table)) return { ...table, stale: [] };
-  const { all, isKeyless } = needsOf(config, table.name, table.keys);
-  const names = table.columns.map(({ name }) => name);
-  const deciding = all.map(({ column }) => findName(names, column));
-  const isUnsure = isKeyless || config.hooks !== undefined || deciding.includes(undefined);
-  const asked = stale.filter((name) => isUnsure || deciding.includes(name));
-  if (asked.length > 0) transaction.ask(table.name, `a new type or default for ${asked.join(', ')}`, true);
-  return { ...table, stale: stale.filter((name) => !asked.includes(name)) };
-}
-
-function hasRows({ parts }: KnownTable): boolean {
-  return parts.some(({ isLoaded }) => isLoaded);
-}
-
-function hasLostLabel({ labels = [] }: KnownColumn, present: DescribedColumn): boolean {
-  return labels.some((label) => !present.labels.includes(label));
-}
-
-function isRetyped(former: KnownColumn, present: KnownColumn): boolean {
-  const isSame = former.type === present.type && former.modifier === present.modifier;
-  return !isSame && !(isPlainText(former.form) && isPlainText(present.form));
+/** A table that is left with no replica identity has to wait, and is loaded again. */
+function hasLostKey({ columns, vanished = [], keys }: KnownTable, described: Described): boolean {
+  const former = [...columns, ...vanished].filter(({ name }) => keys.primaryKey.includes(name));
+  const names = described.columns.flatMap(({ name, number }) =>
+    former.some((column) => column.number === number || column.name === name) ? name : [],
+  );
+  const { primaryKey, uniqueKeys } = described.keys;
+  const isUnique = [primaryKey, ...uniqueKeys].some(
+    (key) => key.length > 0 && key.every((name) => names.includes(name)),
+  );
+  return former.length > 0 && !isUnique && described.parts.every(({ identity }) => identity.length > 0);
 }
 
 function knownOf({ isLogged: _, fill: __, ...column }: DescribedColumn): KnownColumn {

@@ -87,13 +87,14 @@ export class RowPrinter {
     // An update that logs no old row has left the identity's columns as they were.
     if (kind !== 'insert') line += `,"before":${imageOf(images[0], before ?? after ?? [])}`;
     if (!after) return `${line}}`;
-    if (this.#config.hooks === undefined || kind === 'insert') return `${line},"after":${imageOf(images[1], after)}}`;
-    // A hook may work something out from a large value that has not changed, which only a whole old row gives.
+    if (kind === 'insert' || !after.includes(undefined)) return `${line},"after":${imageOf(images[1], after)}}`;
+    // A large value that has not changed is logged only in a whole old row.
     const whole = [...after];
     for (const { index } of this.#images[0]) if (whole[index] === undefined) whole[index] = before?.[index];
     const unlogged = images[1].flatMap(({ name, index }) => (whole[index] === undefined ? name : []));
     if (unlogged.length > 0) line += `,"unloggedColumns":${JSON.stringify(unlogged)}`;
-    return `${line},"after":${imageOf(images[1], whole)}}`;
+    // A hook may work something out from such a value.
+    return `${line},"after":${imageOf(images[1], this.#config.hooks === undefined ? after : whole)}}`;
   }
 
   /** Without the values that no entry uses. A hook may use any new value, and a keyless row is found by the old ones. */

@@ -1,6 +1,6 @@
 // Which of a database's tables and sequences the configuration maps.
 import { takesRows } from '../config/entry.ts';
-import { entriesFor, isWildcard, sameName, sourceName } from '../config/names.ts';
+import { entriesFor, isWildcard, rootOf, sameName, sourceName } from '../config/names.ts';
 import type { Config } from '../config/schema.ts';
 import type { Listed } from './postgres/catalog.ts';
 import type { Problem } from './problems.ts';
@@ -42,6 +42,10 @@ export function selectionOf(config: Config, database: string, all: readonly List
     const rival = chosen.get(identity);
     if (listed.kind !== 'table' && listed.kind !== 'sequence') {
       problems.push({ table: name, what: `${name} is a ${listed.kind}`, mend: INSTEAD[listed.kind] });
+    } else if (rootOf(config.tables, name) !== undefined) {
+      const what = `\`partitions\` of ${source} takes in ${name}, which is a ${listed.kind} and no partition`;
+      const mend = 'Leave `partitions` out, and give it an entry of its own, with the same `target` if you like.';
+      problems.push({ table: source, what, mend });
     } else if (rival) {
       const what = `${rival.listed.sqlName} and ${listed.sqlName} would both be ${identity}`;
       problems.push({ table: rival.name, what, mend: 'Give each an entry with its exact spelling, or rename one.' });
@@ -51,6 +55,10 @@ export function selectionOf(config: Config, database: string, all: readonly List
   const sources = new Set(config.tables.map(({ source }) => source));
   const absent = [...sources].filter((source) => !isWildcard(source) && !found.has(source));
   return { tables: ofKind('table'), sequences: ofKind('sequence'), problems, absent };
+}
+
+export function problemsFor({ problems }: Selection, name: string): Problem[] {
+  return problems.filter(({ table = '' }) => sameName(table, name));
 }
 
 /** An entry that ignores every change is the way to take a table out of a wildcard. */

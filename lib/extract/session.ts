@@ -118,6 +118,11 @@ export class Session {
       run.again = [];
     }
     for (const { problem } of known.waiting) if (problem) run.observer.warn(problem.replace(/\.$/, ''));
+    for (const { name, described } of survey.tables.values()) {
+      const unlogged = described.columns.flatMap((column) => (column.isLogged ? [] : column.name)).join(', ');
+      if (unlogged)
+        run.observer.warn(`${name} is stored without ${unlogged}: this server does not log such a generated column`);
+    }
     for (const table of await publish(control, survey, slot))
       run.observer.warn(`${table} is locked, so the publication waits to be altered for it`);
     const installs = run.request.tracksDdl === true && !survey.facts.isTracked;
@@ -157,11 +162,6 @@ export class Session {
       const known = writer.state.known.tables.find((one) => one.name === name);
       if (!described || !isPublished(described)) continue;
       if (problemsOf(facts, subject, table, described, known).length > 0) continue;
-      const unlogged = described.columns.flatMap((column) => (column.isLogged ? [] : column.name));
-      if (unlogged.length > 0)
-        observer.warn(
-          `${name} is stored without ${unlogged.join(', ')}: this server does not log such a generated column`,
-        );
       const isLoaded = await snapshot.whileUnchanged(described, control, async () => {
         const { rows: total } = await readSizes(snapshot.sql, partsToLoad(known, described));
         let rows = 0;

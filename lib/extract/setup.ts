@@ -3,14 +3,14 @@
 import { TrailError } from '../base/errors.ts';
 import { covers } from '../config/names.ts';
 import type { ExtractState } from '../state/extract.ts';
-import { type Facts, readFacts } from './postgres/catalog.ts';
+import { type Facts, type Publication, readFacts } from './postgres/catalog.ts';
 import { removeTrigger } from './postgres/ddl-trigger.ts';
 import { SourceError, unlessLocked } from './postgres/errors.ts';
 import { identifier, type Server, type Sql } from './postgres/server.ts';
 import { createPublication, createSlot, dropSlot } from './postgres/slot.ts';
 import { notReady, type Problem, serverProblems, setupProblems } from './problems.ts';
 import type { Request } from './request.ts';
-import { additionsOf, byName, needsLoad, type Survey } from './survey.ts';
+import { additionsOf, byName, needsLoad, type Survey, type Surveyed } from './survey.ts';
 
 /** More than any LSN, so that the last digits of a CSN are still its LSN. */
 const BASE_STEP = 10n ** 20n;
@@ -79,30 +79,54 @@ export async function begin(
  */
 export async function publish(sql: Sql, { facts, tables }: Survey, slot: string): Promise<string[]> {
   const all = [...tables.values()];
-  const wanted = new Set(
-    all.flatMap(({ described: { oid, parts }, problems }) => {
-      const broken = problems.flatMap(({ breaks }) => breaks ?? []);
-      return [
-        ...(broken.length > 0 ? [] : [oid]),
-        ...parts.flatMap((part) => (broken.includes(part.oid) ? [] : part.oid)),
-      ];
-    }),
+  const wanted = new Set(all.flatMap(({ described: { oid, parts } }) => [oid, ...parts.map((part) => part.oid)]));
+  const broken = brokenOf(all);
+  const leaving = ownMembersOf(facts).filter(
+    ({ oid, isFiltered }) => isFiltered || broken.has(oid) || !wanted.has(oid),
   );
-  const { members = [], isOwned, isExtracts } = facts.publication ?? {};
-  const leaving = isOwned && isExtracts ? members.filter(({ oid, isFiltered }) => isFiltered || !wanted.has(oid)) : [];
   const joining = all.flatMap((table) => (table.problems.length === 0 ? additionsOf(table.described) : []));
+  return [
+    ...(await alterPublication(sql, slot, 'drop', leaving)),
+    ...(await alterPublication(sql, slot, 'add', joining)),
+  ];
+}
+
+/** The application's updates of these tables are failing, so this does not wait for the rest of the check to pass. */
+export async function unpublishBroken(sql: Sql, { facts, tables }: Survey, slot: string): Promise<void> {
+  const broken = brokenOf([...tables.values()]);
+  await alterPublication(
+    sql,
+    slot,
+    'drop',
+    ownMembersOf(facts).filter(({ oid }) => broken.has(oid)),
+  );
+}
+
+/** The parts whose updates fail while they are published, and their roots, which would bring them in. */
+function brokenOf(tables: readonly Surveyed[]): Set<number> {
+  return new Set(
+    tables.flatMap(({ described, problems }) =>
+      problems.flatMap(({ breaks }) => (breaks === undefined ? [] : [breaks, described.oid])),
+    ),
+  );
+}
+
+function ownMembersOf({ publication }: Facts): Publication['members'] {
+  return publication?.isOwned && publication.isExtracts ? publication.members : [];
+}
+
+/** Gives the tables that were locked. */
+async function alterPublication(
+  sql: Sql,
+  slot: string,
+  action: 'add' | 'drop',
+  tables: readonly { readonly sqlName: string }[],
+): Promise<string[]> {
   const locked: string[] = [];
-  for (const [action, some] of [
-    ['drop', leaving],
-    ['add', joining],
-  ] as const)
-    for (const { sqlName } of some)
-      if (
-        !(await unlessLocked(
-          sql.query(`${PAST_A_VACUUM}; alter publication ${identifier(slot)} ${action} table only ${sqlName}`),
-        ))
-      )
-        locked.push(sqlName);
+  for (const { sqlName } of tables) {
+    const statement = `${PAST_A_VACUUM}; alter publication ${identifier(slot)} ${action} table only ${sqlName}`;
+    if (!(await unlessLocked(sql.query(statement)))) locked.push(sqlName);
+  }
   return locked;
 }
 

@@ -7,7 +7,7 @@ import { type Described, type DescribedPart, describe } from './postgres/descrip
 import { unlessLocked } from './postgres/errors.ts';
 import type { Connection, Sql } from './postgres/server.ts';
 import { loggingProblems, type Problem, publishingProblems, readingProblems } from './problems.ts';
-import { type Chosen, selectionOf } from './selection.ts';
+import { type Chosen, problemsFor, selectionOf } from './selection.ts';
 
 export interface Surveyed extends Chosen {
   readonly described: Described;
@@ -54,7 +54,7 @@ export function takeSurvey(connection: Connection, subject: Subject, known: read
     for (const chosen of selection.tables) {
       const [described, own] = [descriptions.get(chosen.listed.oid) as Described, knownByName.get(chosen.name)];
       const problems = [
-        ...selection.problems.filter(({ table }) => table === chosen.name),
+        ...problemsFor(selection, chosen.name),
         ...problemsOf(facts, subject, chosen, described, own),
         ...(await sizeProblems(sql, subject, chosen, described, own)),
       ];

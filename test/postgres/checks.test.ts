@@ -84,6 +84,17 @@ test('a table whose key is dropped leaves the publication, so that its updates g
   await source.expectSame();
 });
 
+test('a table whose key was dropped while no extract ran leaves the publication, though the check fails', async () => {
+  const source = await sourceWith('create table t (id int primary key, n int); insert into t values (1, 1)');
+  await source.sync();
+  await source.sql('alter table t drop constraint t_pkey');
+
+  expect(await source.extract(2)).toContain('has no replica identity');
+  await source.sql('update t set n = 2', 'alter table t add primary key (id)');
+  await source.sync();
+  await source.expectSame();
+});
+
 test('a virtual column under a full replica identity is refused, since updates would fail', async ({ skip }) => {
   const source = await sourceWith('select');
   if (source.cluster.version < 18) skip();
@@ -200,7 +211,7 @@ test('the slot moves on while only other tables change, and status shows what it
 test('--remove leaves nothing, also while an extract runs, and may be run twice', async () => {
   const source = await sourceWith('create table t (id int primary key)');
   const running = source.start({ slot: 'other', tracksDdl: true });
-  await eventually(async () => expect((await source.state()).known.isTracked).toBe(true));
+  await eventually(async () => expect((await source.state()).known.tables[0].trigger).toBeDefined());
 
   for (const said of [
     'Dropped the slot other.\nDropped its publication.\nDropped the DDL trigger.',

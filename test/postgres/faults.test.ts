@@ -371,3 +371,17 @@ test('only the last segment is needed, and a slot is never taken for a trail tha
   expect(await source.extract(2, '--slot', 'second')).toContain('is of the slot trailrunner');
   await expectRight(source);
 });
+
+test('a trail whose last segment is lost is begun afresh as its error says', async () => {
+  const source = await sourceWith('create table t (id int primary key); insert into t values (1), (2)');
+  await source.sync();
+  rmSync(source.path('trail'), { recursive: true });
+  await source.sql('delete from t where id = 1');
+
+  expect(await source.extract(2)).toContain("extract with --again '*' and a new --prefix");
+  await source.run(0, 'extract', source.url, '--remove');
+  await source.extract(0, '--again', '*', '--prefix', 'second');
+  expect(await source.apply(1)).toContain('If that trail was of the same database');
+  await source.run(0, 'alter', 'public.t', '--accept');
+  await source.expectSame();
+});

@@ -52,15 +52,26 @@ test.each(
   await source.expectSame();
 });
 
-test.each([true, false])(
-  'a partition that was unlogged for a while is loaded again or, with no trigger, is a question (%s)',
-  async (isTracked) => {
-    const source = await sourceWith(tableWith('primary key'));
-    await source.sync(...(isTracked ? ['--track-ddl'] : []));
-    await source.sql('alter table low set unlogged', 'insert into t values (3)', 'alter table low set logged');
+test.each([
+  { options: ['--track-ddl'], level: 'read committed', isAsked: false },
+  { options: ['--track-ddl'], level: 'repeatable read', isAsked: true },
+  { options: [], level: 'read committed', isAsked: true },
+])(
+  'a partition that was unlogged for a while is loaded again, or is a question, given $options and $level',
+  async ({ options, level, isAsked }) => {
+    // The altered column is read again, also for the row that was never logged.
+    const source = await sourceWith(tableWith('primary key'), mapped('t'), { conflicts: { updateMissing: 'ignore' } });
+    const setLow = (how) => `begin isolation level ${level}; alter table low set ${how}; commit`;
+    await source.sync(...options);
+    await source.sql(
+      setLow('unlogged'),
+      'insert into t values (3)',
+      setLow('logged'),
+      "alter table t alter v set default ''",
+    );
 
-    expect((await source.sync()).includes('SET UNLOGGED')).toBe(!isTracked);
-    if (!isTracked) await source.run(0, 'repair', '--all', source.url);
+    expect((await source.sync()).includes('SET UNLOGGED')).toBe(isAsked);
+    if (isAsked) await source.run(0, 'repair', '--all', source.url);
     await source.expectSame();
   },
 );

@@ -154,6 +154,94 @@ test.each([true, false])(
   },
 );
 
+test.each([
+  ['alter table t alter a type int8 using a * 100; alter table t rename a to z'],
+  ['alter table t alter a type int using a * 100; alter table t rename a to z', "update t set b = 'y' where id = 1"],
+  [
+    'alter table t alter a type text',
+    'insert into t values (3)',
+    'alter table t rename a to z',
+    'insert into t values (4)',
+  ],
+])('with no trigger, a column that is given other values and renamed is read again: %s', async (...statements) => {
+  const source = await sourceWith(TABLE, mapped('t'), { conflicts: 'standard' });
+  await source.sync();
+  await source.sql(...statements);
+  await source.sync();
+  await source.run(0, 'alter', 'public.t', '--rename', 'a:z');
+
+  await source.expectSame();
+});
+
+test('DDL while the trigger is off is found, though the trigger is on again before the next heartbeat', async () => {
+  const source = await sourceWith(TABLE);
+  await source.sync('--track-ddl');
+  const turn = (how) => ['end', 'redo'].map((one) => `alter event trigger trailrunner_ddl_trailrunner_${one} ${how}`);
+  await source.sql(...turn('disable'), 'alter table t alter a type int using a * 10', ...turn('enable always'));
+  await source.sql('alter table t alter b set default 1', 'alter table t add n int default 4');
+  await source.sync();
+
+  await source.expectSame();
+});
+
+test('a column that the trigger could not describe is a question, whatever a later note says of its default', async () => {
+  const source = await sourceWith(TABLE);
+  await source.sync('--track-ddl');
+  await source.sql(
+    'begin isolation level repeatable read; alter table t add n int default 5; commit',
+    'vacuum full t',
+    'alter table t alter a set default 0',
+  );
+
+  expect(await source.sync()).toContain('the column n appeared');
+  await source.run(0, 'alter', 'public.t', '--add', 'n', '--default', '5');
+  await source.expectSame();
+});
+
+test.each([
+  {
+    what: 'the loss of its primary key',
+    entry: { key: ['id'], conflicts: 'upsert' },
+    sql: ['alter table t drop constraint t_pkey, add primary key (id, a)', 'insert into t values (1, 5)'],
+  },
+  {
+    what: 'passed over as mismatches',
+    entry: { conflicts: { latest: 'a' } },
+    sql: ['alter table t alter b type text using upper(b)', 'update t set a = 0'],
+  },
+])('what may have cost a change before a heartbeat showed it is a question: $what', async ({ what, entry, sql }) => {
+  const source = await sourceWith(TABLE, mapped({ name: 't', ...entry }));
+  await source.sync();
+  await source.sql(...sql);
+
+  expect(await source.sync()).toContain(what);
+  expect((await source.status()).schemaChanges).toHaveLength(1);
+});
+
+test('a load that nobody asked for keeps the rows that `ignore` has kept, unless that is accepted', async () => {
+  const source = await sourceWith(TABLE, mapped({ name: 't', ignore: ['delete'] }));
+  const remake =
+    'create table n (like t including all); insert into n values (2, 7); drop table t; alter table n rename to t';
+  await source.sync();
+  await source.sql(remake);
+  await source.extract();
+
+  expect(await source.apply(1)).toContain('would also remove the rows that `ignore` has kept');
+  source.configure({ tables: mapped({ name: 't', ignore: ['delete'], conflicts: { insertExists: 'overwrite' } }) });
+  await source.run(0, 'start', '--skip-transaction');
+  await source.apply();
+  expect((await source.json('dump', 't')).map(({ a }) => a).sort()).toEqual([1, 7]);
+
+  await source.sql(remake);
+  await source.extract();
+  await source.apply(1);
+  await source.run(0, 'alter', 'public.t', '--accept');
+  await source.expectSame();
+  await source.sql('delete from t');
+  await source.sync('--again', 'public.t');
+  await source.expectSame();
+});
+
 test('with no trigger, a rename of a dropped column stops before the column can leak', async () => {
   const source = await sourceWith(TABLE, mapped({ name: 't', drop: ['b'] }));
   await source.sync();
@@ -231,4 +319,18 @@ test("the trigger serves a user who has no rights to it, and that user's message
   await expect(
     source.sql("set role visitor; insert into trailrunner_ddl_trailrunner.notes values ('{}')"),
   ).rejects.toThrow('permission denied');
+});
+
+test('`partitions` that take in a table which only inherits are refused, also by a repair', async () => {
+  const source = await sourceWith(
+    'create table t (id int primary key); create table t_p1 (primary key (id)) inherits (t); insert into t_p1 values (2)',
+    mapped({ name: 't', key: ['id'], partitions: 'public.t_p*' }),
+  );
+  const refusal = 'takes in public.t_p1, which is a table and no partition';
+
+  expect(await source.extract(2)).toContain(refusal);
+  source.segment(1, { op: 'insert', table: 'public.t_p1', after: { id: 2 } });
+  await source.apply();
+  expect((await source.run(2, 'repair', '--all', source.url, '--yes')).text).toContain(refusal);
+  await source.expectSame();
 });

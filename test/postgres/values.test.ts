@@ -148,6 +148,23 @@ test('a row that moves into `where` brings its large value, and an index may be 
   await source.expectSame('u', `(select *, shop || '#' || id as "PK" from u)`);
 });
 
+test('a row that moves into `where` without its large value stops the target, unless the value is dropped', async () => {
+  const source = await sourceWith(
+    `create table t (id int, n int, body text, primary key (id, n)); insert into t values (1, 0, ${large("'a'")})`,
+    mapped({ name: 't', where: { n: 1 } }),
+  );
+  await source.sync();
+  await source.sql('update t set n = 1');
+  await source.extract();
+
+  expect(await source.apply(1)).toContain('lacks body, and moves its row into `where`');
+  await source.expectRows('t', []);
+  source.configure({ tables: mapped({ name: 't', where: { n: 1 }, drop: ['body'] }) });
+  await source.run(0, 'start');
+  await source.apply();
+  await source.expectSame('t', '(select id, n from t)');
+});
+
 test('a generated column is right where the server logs it, and elsewhere is left out with a warning', async () => {
   const source = await sourceWith(
     'create table t (id int primary key, n int, twice int generated always as (n * 2) stored); insert into t values (1, 1)',

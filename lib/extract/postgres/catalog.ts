@@ -1,8 +1,8 @@
 // What there is in a database, and what its server allows.
 
-import { NOTES_SCHEMA_PREFIX, NOTES_TABLE, notesSchemaOf, TRIGGER_COUNT } from './ddl-trigger.ts';
 import { accessTo, sqlNameOf } from './description.ts';
 import type { Sql } from './server.ts';
+import { NOTES_SCHEMA_PREFIX, notesOidSql, triggerVersionSql } from './trigger-names.ts';
 
 export interface Listed {
   readonly oid: number;
@@ -69,10 +69,7 @@ export const PUBLICATION_COMMENT = 'Made and kept up by trailrunner extract';
 const isMemberOf = (role: string): string =>
   `exists(select from pg_roles where rolname = '${role}' and pg_has_role(oid, 'usage'))`;
 
-const NOTES = `(select c.oid from pg_class c join pg_namespace n on n.oid = relnamespace
-  where nspname = $2 and relname = '${NOTES_TABLE}')`;
-
-const FACTS = `
+const factsSql = (slot: string): string => `
   select current_setting('server_version_num')::int as version,
     current_database() as database, quote_ident(current_database()) as "sqlDatabase", quote_ident(current_user) as "sqlUser",
     exists(select from pg_roles where rolname = 'rds_superuser') as "isRds",
@@ -96,12 +93,9 @@ const FACTS = `
        'isOfAllTables', puballtables,
        'members', (select coalesce(json_agg(json_build_object('oid', prrelid::int8, 'sqlName', ${sqlNameOf('c')},
            'isFiltered', coalesce(to_json(r)->>'prqual', to_json(r)->>'prattrs') is not null)), '[]')
-         from pg_publication_rel r join pg_class c on c.oid = prrelid where prpubid = p.oid and prrelid is distinct from ${NOTES}))
+         from pg_publication_rel r join pg_class c on c.oid = prrelid where prpubid = p.oid and prrelid is distinct from ${notesOidSql(slot)}))
      from pg_publication p where pubname = $1) as publication,
-    (select count(*) = ${TRIGGER_COUNT} from pg_event_trigger t join pg_proc f on f.oid = evtfoid
-       join pg_namespace n on n.oid = pronamespace where nspname = $2 and evtenabled = 'A')
-      and exists(select from pg_publication_rel join pg_publication p on p.oid = prpubid
-                 where pubname = $1 and prrelid = ${NOTES}) as "isTracked"
+    ${triggerVersionSql(slot)} is not null as "isTracked"
   from pg_roles where rolname = current_user`;
 
 const LISTING = `
@@ -117,7 +111,7 @@ const LISTING = `
 
 /** The slot's name is also the publication's. */
 export async function readFacts(sql: Sql, slot: string): Promise<Facts> {
-  const [facts] = await sql.query<Facts>(FACTS, [slot, notesSchemaOf(slot)]);
+  const [facts] = await sql.query<Facts>(factsSql(slot), [slot]);
   return facts as Facts;
 }
 

@@ -3,17 +3,7 @@
 import { checkFormat, FORMAT_VERSION } from '../../base/version.ts';
 import { type Described, describingSql, FIRST_USER_OID } from './description.ts';
 import { identifier, literal, PRINTING, type Sql } from './server.ts';
-
-export const NOTES_SCHEMA_PREFIX = 'trailrunner_ddl_';
-export const NOTES_TABLE = 'notes';
-
-/** Each trigger's name ends in its key. */
-const EVENTS = {
-  end: "ddl_command_end when tag in ('ALTER TABLE', 'ALTER TYPE')",
-  drop: 'sql_drop',
-  redo: 'table_rewrite',
-};
-export const TRIGGER_COUNT = Object.keys(EVENTS).length;
+import { EVENTS, NOTES_TABLE, notesSchemaOf } from './trigger-names.ts';
 
 /** The bits of PostgreSQL's reason for a rewrite that mean a new column's default, and a new type. */
 const CHANGES_VALUES = 6;
@@ -24,12 +14,10 @@ export interface Note {
   readonly dropped: readonly number[];
   /** As the statement has left them. */
   readonly tables: readonly Described[];
+  /** The tables that the statement has altered, and that it could not describe. */
+  readonly undescribed: readonly number[];
   /** True for ALTER TYPE. That locks no table, so all but the labels may be out of date by the time that it commits. */
   readonly isOfType: boolean;
-}
-
-export function notesSchemaOf(slot: string): string {
-  return NOTES_SCHEMA_PREFIX + slot;
 }
 
 export function parseNote(text: string): Note {
@@ -77,6 +65,7 @@ function bodyOf(slot: string, schema: string): string {
     v_dropped int8[] := '{}';
     v_altered oid[] := '{}';
     v_tables json := '[]';
+    v_undescribed int8[] := '{}';
     v_place tid;
   begin
     if tg_event = 'table_rewrite' then
@@ -101,11 +90,13 @@ function bodyOf(slot: string, schema: string): string {
         and (relkind = 'p' or c.oid in (select prrelid from pg_publication_rel)));
     if v_altered <> '{}' and current_setting('transaction_isolation') = 'read committed' then
       v_tables := (${describingSql('v_altered', slot)});
+    elsif tg_tag <> 'ALTER TYPE' then
+      v_undescribed := v_altered::int8[];
     end if;
-    if v_rewritten is not null or v_dropped <> '{}' or json_array_length(v_tables) > 0 then
+    if v_rewritten is not null or v_dropped <> '{}' or v_undescribed <> '{}' or json_array_length(v_tables) > 0 then
       insert into ${schema}.${NOTES_TABLE} values (json_build_object(
         'format', ${FORMAT_VERSION}, 'rewritten', v_rewritten, 'dropped', v_dropped, 'tables', v_tables,
-        'isOfType', tg_tag = 'ALTER TYPE'))
+        'undescribed', v_undescribed, 'isOfType', tg_tag = 'ALTER TYPE'))
       returning ctid into v_place;
       delete from ${schema}.${NOTES_TABLE} where ctid = v_place;
     end if;

@@ -1,6 +1,8 @@
 // What the catalog says of a table. The extract and its trigger ask with the same SQL, which locks no table.
+
 import type { KnownColumn, TableKeys, ValueForm } from '../../state/stored/extract.ts';
 import { literal, type Sql } from './server.ts';
+import { triggerVersionSql } from './trigger-names.ts';
 
 export interface DescribedColumn extends Required<KnownColumn> {
   /** PostgreSQL logs no generated column before version 18, and no virtual one. */
@@ -42,6 +44,8 @@ export interface Described {
   /** True if it has a primary key that can be a replica identity. */
   readonly hasImmediateKey: boolean;
   readonly parts: readonly DescribedPart[];
+  /** The DDL trigger's version. Null if there is none at work. */
+  readonly trigger: string | null;
 }
 
 /** PostgreSQL's own types have lower OIDs, and never change. */
@@ -144,6 +148,7 @@ export function describingSql(oids: string, publication: string): string {
   select coalesce(json_agg(json_build_object(
     'oid', t.oid::int8, 'sqlName', ${sqlNameOf('t')}, 'isPartitioned', t.relkind = 'p', 'owner', ${ownerOf('t')},
     'width', t.relnatts, 'columns', (${COLUMNS}), 'keys', ${KEYS}, 'parts', coalesce(own.parts, '[]'),
+    'trigger', ${triggerVersionSql(publication)},
     'hasImmediateKey', exists(select from pg_index where indrelid = t.oid and indisprimary and indimmediate)
   ) order by t.oid), '[]') as tables
   from pg_class t left join own on root = t.oid where t.oid = any(${oids}) and not t.relispartition`;

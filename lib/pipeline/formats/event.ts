@@ -89,6 +89,8 @@ export interface TruncateChange extends InDatabase {
   readonly isDrop?: boolean;
   /** All the rows are about to come again, so it also holds for an entry that ignores truncates. */
   readonly isBeforeLoad?: boolean;
+  /** Nobody asked for that load, so rows that an entry has kept by `ignore` go only if an operator accepts it. */
+  readonly mustAsk?: boolean;
 }
 
 /** What a table is like from this place in its transaction on. */

@@ -95,7 +95,13 @@ function changeOf(op: string, record: JsonObject): Change {
     case 'delete':
       return { op, table: table(), before: requiredRow(record.before, 'before'), partition };
     case 'truncate':
-      return { op, table: table(), partition, isBeforeLoad: record.beforeLoad === true || undefined };
+      return {
+        op,
+        table: table(),
+        partition,
+        isBeforeLoad: record.beforeLoad === true || undefined,
+        mustAsk: record.mustAsk === true || undefined,
+      };
     case 'ddl':
       return ddlOf(table(), record);
     case 'sequence':

@@ -70,6 +70,7 @@ export function mapRowChange(
   };
   const filtered = filter ? (filter.apply(typed) ?? leavingOf(mapping, change, typed)) : typed;
   if (!filtered) return undefined;
+  if (filtered.ifMissing === 'partial' && traitsOf(origin.format).statesWhatItLacks) checkEntering(mapping, change);
   const { op, before, after } = filtered;
   const [oldRow, newRow] = [columns.project(before), columns.project(after)];
   const guessed = before && doubted ? guessedKeyColumns(mapping, before, doubted) : undefined;
@@ -103,6 +104,12 @@ export function mapRowChange(
   } as RowEffect;
   const wasUpdate = op !== 'update' && change.op === 'update';
   return { effect, segment: origin.segment, format: origin.format, mapping, before, after, wasUpdate };
+}
+
+/** A row that moves into `where` has no item from which to take a value that its update left out. */
+function checkEntering({ columns, state }: Mapping, { unlogged = [] }: RowChange): void {
+  const column = unlogged.find((name) => columns.keptAs(columns.find(name)) !== undefined);
+  if (column !== undefined) throw lacks('update', state.source, `${column}, and moves its row into \`where\``);
 }
 
 /** Maps a write that was captured at another site. Its images are items already, and its key is its own. */

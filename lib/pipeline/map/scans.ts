@@ -15,7 +15,7 @@ export function scanOf(mapping: Mapping, scan: Unplaced<ScanEffect>, { segment, 
 }
 
 /** A truncate, of the whole table or of the named partition. */
-export type Emptying = Pick<TruncateChange, 'partition' | 'isDrop' | 'isBeforeLoad'>;
+export type Emptying = Pick<TruncateChange, 'partition' | 'isDrop' | 'isBeforeLoad' | 'mustAsk'>;
 
 export function isEmptiedBy({ ignore = [] }: TableSettings, { isDrop, isBeforeLoad }: Emptying): boolean {
   // No load would bring back the rows of an entry that ignores inserts.

@@ -35,6 +35,7 @@ const change = z.discriminatedUnion('op', [
     partition: text.optional(),
     isDrop: flag,
     isBeforeLoad: flag,
+    mustAsk: flag,
   }),
   z.object({
     op: z.literal('ddl'),

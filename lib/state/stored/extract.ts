@@ -30,13 +30,22 @@ const keys = z.object({
 });
 
 /** A table's own rows, or one of its partitions, whose load has begun. Its changes are written only once it `isLoaded`. */
-const part = z.object({ oid: count, membership: text, file: count.optional(), isLoaded: z.boolean() });
+const part = z.object({
+  oid: count,
+  membership: text,
+  file: count.optional(),
+  isLoaded: z.boolean(),
+  /** True during a load that began with no rows of the part in the target, so that beginning it again loses nothing. */
+  isFresh: flag,
+});
 
 const table = z.object({
   name: text,
   oid: count,
   isPartitioned: z.boolean(),
   columns: z.array(column).readonly(),
+  /** Those that the stream has ceased to show, until the catalog has said whether they were renamed. */
+  vanished: z.array(column).readonly().optional(),
   width: count,
   keys,
   parts: z.array(part).readonly(),
@@ -44,6 +53,8 @@ const table = z.object({
   formerParts: z.array(count).readonly(),
   /** The columns whose values DDL has changed with no row logged, and that have yet to be read again. */
   stale: names,
+  /** The DDL trigger's version when the table was last described. It is absent if there may since have been DDL with no note. */
+  trigger: text.optional(),
   /** True from a rewrite until the catalog has shown which columns it was for. */
   isRewritten: flag,
   /** True if the target may hold rows that no loaded part accounts for. */
@@ -65,7 +76,8 @@ const known = z.object({
   /** A hash of the configuration's sources. */
   sources: text,
   publication: z.object({ oid: count, version: text }).optional(),
-  isTracked: z.boolean(),
+  /** The tables for which `--again` has asked, until they have been emptied. */
+  again: names.optional(),
 });
 
 const position = z.object({

@@ -43,7 +43,7 @@ function nativeOnly(change: Change): Shown {
   switch (change.op) {
     case 'truncate':
       if (change.isDrop) return { op: 'ddl', action: 'dropTable' };
-      return { tablePartition: change.partition, beforeLoad: change.isBeforeLoad };
+      return { tablePartition: change.partition, beforeLoad: change.isBeforeLoad, mustAsk: change.mustAsk };
     case 'ddl':
       return change.unknown === undefined ? {} : { action: 'other', what: change.unknown, mustAsk: change.mustAsk };
     case 'columns':

@@ -1,10 +1,11 @@
 import { rulesOf } from '../../../config/rules.ts';
+import type { TableSettings } from '../../../config/table-settings.ts';
 import { comparePositions, isEarlier } from '../../schema/history.ts';
 import type { Sighting } from '../../schema/sighting.ts';
 import { CSN_CLOCK } from '../../schema/sighting.ts';
 import { withWatershed } from '../../schema/trail-order.ts';
 import { holdsAlready } from '../ahead.ts';
-import { type Emptying, truncatesOf } from '../scans.ts';
+import { type Emptying, isEmptiedBy, truncatesOf } from '../scans.ts';
 import type { Table } from '../table.ts';
 import { REMEDIES } from './questions.ts';
 import type { Reviser } from './reviser.ts';
@@ -42,6 +43,9 @@ export function applyTruncate(
     else if (rival !== undefined) {
       const message = `this load would also remove the rows that came from ${rival}*`;
       reviser.answers.confirm(source, sighting, message, REMEDIES.otherSource);
+    } else if (emptying.mustAsk && table.entries.some((entry) => keepsRows(entry) && isEmptiedBy(entry, emptying))) {
+      const message = 'this load would also remove the rows that `ignore` has kept, and that the source no longer has';
+      reviser.answers.confirm(source, sighting, message, REMEDIES.kept);
     } else if (mayUndoInherited) {
       const message = 'an earlier release may have applied rows that follow this truncate';
       reviser.answers.confirm(source, sighting, message, REMEDIES.unordered);
@@ -64,6 +68,10 @@ function canComeLate({ config, mappings }: Table, sighting: Sighting): boolean {
     const isReplaced = insertExists !== 'ignore' && latest === undefined && delta.length === 0;
     return !isKeyless && isReplaced && !entry.ignore?.includes('insert');
   });
+}
+
+function keepsRows({ ignore = [] }: TableSettings): boolean {
+  return ignore.includes('delete') || ignore.includes('truncate');
 }
 
 function hasPosition({ position }: Sighting): boolean {

@@ -1,0 +1,74 @@
+// A column is stale once DDL has given it other values, since PostgreSQL logs no row for that.
+import { entriesFor, findName } from '../config/names.ts';
+import { rulesOf } from '../config/rules.ts';
+import type { KnownColumn, KnownTable } from '../state/stored/extract.ts';
+import { needsOf } from './needs.ts';
+import type { Described, DescribedColumn } from './postgres/description.ts';
+import { isPlainText } from './postgres/values.ts';
+import type { Printing } from './rows.ts';
+import type { Transaction } from './transaction.ts';
+
+/** The version of a column whose change the stream has shown. The catalog will show it again, and it counts only once. */
+export const COUNTED = '';
+
+/**
+ * A stale column is read again, and written over the items as an update. That cannot be done where its old values
+ * decided which item a row has, or may have by a hook, so there the operator is asked.
+ */
+export function withStale(
+  transaction: Transaction,
+  { config }: Printing,
+  table: KnownTable,
+  stale: string[],
+): KnownTable {
+  if (stale.length === 0 || !hasRows(table)) return { ...table, stale: [] };
+  const { all, isKeyless } = needsOf(config, table.name, table.keys);
+  const names = table.columns.map(({ name }) => name);
+  const deciding = all.map(({ column }) => findName(names, column));
+  const isUnsure = isKeyless || config.hooks !== undefined || deciding.includes(undefined);
+  const asked = stale.filter((name) => isUnsure || deciding.includes(name));
+  if (asked.length > 0) transaction.ask(table.name, `a new type or default for ${asked.join(', ')}`, true);
+  return { ...table, stale: stale.filter((name) => !asked.includes(name)) };
+}
+
+/**
+ * For columns that are found stale only some time after their DDL. The changes in between had old values that the items
+ * lacked, and reading the columns again does not bring back one that a rule has passed over for that.
+ */
+export function askOfMismatches(
+  transaction: Transaction,
+  { config }: Printing,
+  { name }: KnownTable,
+  { parts }: Described,
+  columns: readonly string[],
+): void {
+  const logsOld = parts.some(({ identity }) => columns.some((one) => identity === 'full' || identity.includes(one)));
+  const passesOver = entriesFor(config.tables, name).some((entry) => {
+    const { latest, updateMismatch, deleteMismatch } = rulesOf(config, entry, 'standard');
+    return latest !== undefined || updateMismatch === 'ignore' || deleteMismatch === 'ignore';
+  });
+  if (logsOld && passesOver)
+    transaction.ask(
+      name,
+      `DDL of ${columns.join(', ')}, after which changes may have been passed over as mismatches,`,
+      false,
+    );
+}
+
+export function hasRows({ parts }: KnownTable): boolean {
+  return parts.some(({ isLoaded }) => isLoaded);
+}
+
+export function hasNewValues(former: KnownColumn, present: DescribedColumn, isRewritten: boolean): boolean {
+  const isAltered = former.version !== COUNTED && former.version !== present.version;
+  return isRetyped(former, present) || (isRewritten && isAltered) || hasLostLabel(former, present);
+}
+
+export function hasLostLabel({ labels = [] }: KnownColumn, present: DescribedColumn): boolean {
+  return labels.some((label) => !present.labels.includes(label));
+}
+
+export function isRetyped(former: KnownColumn, present: KnownColumn): boolean {
+  const isSame = former.type === present.type && former.modifier === present.modifier;
+  return !isSame && !(isPlainText(former.form) && isPlainText(present.form));
+}
