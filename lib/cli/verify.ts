@@ -187,7 +187,7 @@ function tableLine(result: TableResult, action: Request['action']): string {
   const mended = sumOf(result) > 0 ? '; all mended' : '; nothing to mend';
   const outcome = { verify: '', dryRun: '; nothing was written', repair: mended }[action];
   const limits = [
-    keepsDeleted && ' Extra rows were not looked for.',
+    keepsDeleted && ' Extra rows were not looked for where deleted ones are kept.',
     uncompared.length > 0 && ` Not compared: ${uncompared.join(', ')}.`,
   ];
   return `${table}: ${counted(rows, 'row')} in the export; ${describeCounts(result)}${outcome}.${limits.filter(Boolean).join('')}`;

@@ -55,3 +55,8 @@ export function declaredType({ types = {} }: TableSettings, column: string): str
 export function takesRows({ ignore = [] }: TableSettings): boolean {
   return (['insert', 'update', 'delete'] as const).some((op) => !ignore.includes(op));
 }
+
+/** True if the entry's target rightly holds rows that the source no longer has. */
+export function keepsRows({ ignore = [] }: TableSettings): boolean {
+  return ignore.includes('delete') || ignore.includes('truncate');
+}

@@ -1,3 +1,4 @@
+import type { Mapping } from '../../pipeline/map/mapping.ts';
 import { findersIn } from '../../workers/coordinator/plan/reposition.ts';
 import type { Engine } from '../../workers/engine.ts';
 import type { Snapshot } from '../snapshot.ts';
@@ -18,14 +19,16 @@ export interface Checks {
 
 export function checksOf(all: readonly Expected[], known: Snapshot, scratch: Engine, carries: boolean): Checks {
   const checks: Checks = { comparisons: [], strays: [], totals: [] };
-  for (const { table, mappings, columns, keepsDeleted } of all) {
-    const distinct = new Map(mappings.map((mapping) => [`${mapping.entry.target} ${mapping.owner}`, mapping]));
-    for (const mapping of distinct.values()) {
+  for (const { table, mappings, columns, keeping } of all) {
+    const distinct = new Map(mappings.map((mapping) => [itemsOf(mapping), mapping]));
+    const keepers = new Set(keeping?.mappings.map(itemsOf));
+    for (const [items, mapping] of distinct) {
+      const keepsDeleted = keepers.has(items);
       const { descriptor } = mapping;
       const rows = new EntryRows(descriptor, comparedAttributes(table, mapping, columns));
       checks.comparisons.push(new Comparison(scratch, rows, keepsDeleted));
       const totals = new TotalsComparison(scratch.items, descriptor, attributesFor(descriptor, columns));
-      // The rows that a hook keeps after their delete are in the totals, and in no export.
+      // The rows that are kept after their delete are in the totals, and in no export.
       if (!keepsDeleted && !totals.isEmpty) checks.totals.push(totals);
     }
     const present = table.mappings.map(({ descriptor }) => descriptor);
@@ -36,4 +39,9 @@ export function checksOf(all: readonly Expected[], known: Snapshot, scratch: Eng
     }
   }
   return checks;
+}
+
+/** It is the same for entries whose items cannot be told apart. */
+function itemsOf({ entry, owner }: Mapping): string {
+  return `${entry.target} ${owner}`;
 }

@@ -1,4 +1,5 @@
 import { TrailError } from '../../base/errors.ts';
+import { keepsRows } from '../../config/entry.ts';
 import { findName } from '../../config/names.ts';
 import { PRESETS } from '../../config/rules.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
@@ -55,8 +56,8 @@ export interface Expected {
   readonly unknowable: readonly string[];
   /** Set if it has a new column and lacks a dropped one, which may be the same column under another name. */
   readonly doubt?: string;
-  /** True if the `change` hook keeps deleted rows, so that an item which the export lacks may be right. */
-  readonly keepsDeleted: boolean;
+  /** Set if some entries keep deleted rows, so that an item of theirs which the export lacks may be right. */
+  readonly keeping?: { readonly cause: 'the change hook' | '`ignore`'; readonly mappings: readonly Mapping[] };
 }
 
 export interface ExportOptions {
@@ -119,8 +120,14 @@ export async function loadExpected(
     lacking: unseen.filter((column) => !unknowable.includes(column)),
     unknowable: unknowable.filter(isKept),
     doubt: doubtOf(known, named),
-    keepsDeleted: hooked.keepsDeleted || (rows === 0 && hooked.keepsDeletedOf(source)),
+    keeping: keepingOf(kept, hooked.keepsDeleted || (rows === 0 && hooked.keepsDeletedOf(source))),
   };
+}
+
+function keepingOf(mappings: readonly Mapping[], isByHook: boolean): Expected['keeping'] {
+  if (isByHook) return { cause: 'the change hook', mappings };
+  const ignoring = mappings.filter(({ entry }) => keepsRows(entry));
+  return ignoring.length > 0 ? { cause: '`ignore`', mappings: ignoring } : undefined;
 }
 
 /** A CSV file's header is found by its key, which the source may have renamed. */

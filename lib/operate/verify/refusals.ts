@@ -96,9 +96,9 @@ export function checkMayGoAhead({ runtime }: Engine, snapshot: Snapshot, tables:
 }
 
 /** For a table whose items would be replaced by others, which an export alone has to fill. */
-export function checkLosesNothing({ table, mappings, keepsDeleted, unknowable }: Expected): void {
+export function checkLosesNothing({ table, mappings, keeping, unknowable }: Expected): void {
   const ofCommit = mappings.flatMap(({ descriptor }) => datedAttributes(descriptor.computed));
-  const lost = [...(keepsDeleted ? ['the deleted rows that the change hook keeps'] : []), ...unknowable, ...ofCommit];
+  const lost = [...(keeping ? [`the deleted rows that ${keeping.cause} keeps`] : []), ...unknowable, ...ofCommit];
   if (lost.length === 0) return;
   throw new TrailError(
     'usage',

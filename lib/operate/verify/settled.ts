@@ -36,8 +36,8 @@ export async function settle(
   now: Settled,
   hasWritten: boolean,
 ): Promise<void> {
-  for (const { table, lacking, keepsDeleted } of all) {
-    const isWhole = lacking.length === 0 && !keepsDeleted && now.except.length <= MOST_EXCEPTIONS;
+  for (const { table, lacking, keeping } of all) {
+    const isWhole = lacking.length === 0 && !keeping && now.except.length <= MOST_EXCEPTIONS;
     await change(items, table.state.source, ({ earlier, ...before }) => ({
       ...(isWhole ? now : before),
       earlier: hasWritten ? before : earlier,

@@ -134,10 +134,10 @@ async function attempt(
   for (const source of sources)
     if (asOf && !carries && sumOf(judge.countsOf(source)) > 0) warnOfLag(rest.snapshot, source, asOf, observer);
   await judge.close();
-  const results = expected.map(({ table: { state }, rows, keepsDeleted, lacking, unknowable }) => ({
+  const results = expected.map(({ table: { state }, rows, keeping, lacking, unknowable }) => ({
     table: state.source,
     rows,
-    keepsDeleted,
+    keepsDeleted: keeping !== undefined,
     uncompared: [...lacking, ...unknowable],
     ...judge.countsOf(state.source),
   }));
@@ -202,14 +202,17 @@ async function loadAll(
   for (const table of tables) {
     const { source } = table.state;
     const expected = await loadExpected(live.engine, table, exports.get(source) ?? [], scratch, { asOf, onRows });
-    const { lacking, unknowable, keepsDeleted } = expected;
+    const { lacking, unknowable, keeping } = expected;
     const of = tables.length > 1 ? ` of ${source}` : '';
     if (lacking.length > 0) observer.warn(`the export${of} lacks ${lacking.join(', ')}, so they are not compared`);
     if (unknowable.length > 0)
       observer.warn(
         `the change hook makes ${unknowable.join(', ')}${of} from more than the row, so they are not compared`,
       );
-    if (keepsDeleted) observer.warn(`the change hook keeps deleted rows${of}, so no row counts as extra`);
+    if (keeping) {
+      const targets = [...new Set(keeping.mappings.map(({ entry }) => entry.target))].join(', ');
+      observer.warn(`${keeping.cause} keeps deleted rows${of}, so no row counts as extra in ${targets}`);
+    }
     all.push(expected);
   }
   return all;
