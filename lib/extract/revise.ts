@@ -1,5 +1,6 @@
 // Brings what is known of a table up to date, and writes the records that do the same for the target.
 import type { KnownColumn, KnownPart, KnownTable, ValueForm } from '../state/stored/extract.ts';
+import { lostKeyOf } from './lost-key.ts';
 import type { Described, DescribedColumn } from './postgres/description.ts';
 import type { LoggedColumn } from './postgres/pgoutput.ts';
 import { declaredTypeOf, membersOf, printerOf, TEXT_FORM } from './postgres/values.ts';
@@ -67,11 +68,10 @@ export function reviseByCatalog(
   const loaded = new Set(next.parts.flatMap(({ oid, isLoaded }) => (isLoaded ? oid : [])));
   if (table.isPartitioned && moved.some(({ oid, file }) => file !== undefined && loaded.has(oid)))
     transaction.ask(table.name, 'the rewrite of a partition, if it was by SET UNLOGGED,', false);
-  if (hasRows(next) && hasLostKey(table, described))
-    transaction.ask(table.name, 'the loss of its primary key, whose values several rows may now share,', false);
+  const lost = hasRows(next) ? lostKeyOf(printing.config, table, described) : undefined;
+  if (lost) transaction.ask(table.name, `the loss of its key on ${lost.join(', ')}, which rows may now share,`, false);
   const names = stale.flatMap((column) => (column === passed ? [] : column.name));
-  const found = names.filter((name) => !table.stale.includes(name));
-  if (hasRows(next) && !(isNoted && isTracked)) askOfMismatches(transaction, printing, next, described, found);
+  if (!(isNoted && isTracked)) askOfMismatches(transaction, printing, next, names, identityOf(described));
   return withStale(transaction, printing, next, names);
 }
 
@@ -87,6 +87,8 @@ export function reviseLabels(
     if (column && hasLostLabel(former, column)) stale.add(former.name);
     return column ? { ...former, labels: column.labels } : former;
   });
+  if (table.trigger !== described.trigger)
+    askOfMismatches(transaction, printing, table, [...stale], identityOf(described));
   return withStale(transaction, printing, { ...table, columns }, [...stale]);
 }
 
@@ -111,6 +113,8 @@ export function reviseByStream(
   const gone = table.columns.filter(({ name }) => !logged.some((column) => column.name === name));
   const next = { ...table, columns, vanished: [...(table.vanished ?? []), ...gone] };
   if (declarationOf(table) !== declarationOf(next)) declare(transaction, next);
+  const hasOldValue = (name: string): boolean => logged.some((column) => column.name === name && column.isInIdentity);
+  askOfMismatches(transaction, printing, next, stale, hasOldValue);
   return withStale(transaction, printing, next, [...new Set(stale)]);
 }
 
@@ -184,17 +188,8 @@ function writeDdl(
   }
 }
 
-/** A table that is left with no replica identity has to wait, and is loaded again. */
-function hasLostKey({ columns, vanished = [], keys }: KnownTable, described: Described): boolean {
-  const former = [...columns, ...vanished].filter(({ name }) => keys.primaryKey.includes(name));
-  const names = described.columns.flatMap(({ name, number }) =>
-    former.some((column) => column.number === number || column.name === name) ? name : [],
-  );
-  const { primaryKey, uniqueKeys } = described.keys;
-  const isUnique = [primaryKey, ...uniqueKeys].some(
-    (key) => key.length > 0 && key.every((name) => names.includes(name)),
-  );
-  return former.length > 0 && !isUnique && described.parts.every(({ identity }) => identity.length > 0);
+function identityOf({ parts }: Described): (column: string) => boolean {
+  return (column) => parts.some(({ identity }) => identity === 'full' || identity.includes(column));
 }
 
 function knownOf({ isLogged: _, fill: __, ...column }: DescribedColumn): KnownColumn {

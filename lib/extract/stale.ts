@@ -3,7 +3,7 @@ import { entriesFor, findName } from '../config/names.ts';
 import { rulesOf } from '../config/rules.ts';
 import type { KnownColumn, KnownTable } from '../state/stored/extract.ts';
 import { needsOf } from './needs.ts';
-import type { Described, DescribedColumn } from './postgres/description.ts';
+import type { DescribedColumn } from './postgres/description.ts';
 import { isPlainText } from './postgres/values.ts';
 import type { Printing } from './rows.ts';
 import type { Transaction } from './transaction.ts';
@@ -33,21 +33,23 @@ export function withStale(
 
 /**
  * For columns that are found stale only some time after their DDL. The changes in between had old values that the items
- * lacked, and reading the columns again does not bring back one that a rule has passed over for that.
+ * lacked, and reading the columns again does not bring back one that a rule has passed over for that. `hasOldValue` says
+ * whether a column's old value is logged.
  */
 export function askOfMismatches(
   transaction: Transaction,
   { config }: Printing,
-  { name }: KnownTable,
-  { parts }: Described,
-  columns: readonly string[],
+  table: KnownTable,
+  stale: readonly string[],
+  hasOldValue: (column: string) => boolean,
 ): void {
-  const logsOld = parts.some(({ identity }) => columns.some((one) => identity === 'full' || identity.includes(one)));
+  const { name } = table;
+  const columns = stale.filter((column) => !table.stale.includes(column) && hasOldValue(column));
   const passesOver = entriesFor(config.tables, name).some((entry) => {
     const { latest, updateMismatch, deleteMismatch } = rulesOf(config, entry, 'standard');
     return latest !== undefined || updateMismatch === 'ignore' || deleteMismatch === 'ignore';
   });
-  if (logsOld && passesOver)
+  if (columns.length > 0 && passesOver && hasRows(table))
     transaction.ask(
       name,
       `DDL of ${columns.join(', ')}, after which changes may have been passed over as mismatches,`,

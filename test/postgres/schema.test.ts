@@ -28,6 +28,11 @@ const FOLLOWED_EITHER_WAY = {
     'alter publication trailrunner add table t',
   ],
   'a vacuum': ['vacuum full t', 'update t set a = 3'],
+  'a vacuum of the catalog too': ['vacuum full', 'update t set a = 3'],
+  'the loss of a key that no entry goes by': [
+    'alter table t add constraint u unique (a)',
+    'alter table t drop constraint u',
+  ],
 };
 
 test.each([
@@ -198,47 +203,90 @@ test('a column that the trigger could not describe is a question, whatever a lat
   await source.expectSame();
 });
 
-test.each([
-  {
-    what: 'the loss of its primary key',
-    entry: { key: ['id'], conflicts: 'upsert' },
-    sql: ['alter table t drop constraint t_pkey, add primary key (id, a)', 'insert into t values (1, 5)'],
-  },
-  {
-    what: 'passed over as mismatches',
-    entry: { conflicts: { latest: 'a' } },
-    sql: ['alter table t alter b type text using upper(b)', 'update t set a = 0'],
-  },
-])('what may have cost a change before a heartbeat showed it is a question: $what', async ({ what, entry, sql }) => {
-  const source = await sourceWith(TABLE, mapped({ name: 't', ...entry }));
-  await source.sync();
-  await source.sql(...sql);
+const WIDER_KEY = 'alter table t drop constraint t_pkey; alter table t add primary key (id, a)';
+const UNIQUE =
+  'create table t (id int not null unique, a int); alter table t replica identity full; insert into t values (1, 1)';
 
-  expect(await source.sync()).toContain(what);
+test.each([
+  { table: TABLE, sql: WIDER_KEY, options: [] },
+  { table: `${TABLE}; alter table t replica identity default`, sql: WIDER_KEY, options: ['--track-ddl'] },
+  { table: UNIQUE, sql: 'alter table t drop constraint t_id_key', options: [] },
+  {
+    table: UNIQUE,
+    sql: 'alter table t rename id to no; alter table t drop constraint t_id_key',
+    options: ['--track-ddl'],
+  },
+])('the loss of the key that an entry goes by is a question: $sql $options', async ({ table, sql, options }) => {
+  const source = await sourceWith(table, mapped({ name: 't', key: ['id'] }), { conflicts: 'upsert' });
+  await source.sync(...options);
+  await source.sql(sql, 'insert into t values (1, 5)');
+
+  expect(await source.sync()).toContain('the loss of its key on');
   expect((await source.status()).schemaChanges).toHaveLength(1);
 });
 
+test.each([
+  { ddl: 'alter table t alter b type text using upper(b)', later: 'select', options: [] },
+  {
+    ddl: 'alter table t alter s type small using s * 10',
+    later: 'alter table t alter s type int8; update t set a = 9 where id = 2',
+    options: [],
+  },
+  {
+    ddl: "begin isolation level repeatable read; alter type mood rename value 'glad' to 'happy'; commit",
+    later: "alter type mood add value 'calm'",
+    options: ['--track-ddl'],
+  },
+])(
+  'DDL that is seen late is a question if `latest` may have passed a change over: $ddl',
+  async ({ ddl, later, options }) => {
+    const source = await sourceWith(TABLE, mapped({ name: 't', conflicts: { latest: 'a' } }));
+    await source.sync(...options);
+    await source.sql(ddl, 'update t set a = 0 where id = 1', later);
+
+    expect(await source.sync()).toContain('passed over as mismatches');
+    expect((await source.status()).schemaChanges).toHaveLength(1);
+  },
+);
+
 test('a load that nobody asked for keeps the rows that `ignore` has kept, unless that is accepted', async () => {
-  const source = await sourceWith(TABLE, mapped({ name: 't', ignore: ['delete'] }));
+  const entries = (more) => mapped({ name: 't', ...more }, { name: 't', target: 'all', ignore: ['delete'], ...more });
+  const source = await sourceWith(TABLE, entries({}));
   const remake =
     'create table n (like t including all); insert into n values (2, 7); drop table t; alter table n rename to t';
   await source.sync();
   await source.sql(remake);
   await source.extract();
 
-  expect(await source.apply(1)).toContain('would also remove the rows that `ignore` has kept');
-  source.configure({ tables: mapped({ name: 't', ignore: ['delete'], conflicts: { insertExists: 'overwrite' } }) });
+  expect(await source.apply(1)).toContain('would also remove any rows that `ignore` or a hook has kept');
+  source.configure({ tables: entries({ conflicts: { insertExists: 'overwrite' } }) });
   await source.run(0, 'start', '--skip-transaction');
-  await source.apply();
-  expect((await source.json('dump', 't')).map(({ a }) => a).sort()).toEqual([1, 7]);
+  await source.run(0, 'repair', '--all', source.url, '--yes');
+  await source.expectSame();
+  expect((await source.json('dump', 'all')).map(({ a }) => a).sort()).toEqual([1, 7]);
 
   await source.sql(remake);
   await source.extract();
   await source.apply(1);
   await source.run(0, 'alter', 'public.t', '--accept');
-  await source.expectSame();
+  await source.expectSame('all', 't');
   await source.sql('delete from t');
   await source.sync('--again', 'public.t');
+  await source.expectSame('all', 't');
+});
+
+test.each([
+  { entry: { key: 'none', ignore: ['truncate'] }, top: {}, remedy: 'Do not skip it' },
+  { entry: {}, top: { hooks: 'hooks.mjs' }, remedy: 'To keep them' },
+])('such a load also stops for a keyless table, and for a hook: $remedy', async ({ entry, top, remedy }) => {
+  const source = await sourceWith(TABLE, mapped({ name: 't', ...entry }), top);
+  source.write('hooks.mjs', "export const change = (c) => (c.op === 'delete' ? [] : c);");
+  await source.sync();
+  await source.sql('alter publication trailrunner drop table t');
+  await source.extract();
+
+  expect(await source.apply(1)).toContain(remedy);
+  await source.run(0, 'alter', 'public.t', '--accept');
   await source.expectSame();
 });
 

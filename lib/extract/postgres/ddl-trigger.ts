@@ -14,7 +14,7 @@ export interface Note {
   readonly dropped: readonly number[];
   /** As the statement has left them. */
   readonly tables: readonly Described[];
-  /** The tables that the statement has altered, and that it could not describe. */
+  /** The tables that the statement may have altered, and that it could not describe. */
   readonly undescribed: readonly number[];
   /** True for ALTER TYPE. That locks no table, so all but the labels may be out of date by the time that it commits. */
   readonly isOfType: boolean;
@@ -90,7 +90,7 @@ function bodyOf(slot: string, schema: string): string {
         and (relkind = 'p' or c.oid in (select prrelid from pg_publication_rel)));
     if v_altered <> '{}' and current_setting('transaction_isolation') = 'read committed' then
       v_tables := (${describingSql('v_altered', slot)});
-    elsif tg_tag <> 'ALTER TYPE' then
+    else
       v_undescribed := v_altered::int8[];
     end if;
     if v_rewritten is not null or v_dropped <> '{}' or v_undescribed <> '{}' or json_array_length(v_tables) > 0 then

@@ -98,7 +98,7 @@ const formsOf = (types: string): string => `
 const COLUMNS = `
   select coalesce(json_agg(json_build_object(
     'name', a.attname, 'number', a.attnum, 'type', a.atttypid::int8, 'modifier', a.atttypmod,
-    'form', form, 'labels', labels, 'version', a.xmin::text || a.ctid::text,
+    'form', form, 'labels', labels, 'version', a.xmin::text || ':' || a.cmin::text,
     'isLogged', a.attgenerated = '' or (a.attgenerated = 's' and current_setting('server_version_num')::int >= 180000),
     'fill', (select attmissingval::text from pg_attribute
              where attrelid = own.first_part and attname = a.attname and atthasmissing)

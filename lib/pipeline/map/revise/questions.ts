@@ -16,7 +16,8 @@ export const REMEDIES = {
   hookReads: `Mend the hook. If it is right as it is, run ${ALTER} --accept.`,
   hookMissed: `Run ${ALTER} --accept, and then \`repair\` the table from an export, which runs the hook again.`,
   otherSource: `If that trail was of the same database, run ${ALTER} --accept. To keep its rows, \`start --skip-transaction\`.`,
-  kept: `To let them go, run ${ALTER} --accept. To keep them, give the table \`insertExists: overwrite\`, and \`start --skip-transaction\`.`,
+  kept: `To let them go, run ${ALTER} --accept. To keep them, give the table \`insertExists: overwrite\`, run \`start --skip-transaction\`, and then \`repair\` it.`,
+  keptKeyless: `Save any that you need with \`trailrunner dump\`, then run ${ALTER} --accept. Do not skip it: a table with no key would get each row twice.`,
   hooked: `To apply it to that table, run ${ALTER} --accept. To leave it out, \`start --skip-transaction\`.`,
 } as const;
 

@@ -1,5 +1,5 @@
+import { keepsRows } from '../../../config/entry.ts';
 import { rulesOf } from '../../../config/rules.ts';
-import type { TableSettings } from '../../../config/table-settings.ts';
 import { comparePositions, isEarlier } from '../../schema/history.ts';
 import type { Sighting } from '../../schema/sighting.ts';
 import { CSN_CLOCK } from '../../schema/sighting.ts';
@@ -43,9 +43,10 @@ export function applyTruncate(
     else if (rival !== undefined) {
       const message = `this load would also remove the rows that came from ${rival}*`;
       reviser.answers.confirm(source, sighting, message, REMEDIES.otherSource);
-    } else if (emptying.mustAsk && table.entries.some((entry) => keepsRows(entry) && isEmptiedBy(entry, emptying))) {
-      const message = 'this load would also remove the rows that `ignore` has kept, and that the source no longer has';
-      reviser.answers.confirm(source, sighting, message, REMEDIES.kept);
+    } else if (emptying.mustAsk && mayLoseKept(table, emptying)) {
+      const message = 'this load would also remove any rows that `ignore` or a hook has kept, and the source has not';
+      const isKeyless = table.mappings.some((mapping) => mapping.isKeyless);
+      reviser.answers.confirm(source, sighting, message, isKeyless ? REMEDIES.keptKeyless : REMEDIES.kept);
     } else if (mayUndoInherited) {
       const message = 'an earlier release may have applied rows that follow this truncate';
       reviser.answers.confirm(source, sighting, message, REMEDIES.unordered);
@@ -70,8 +71,8 @@ function canComeLate({ config, mappings }: Table, sighting: Sighting): boolean {
   });
 }
 
-function keepsRows({ ignore = [] }: TableSettings): boolean {
-  return ignore.includes('delete') || ignore.includes('truncate');
+function mayLoseKept({ config, entries }: Table, emptying: Emptying): boolean {
+  return entries.some((entry) => isEmptiedBy(entry, emptying) && (keepsRows(entry) || config.hooks !== undefined));
 }
 
 function hasPosition({ position }: Sighting): boolean {
