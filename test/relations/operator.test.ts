@@ -106,17 +106,20 @@ test('verify finds a derived attribute that was overwritten, and repair puts it 
   await site.expectRows('t', [{ id: 1, name: 'a', n: 2, units: 5, children: rows() }]);
 });
 
-test('a row that an application deleted counts once when repair puts it back', async () => {
-  const site = await filled({ ...AGGREGATE, ...LOOKUP });
-  await tamper(site, C, 1, { action: 'delete' });
-  expect((await site.run(1, 'verify', C, ...site.exported(rows()[1]))).stdout).toContain('in n, units');
+test.each([{}, { ignore: ['truncate'] }])(
+  'a row that an application deleted counts once when repair puts it back: %j',
+  async (more) => {
+    const site = await filled({ ...AGGREGATE, ...LOOKUP, ...more });
+    await tamper(site, C, 1, { action: 'delete' });
+    expect((await site.run(1, 'verify', C, ...site.exported(rows()[1]))).stdout).toContain('in n, units');
 
-  await site.run(0, 'repair', C, ...site.exported(...rows()));
-  await site.run(0, 'repair', P, ...site.exported({ id: 1, name: 'b' }));
-  site.segment(2, removeChild(2, 1));
-  await site.apply();
-  await site.expectRows('t', [{ id: 1, name: 'b', n: 1, units: 2 }, rows({ parentName: 'b' })[0]]);
-});
+    await site.run(0, 'repair', C, ...site.exported(...rows()));
+    await site.run(0, 'repair', P, ...site.exported({ id: 1, name: 'b' }));
+    site.segment(2, removeChild(2, 1));
+    await site.apply();
+    await site.expectRows('t', [{ id: 1, name: 'b', n: 1, units: 2 }, rows({ parentName: 'b' })[0]]);
+  },
+);
 
 test('repair does not fill a related table that no trail has', async () => {
   const site = siteOf(AGGREGATE);

@@ -23,13 +23,12 @@ export function checksOf(all: readonly Expected[], known: Snapshot, scratch: Eng
     const distinct = new Map(mappings.map((mapping) => [itemsOf(mapping), mapping]));
     const keepers = new Set(keeping?.mappings.map(itemsOf));
     for (const [items, mapping] of distinct) {
-      const keepsDeleted = keepers.has(items);
       const { descriptor } = mapping;
       const rows = new EntryRows(descriptor, comparedAttributes(table, mapping, columns));
-      checks.comparisons.push(new Comparison(scratch, rows, keepsDeleted));
-      const totals = new TotalsComparison(scratch.items, descriptor, attributesFor(descriptor, columns));
-      // The rows that are kept after their delete are in the totals, and in no export.
-      if (!keepsDeleted && !totals.isEmpty) checks.totals.push(totals);
+      const comparison = new Comparison(scratch, rows, keepers.has(items));
+      checks.comparisons.push(comparison);
+      const totals = new TotalsComparison(scratch.items, comparison, attributesFor(descriptor, columns));
+      if (!totals.isEmpty) checks.totals.push(totals);
     }
     const present = table.mappings.map(({ descriptor }) => descriptor);
     for (const former of carries ? known.tables.named(table.state.source) : []) {

@@ -21,6 +21,8 @@ export class Comparison implements Check {
   readonly suspects: KeySet;
   readonly rows: EntryRows;
   held = 0;
+  /** True once it has passed over a row that the export lacks, and that the entry may have kept. */
+  hasKeptRows = false;
   readonly #scratch: Engine;
   readonly #seen: KeySet;
   readonly #keepsDeleted: boolean;
@@ -116,14 +118,16 @@ export class Comparison implements Check {
     const held = rows.in(actual);
     const [first, found] = [wanted[0]?.values, held[0]?.values];
     if (!found && (!first || this.#hasExpired(engine, first))) return undefined;
-    if (!first && this.#keepsDeleted) return undefined;
+    if (this.#keepsDeleted && countOf(held) > countOf(wanted) && rows.holdsAll(actual, expected)) {
+      this.hasKeptRows = true;
+      return undefined;
+    }
     if (!first || !found) return { kind: first ? 'missing' : 'extra', ...rows.placeOf(first ?? found) };
     if (rows.spell(expected) === rows.spell(actual))
       return stale.length > 0 ? { kind: 'different', ...rows.placeOf(first), attributes: stale } : undefined;
     const attributes = rows.attributes.filter((name) => !sameValue(columnOf(first, name), columnOf(found, name)));
     const surplus = countOf(held) - countOf(wanted);
     if (attributes.length > 0 || surplus === 0) return { kind: 'different', ...rows.placeOf(first), attributes };
-    if (surplus > 0 && this.#keepsDeleted) return undefined;
     return { kind: surplus > 0 ? 'extra' : 'missing', ...rows.placeOf(first) };
   }
 

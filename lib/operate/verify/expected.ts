@@ -1,5 +1,4 @@
 import { TrailError } from '../../base/errors.ts';
-import { keepsRows } from '../../config/entry.ts';
 import { findName } from '../../config/names.ts';
 import { PRESETS } from '../../config/rules.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
@@ -24,6 +23,7 @@ import type { Engine } from '../../workers/engine.ts';
 import { SCRATCH_GENERATION } from '../live/scratch.ts';
 import { vanishedColumns } from './attributes.ts';
 import { HookedExport } from './hooked-export.ts';
+import { type Keeping, keepingOf } from './keeping.ts';
 import { tryEdit } from './mend.ts';
 import { withTargetTypes } from './target-types.ts';
 
@@ -57,7 +57,7 @@ export interface Expected {
   /** Set if it has a new column and lacks a dropped one, which may be the same column under another name. */
   readonly doubt?: string;
   /** Set if some entries keep deleted rows, so that an item of theirs which the export lacks may be right. */
-  readonly keeping?: { readonly cause: 'the change hook' | '`ignore`'; readonly mappings: readonly Mapping[] };
+  readonly keeping?: Keeping;
 }
 
 export interface ExportOptions {
@@ -122,12 +122,6 @@ export async function loadExpected(
     doubt: doubtOf(known, named),
     keeping: keepingOf(kept, hooked.keepsDeleted || (rows === 0 && hooked.keepsDeletedOf(source))),
   };
-}
-
-function keepingOf(mappings: readonly Mapping[], isByHook: boolean): Expected['keeping'] {
-  if (isByHook) return { cause: 'the change hook', mappings };
-  const ignoring = mappings.filter(({ entry }) => keepsRows(entry));
-  return ignoring.length > 0 ? { cause: '`ignore`', mappings: ignoring } : undefined;
 }
 
 /** A CSV file's header is found by its key, which the source may have renamed. */

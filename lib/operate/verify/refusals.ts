@@ -15,6 +15,7 @@ import type { Snapshot } from '../snapshot.ts';
 import { readStatus } from '../status.ts';
 import type { Expected } from './expected.ts';
 import { onTheirWay } from './followers.ts';
+import { isOutdated, keeperOf } from './keeping.ts';
 
 export function checkNotOlder({ isOlder }: Deployment): void {
   if (isOlder)
@@ -95,10 +96,20 @@ export function checkMayGoAhead({ runtime }: Engine, snapshot: Snapshot, tables:
   if (second !== undefined) throw inDoubtfulSecond(second);
 }
 
-/** For a table whose items would be replaced by others, which an export alone has to fill. */
-export function checkLosesNothing({ table, mappings, keeping, unknowable }: Expected): void {
-  const ofCommit = mappings.flatMap(({ descriptor }) => datedAttributes(descriptor.computed));
-  const lost = [...(keeping ? [`the deleted rows that ${keeping.cause} keeps`] : []), ...unknowable, ...ofCommit];
+/**
+ * For a table that is carried over to a changed mapping, under which an export alone has to fill its items. `moves` says
+ * that items would be made or deleted, and `hasKeptRows` that the target has shown rows which are kept.
+ */
+export function checkLosesNothing(
+  table: Table,
+  { mappings, keeping, unknowable }: Expected,
+  { moves, hasKeptRows }: { readonly moves: boolean; readonly hasKeptRows: boolean },
+): void {
+  const lost = moves
+    ? [...unknowable, ...mappings.flatMap(({ descriptor }) => datedAttributes(descriptor.computed))]
+    : [];
+  if (keeping && (isOutdated(keeping, table) ? moves || hasKeptRows : moves && keeping.isByHook))
+    lost.unshift(`the deleted rows that ${keeperOf(keeping)} keeps`);
   if (lost.length === 0) return;
   throw new TrailError(
     'usage',

@@ -31,6 +31,20 @@ export class EntryRows {
     return spellings.sort().join();
   }
 
+  /** True if the item has each row of the other at least as often. */
+  holdsAll(item: Row | undefined, other: Row | undefined): boolean {
+    const counts = new Map<string, number>();
+    for (const [one, sign] of [
+      [item, 1],
+      [other, -1],
+    ] as const)
+      for (const { values, count } of this.in(one)) {
+        const spelling = spellRow(this.#imageOf(values));
+        counts.set(spelling, (counts.get(spelling) ?? 0) + sign * count);
+      }
+    return [...counts.values()].every((count) => count >= 0);
+  }
+
   digest(item: Row | undefined): string {
     return shortHash(this.spell(item), 16);
   }

@@ -37,7 +37,7 @@ export async function settle(
   hasWritten: boolean,
 ): Promise<void> {
   for (const { table, lacking, keeping } of all) {
-    const isWhole = lacking.length === 0 && !keeping && now.except.length <= MOST_EXCEPTIONS;
+    const isWhole = lacking.length === 0 && !keeping?.isByHook && now.except.length <= MOST_EXCEPTIONS;
     await change(items, table.state.source, ({ earlier, ...before }) => ({
       ...(isWhole ? now : before),
       earlier: hasWritten ? before : earlier,

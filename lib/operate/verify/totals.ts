@@ -1,7 +1,7 @@
 import { type Items, LINKS_TABLE } from '../../base/ports.ts';
 import { columnOf, type Row } from '../../base/values/value.ts';
 import { readItems, WorkingItems } from '../../pipeline/fold/items.ts';
-import type { Relations, TableDescriptor } from '../../pipeline/map/descriptor.ts';
+import type { Relations } from '../../pipeline/map/descriptor.ts';
 import { itemKeyOf } from '../../pipeline/map/item-key.ts';
 import { parentOfLink } from '../../pipeline/map/link-id.ts';
 import { Family } from '../../pipeline/relate/family.ts';
@@ -10,6 +10,7 @@ import { addAmounts } from '../../pipeline/relate/ties.ts';
 import { scanAll } from '../items.ts';
 import { KeySet, SCRATCH_GENERATION } from '../live/scratch.ts';
 import type { Check, Difference, Found, Site } from './check.ts';
+import type { Comparison } from './comparison.ts';
 import { mend } from './mend.ts';
 
 /**
@@ -23,17 +24,20 @@ export class TotalsComparison implements Check {
   readonly held = 0;
   /** Set during a survey. A link has no position, so each that the trail then moves may have been equal only by chance. */
   moved: string[] | undefined;
+  readonly #ofRows: Comparison;
   readonly #scratch: Items;
   readonly #seen: KeySet;
   readonly #target: string;
   readonly #aggregates: Relations['aggregates'];
 
   /** `compared` are the attributes that the export shows. */
-  constructor(scratch: Items, table: TableDescriptor, compared: readonly string[]) {
+  constructor(scratch: Items, ofRows: Comparison, compared: readonly string[]) {
+    const { table } = ofRows.rows;
     const name = JSON.stringify([table.source, table.target, table.owner]);
     this.source = table.source;
     this.suspects = new KeySet(scratch, `totals ${name}`);
     this.#seen = new KeySet(scratch, `links ${name}`);
+    this.#ofRows = ofRows;
     this.#scratch = scratch;
     this.#target = table.target;
     this.#aggregates = (table.relations?.aggregates ?? [])
@@ -46,6 +50,11 @@ export class TotalsComparison implements Check {
 
   get isEmpty(): boolean {
     return this.#aggregates.length === 0;
+  }
+
+  /** Rows that are kept after their delete are in the totals, and in no export. It is known once the rows are surveyed. */
+  get isProvable(): boolean {
+    return !this.#ofRows.hasKeptRows;
   }
 
   async see(page: readonly Row[], site: Site): Promise<Found> {

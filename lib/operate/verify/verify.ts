@@ -17,6 +17,7 @@ import { checksOf } from './checks.ts';
 import { type Expected, loadExpected } from './expected.ts';
 import { rollerOf, stillnessOf } from './followers.ts';
 import { Judge } from './judge.ts';
+import { keeperOf } from './keeping.ts';
 import { spread, unfinishedSpreads } from './mend.ts';
 import { aheadOf, behindOf, reachedBy, shortOf, warnOfLag } from './reach.ts';
 import {
@@ -114,16 +115,23 @@ async function attempt(
   // A changed mapping keeps the deployment from going on, so its tables are put ahead of their trails instead.
   if (!carries && behind.some((source) => sumOf(suspects.get(source) ?? noCounts()) > 0))
     return { outcome: 'wait', tables: behind };
-  for (const one of carries ? expected : []) {
-    const { missing, extra } = suspects.get(one.table.state.source) ?? noCounts();
-    if (missing + extra > 0) checkLosesNothing(one);
+  for (const [index, one] of carries ? expected.entries() : []) {
+    const { source } = one.table.state;
+    const { missing, extra } = suspects.get(source) ?? noCounts();
+    const hasKeptRows = comparisons.some((check) => check.source === source && check.hasKeptRows);
+    checkLosesNothing(tables[index] as Table, one, { moves: missing + extra > 0, hasKeptRows });
   }
   suspects = await judge.narrow(checks, suspects, rest);
   if (action === 'repair' && !(await judge.isConfirmed(checks, suspects))) return { outcome: 'declined' };
   if (carries && action === 'repair') await beginCarrying(live, sources);
   await judge.conclude(checks, suspects);
   // While rows differ their totals do too, which would say nothing new.
-  if (action === 'repair' || (!carries && judge.isClean)) await judge.concludeTotals(totals);
+  if (action === 'repair' || (!carries && judge.isClean))
+    await judge.concludeTotals(totals.filter(({ isProvable }) => isProvable));
+  for (const { source } of totals.filter(({ isProvable }) => !isProvable))
+    observer.warn(
+      `the totals of ${source} count rows that are kept, so they are not compared. A row that your application has deleted, and that a repair puts back, counts twice in them`,
+    );
   const ahead = asOf && carries && action === 'repair' ? shortOf(await readSnapshot(engine), sources, asOf) : [];
   if (carries && action === 'repair') {
     const carriedMs = engine.runtime.nowMs();
@@ -211,7 +219,7 @@ async function loadAll(
       );
     if (keeping) {
       const targets = [...new Set(keeping.mappings.map(({ entry }) => entry.target))].join(', ');
-      observer.warn(`${keeping.cause} keeps deleted rows${of}, so no row counts as extra in ${targets}`);
+      observer.warn(`${keeperOf(keeping)} keeps deleted rows${of}, so no row counts as extra in ${targets}`);
     }
     all.push(expected);
   }

@@ -1,0 +1,25 @@
+// An entry may keep rows that the source has deleted. No export has those, so they can be neither proved nor made again.
+import { keepsRows } from '../../config/entry.ts';
+import type { Mapping } from '../../pipeline/map/mapping.ts';
+import { hasFormerTypes } from '../../pipeline/map/one-type.ts';
+import type { Table } from '../../pipeline/map/table.ts';
+
+export interface Keeping {
+  /** False if it is `ignore` that keeps them. */
+  readonly isByHook: boolean;
+  readonly mappings: readonly Mapping[];
+}
+
+export function keepingOf(all: readonly Mapping[], isByHook: boolean): Keeping | undefined {
+  const mappings = all.filter(({ entry }) => isByHook || keepsRows(entry));
+  return mappings.length > 0 ? { isByHook, mappings } : undefined;
+}
+
+export function keeperOf({ isByHook }: Keeping): string {
+  return isByHook ? 'the change hook' : '`ignore`';
+}
+
+/** True if the kept rows may not be stored as the configuration now says. */
+export function isOutdated({ mappings }: Keeping, table: Table): boolean {
+  return table.misreading !== undefined || hasFormerTypes(table) || !mappings.every((one) => table.isFilledUnder(one));
+}
