@@ -22,7 +22,7 @@ const NETWORK_ACTIONS = [
 /** Throws for props that could not work, or that would put a password in the template. */
 export function extractWiringOf({ secret, url, prefix, vpc, securityGroups }: Extract, config: Config): ExtractWiring {
   const refuse = (message: string): TrailError => new TrailError('configuration', `extract: ${message}`);
-  if (url !== undefined && /:\/\/[^/@]*:.*@|[?&]password=/i.test(url))
+  if (url !== undefined && /:\/\/.*:.*@|[?&]\w*password=/is.test(url))
     throw refuse('`url` goes into the template, so its password belongs in the secret');
   if (url !== undefined && !Token.isUnresolved(url) && !/^postgres(?:ql)?:\/\//.test(url))
     throw refuse('`url` must start with postgres://');

@@ -4,6 +4,7 @@ import { printTime } from '../base/values/time.ts';
 import { findName } from '../config/names.ts';
 import type { Known, KnownTable } from '../state/stored/extract.ts';
 import { CopyPrinter, piecesOf } from './copy-printer.ts';
+import { askOfSharedKey } from './lost-key.ts';
 import { needsOf } from './needs.ts';
 import type { Described, DescribedPart } from './postgres/description.ts';
 import { timeMsOf } from './postgres/pgoutput.ts';
@@ -83,7 +84,9 @@ export class Loader {
     if (known && !known.mustEmpty) return reviseByCatalog(transaction, this.#printing, known, described, false);
     const table = { ...newTable(name, described), entries: entryCountOf(this.#printing.config, name) };
     declare(transaction, table);
-    return known || formerTables.includes(name) || again?.includes(name) ? { ...table, mustEmpty: true } : table;
+    const [replaces, isAsked] = [known !== undefined || formerTables.includes(name), again?.includes(name)];
+    if (replaces && !isAsked) askOfSharedKey(transaction, this.#printing, table);
+    return replaces || isAsked ? { ...table, mustEmpty: true } : table;
   }
 
   #columnsToRefresh({ name: table, keys, columns, stale }: KnownTable): Given[] {

@@ -1,29 +1,52 @@
 // Rows that come to share the values by which an entry finds them would share one item too.
 import { findName } from '../config/names.ts';
-import type { Config } from '../config/schema.ts';
-import type { KnownTable, TableKeys } from '../state/stored/extract.ts';
+import type { KnownColumn, KnownTable, TableKeys } from '../state/stored/extract.ts';
 import { needsOf } from './needs.ts';
 import type { Described } from './postgres/description.ts';
+import type { Printing } from './rows.ts';
+import type { Transaction } from './transaction.ts';
 
-/** The columns of a key that the entries may go by, and that no key of the described table keeps unique. */
-export function lostKeyOf(config: Config, table: KnownTable, described: Described): readonly string[] | undefined {
+type Key = readonly string[];
+
+/** Asks if an entry goes by columns that the known table kept unique, and that the described one does not. */
+export function askOfLostKey(
+  transaction: Transaction,
+  printing: Printing,
+  table: KnownTable,
+  described: Described,
+): void {
   const columns = [...table.columns, ...(table.vanished ?? [])];
-  const names = columns.map(({ name }) => name);
-  const needed = needsOf(config, table.name, table.keys)
-    .all.filter(({ setting }) => setting === 'key' || setting === 'item')
-    .map(({ column }) => findName(names, column));
-  // A setting that has no column of its name may mean any, since that one may have been renamed.
-  const isNeeded = (name: string): boolean => needed.includes(name) || needed.includes(undefined);
-  const presentKeys = listOf(described.keys);
-  return listOf(table.keys).find((key) => {
+  const presentOf = (key: Key): Key => {
     const numbers = columns.flatMap(({ name, number }) => (key.includes(name) ? number : []));
-    const present = described.columns.flatMap(({ name, number }) =>
+    return described.columns.flatMap(({ name, number }) =>
       numbers.includes(number) || key.includes(name) ? name : [],
     );
-    return key.every(isNeeded) && !presentKeys.some((one) => one.every((name) => present.includes(name)));
+  };
+  const lost = findersOf(printing, table, columns).find(
+    (key) => isUnique(key, table.keys) && !isUnique(presentOf(key), described.keys),
+  );
+  if (lost) transaction.ask(table.name, `the loss of its key on ${lost.join(', ')}, which rows may now share,`, false);
+}
+
+/** For a table that has taken the place of another, whose keys may no longer be known. */
+export function askOfSharedKey(transaction: Transaction, printing: Printing, table: KnownTable): void {
+  const shared = findersOf(printing, table, table.columns).find((key) => !isUnique(key, table.keys));
+  if (shared) transaction.ask(table.name, `a new table, whose rows may share their ${shared.join(', ')},`, false);
+}
+
+/** A setting that has no column of its name may mean any key, since that column may have been renamed. */
+function findersOf({ config }: Printing, { name, keys }: KnownTable, columns: readonly KnownColumn[]): Key[] {
+  const names = columns.map((column) => column.name);
+  return needsOf(config, name, keys).finders.flatMap((finder) => {
+    const found = finder.flatMap((column) => findName(names, column) ?? []);
+    return found.length === finder.length ? [found] : listOf(keys);
   });
 }
 
-function listOf({ primaryKey, uniqueKeys }: TableKeys): (readonly string[])[] {
+function isUnique(columns: Key, keys: TableKeys): boolean {
+  return listOf(keys).some((key) => key.every((name) => columns.includes(name)));
+}
+
+function listOf({ primaryKey, uniqueKeys }: TableKeys): Key[] {
   return [primaryKey, ...uniqueKeys].filter((key) => key.length > 0);
 }

@@ -19,6 +19,8 @@ export interface Needs {
   readonly all: readonly Need[];
   /** True if an entry finds a row by all its columns. */
   readonly isKeyless: boolean;
+  /** The lists of columns by which an entry finds a row or its item. */
+  readonly finders: readonly (readonly string[])[];
 }
 
 export function needsOf(config: Config, table: string, keys: TableKeys): Needs {
@@ -28,12 +30,17 @@ export function needsOf(config: Config, table: string, keys: TableKeys): Needs {
   const all = entries.flatMap((entry) => {
     const bySetting: (readonly [string, readonly string[]])[] = [
       ['key', keyOf(entry)],
-      ['item', itemKeysOf(entry).flatMap(({ value }) => placeholdersOf(parseTemplate(value)).map((one) => one.column))],
+      ['item', itemColumnsOf(entry)],
       ['where', Object.keys(entry.where ?? {})],
       ['delta', rulesOf(config, entry, 'standard').delta],
       ...declaredBy(entry).map(({ kind, by }) => [`${kind}.by`, by] as const),
     ];
     return bySetting.flatMap(([setting, columns]) => columns.map((column) => ({ column, setting })));
   });
-  return { all, isKeyless: entries.some((entry) => keyOf(entry).length === 0) };
+  const finders = entries.flatMap((entry) => [keyOf(entry), itemColumnsOf(entry)]).filter((one) => one.length > 0);
+  return { all, finders, isKeyless: entries.some((entry) => keyOf(entry).length === 0) };
+}
+
+function itemColumnsOf(entry: TableSettings): string[] {
+  return itemKeysOf(entry).flatMap(({ value }) => placeholdersOf(parseTemplate(value)).map(({ column }) => column));
 }

@@ -1,6 +1,6 @@
 // Brings what is known of a table up to date, and writes the records that do the same for the target.
 import type { KnownColumn, KnownPart, KnownTable, ValueForm } from '../state/stored/extract.ts';
-import { lostKeyOf } from './lost-key.ts';
+import { askOfLostKey } from './lost-key.ts';
 import type { Described, DescribedColumn } from './postgres/description.ts';
 import type { LoggedColumn } from './postgres/pgoutput.ts';
 import { declaredTypeOf, membersOf, printerOf, TEXT_FORM } from './postgres/values.ts';
@@ -68,8 +68,7 @@ export function reviseByCatalog(
   const loaded = new Set(next.parts.flatMap(({ oid, isLoaded }) => (isLoaded ? oid : [])));
   if (table.isPartitioned && moved.some(({ oid, file }) => file !== undefined && loaded.has(oid)))
     transaction.ask(table.name, 'the rewrite of a partition, if it was by SET UNLOGGED,', false);
-  const lost = hasRows(next) ? lostKeyOf(printing.config, table, described) : undefined;
-  if (lost) transaction.ask(table.name, `the loss of its key on ${lost.join(', ')}, which rows may now share,`, false);
+  askOfLostKey(transaction, printing, table, described);
   const names = stale.flatMap((column) => (column === passed ? [] : column.name));
   if (!(isNoted && isTracked)) askOfMismatches(transaction, printing, next, names, identityOf(described));
   return withStale(transaction, printing, next, names);

@@ -14,6 +14,7 @@ const partsOf = async ({ client: { host, port, user, database, password } }) => 
 test.each([
   ['postgres://ann:p%40ss%2F@db:6000/my%20shop', {}, ['db', 6000, 'ann', 'my shop', 'p@ss/']],
   [' POSTGRESQL://ann:p@ss@[::1]/shop\n', {}, ['::1', 5432, 'ann', 'shop', 'p@ss']],
+  ['postgres://ann:p@db/a%24b%2B', {}, ['db', 5432, 'ann', 'a$b+', 'p']],
   ['postgres://db/shop?user=ann&password=p', {}, ['db', 5432, 'ann', 'shop', 'p']],
   ['postgres://ann@/shop?host=/run/postgresql', { PGPASSWORD: 'p' }, ['/run/postgresql', 5432, 'ann', 'shop', 'p']],
   ['postgres:///shop', { PGHOST: 'db', PGPORT: '1', PGUSER: 'ann', PGPASSWORD: 'p' }, ['db', 1, 'ann', 'shop', 'p']],
@@ -45,6 +46,14 @@ test("a host of RDS is trusted by Amazon's authorities, and must offer TLS", () 
     client: { ssl: { rejectUnauthorized: true, ca: expect.any(Array) } },
   });
   expect(other).toMatchObject({ mayBePlain: true, client: { ssl: { rejectUnauthorized: true, ca: undefined } } });
+});
+
+test("a server must offer TLS if the system's authorities are named", () => {
+  expect(addressOf('postgres://db/shop?sslrootcert=system', {}, {}).mayBePlain).toBe(false);
+});
+
+test("a secret's member of the wrong type is named", () => {
+  expect(() => addressInSecret('{"host":"db","dbname":null,"password":1}', undefined)).toThrow('has a password that');
 });
 
 test.each([

@@ -225,6 +225,37 @@ test.each([
   expect((await source.status()).schemaChanges).toHaveLength(1);
 });
 
+test('a key that is lost while no extract runs is a question, though the table is loaded again', async () => {
+  const source = await sourceWith(
+    `${TABLE}; alter table t replica identity default`,
+    mapped({ name: 't', key: ['id'] }),
+  );
+  await source.sync();
+  await source.sql('alter table t drop constraint t_pkey');
+  await source.extract(2);
+  await source.sql('alter table t add primary key (id, a)');
+
+  expect(await source.sync()).toContain('the loss of its key on id');
+});
+
+test.each([
+  [['id'], 1],
+  [['id', 'a'], 0],
+])(
+  'a wider key, of the table or of one that takes its name, is a question unless the entry has it: %j',
+  async (key, count) => {
+    const source = await sourceWith(
+      `${TABLE}; create table u (like t including all); alter table u replica identity full`,
+      mapped({ name: 't', key }, { name: 'u', key }),
+    );
+    await source.sync();
+    await source.sql(WIDER_KEY, 'drop table u; create table u (like t including all)');
+    await source.sync();
+
+    expect((await source.status()).schemaChanges).toHaveLength(count * 2);
+  },
+);
+
 test.each([
   { ddl: 'alter table t alter b type text using upper(b)', later: 'select', options: [] },
   {

@@ -48,6 +48,8 @@ test('the extract function alone is in the VPC, reads the secret, and writes onl
 test.each([
   ['belongs in the secret', () => ({ url: 'postgres://ann:sesame@db/shop' }), {}],
   ['belongs in the secret', () => ({ url: 'postgres://db/shop?password=sesame' }), {}],
+  ['belongs in the secret', () => ({ url: 'postgres://ann@corp:sesame@db/shop' }), {}],
+  ['belongs in the secret', () => ({ url: 'postgres://db/shop?sslpassword=sesame' }), {}],
   ['securityGroups', (stack) => ({ vpc: vpcIn(stack) }), {}],
   ['no entry of `trails`', () => ({}), { trails: [{ prefix: 'oracle/' }] }],
 ])('it is refused at synth: %s', (words, propsOf, config) => {

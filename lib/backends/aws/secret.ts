@@ -13,7 +13,7 @@ const SECRET = z.object({
   password: text,
   host: text,
   port: z.union([z.string(), z.number()]).default(5432),
-  dbname: z.string().default('postgres'),
+  dbname: z.string().nullish(),
   ca: text,
 });
 
@@ -25,11 +25,13 @@ export async function readAddress(client: SecretsManagerClient, { secret, url }:
 /** No error quotes the secret. */
 export function addressInSecret(secret: string, url: string | undefined): Address {
   if (/^\s*postgres/i.test(secret)) return addressOf(secret);
-  const { data } = SECRET.safeParse(jsonOf(secret));
-  const own = data?.host && `postgres://${data.host}:${data.port}/${encodeURIComponent(data.dbname)}`;
+  const { data, error } = SECRET.safeParse(jsonOf(secret));
+  const own = data?.host && `postgres://${data.host}:${data.port}/${encodeURIComponent(data.dbname ?? 'postgres')}`;
   const where = url ?? own;
   if (data && where) return addressOf(where, { user: data.username, password: data.password, ca: data.ca });
-  throw new TrailError('configuration', data ? 'the secret has no host' : 'the secret is neither a URL nor JSON', {
+  const field = error?.issues[0]?.path[0];
+  const fault = field ? `has a ${String(field)} that is empty or not text` : 'is neither a URL nor a JSON object';
+  throw new TrailError('configuration', `the secret ${data ? 'has no host' : fault}`, {
     remedy: 'Give it username and password, and either host, port and dbname or the prop extract.url.',
   });
 }

@@ -39,7 +39,8 @@ export function addressOf(text: string, login: Login = {}, env = process.env): A
   const host = given.host || env.PGHOST || 'localhost';
   const port = Number(given.port || env.PGPORT || 5432);
   const user = login.user || given.user || env.PGUSER || env.USER || 'postgres';
-  const database = given.database || env.PGDATABASE || user;
+  // The library would leave some characters of the name encoded.
+  const database = decodeURIComponent(url.pathname.slice(1)) || env.PGDATABASE || user;
   const known = login.password || given.password || env.PGPASSWORD;
   const password = async (): Promise<string> => known || (await fromFile({ host, port, user, database }));
   const isRds = RDS_HOST.test(host);
@@ -54,7 +55,7 @@ export function addressOf(text: string, login: Login = {}, env = process.env): A
   return {
     client: { host, port, user, database, password, ssl: mode !== 'disable' && !host.startsWith('/') && ssl },
     // RDS always offers TLS, so a server there that does not is somebody else.
-    mayBePlain: (mode === 'prefer' || mode === 'allow') && !isRds && ca === undefined,
+    mayBePlain: (mode === 'prefer' || mode === 'allow') && !isRds && (ca ?? rootFile) === undefined,
     description: `the database ${database} at ${host}:${port}`,
   };
 }
