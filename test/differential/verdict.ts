@@ -82,9 +82,6 @@ export class Verdict {
 
   async #checkVerify(deployment, table, note, asOf) {
     const { random, traits, histories, writer } = this.#scenario;
-    // An entry that ignores truncates keeps rows which no export has.
-    const ignores = histories.some((history) => history.table === table && history.entry.ignore);
-    if (ignores && table.truncatedRows.length > 0) return;
     const verify = ({ columns, rows }, mends = false) => {
       const lines = rows.map((row) => JSON.stringify(imageOf(columns, row, writer.spell)));
       note(`${mends ? 'repair' : 'verify'} ${sourceName(table)} from ${lines.join(' ')}`);
@@ -94,6 +91,8 @@ export class Verdict {
     if (found.length > 0) throw new Failure('verify faults a true export', ...found.map((one) => JSON.stringify(one)));
     const copied = await deployment.verify(sourceName(table), pgcopy(table), false, 'pgcopy');
     if (copied.length > 0) throw new Failure('verify faults a true COPY', ...copied.map((one) => JSON.stringify(one)));
+    // An entry that ignores truncates takes a row that an export lacks for one that it has kept.
+    if (histories.some((history) => history.table === table && history.entry.ignore)) return;
     const wrong = falsified(random, traits, table);
     const [truth, untruth] = [table, wrong].map((one) => JSON.stringify(expectedItems(histories, writer.spell, one)));
     if (truth === untruth) return;
