@@ -1,15 +1,23 @@
 import { TrailError } from '../base/errors.ts';
 import { asksOnlyForNull, faultIn, testsOf } from './comparison.ts';
-import { collectionOf, computedAttributes, declaredType, isKept, itemKeysOf, threadRange } from './entry.ts';
+import {
+  collectionOf,
+  computedAttributes,
+  declaredType,
+  isKept,
+  itemKeysOf,
+  placeholdersIn,
+  threadRange,
+} from './entry.ts';
 import { faultsOfTarget } from './indexes.ts';
 import { entriesFor, findName, isWildcard, sameName } from './names.ts';
 import { inRelations } from './relation-faults.ts';
 import { derivedAttributes } from './relations.ts';
 import { rulesOf } from './rules.ts';
 import type { Config } from './schema.ts';
-import type { KeyAttribute, TableSettings } from './table-settings.ts';
+import type { TableSettings } from './table-settings.ts';
 import { isReserved, keySchemaOf, makerOf } from './targets.ts';
-import { factNamed, type Placeholder, parseTemplate, placeholdersOf } from './template.ts';
+import { factNamed } from './template.ts';
 import type { TrailSettings } from './trail-settings.ts';
 
 /** The settings that are each well formed, but cannot work together. */
@@ -144,8 +152,4 @@ function awaitedBy(config: Config, trail: TrailSettings): TrailSettings[] {
     .filter(({ prefix }) => after.startsWith(prefix))
     .sort((a, b) => b.prefix.length - a.prefix.length);
   return [...config.trails.filter(({ prefix }) => prefix.startsWith(after)), ...enclosing.slice(0, 1)];
-}
-
-function placeholdersIn(attributes: readonly KeyAttribute[]): Placeholder[] {
-  return attributes.flatMap(({ value }) => placeholdersOf(parseTemplate(value)));
 }

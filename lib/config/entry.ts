@@ -2,6 +2,7 @@ import { shortHash } from '../base/hash.ts';
 import { LINKS_TABLE } from '../base/ports.ts';
 import { findName } from './names.ts';
 import type { KeyAttribute, TableSettings } from './table-settings.ts';
+import { type Placeholder, parseTemplate, placeholdersOf } from './template.ts';
 
 /** The first and the last thread that a table may use. */
 export function threadRange(table: TableSettings, threads: number): [first: number, last: number] {
@@ -26,6 +27,10 @@ export function collectionOf(type: string | undefined): 'list' | 'set' | undefin
 /** The entry's partition key and sort key, as far as it has them. */
 export function itemKeysOf({ item }: TableSettings): KeyAttribute[] {
   return [item?.partitionKey, item?.sortKey].filter((key) => key !== undefined);
+}
+
+export function placeholdersIn(attributes: readonly KeyAttribute[]): Placeholder[] {
+  return attributes.flatMap(({ value }) => placeholdersOf(parseTemplate(value)));
 }
 
 /** Tells an entry's items from those of the source's other entries in the target, wherever it stands in the file. */

@@ -1,11 +1,10 @@
 // The columns whose old values a table's entries cannot do without.
-import { itemKeysOf } from '../config/entry.ts';
+import { itemKeysOf, placeholdersIn } from '../config/entry.ts';
 import { entriesFor } from '../config/names.ts';
 import { declaredBy } from '../config/relations.ts';
 import { rulesOf } from '../config/rules.ts';
 import type { Config } from '../config/schema.ts';
 import type { TableSettings } from '../config/table-settings.ts';
-import { parseTemplate, placeholdersOf } from '../config/template.ts';
 import { newTableState, rowKeyOf } from '../pipeline/schema/table-state.ts';
 import type { TableKeys } from '../state/stored/extract.ts';
 
@@ -24,9 +23,8 @@ export interface Needs {
 }
 
 export function needsOf(config: Config, table: string, keys: TableKeys): Needs {
-  const state = { ...newTableState(table), schema: { ...keys, lobs: [] } };
   const entries = entriesFor(config.tables, table);
-  const keyOf = (entry: TableSettings): readonly string[] => rowKeyOf(entry, state) ?? [];
+  const keyOf = (entry: TableSettings): readonly string[] => rowKeyUnder(entry, table, keys);
   const all = entries.flatMap((entry) => {
     const bySetting: (readonly [string, readonly string[]])[] = [
       ['key', keyOf(entry)],
@@ -41,6 +39,11 @@ export function needsOf(config: Config, table: string, keys: TableKeys): Needs {
   return { all, finders, isKeyless: entries.some((entry) => keyOf(entry).length === 0) };
 }
 
+/** The key that the target will choose, once it is told the table's keys. It is empty for a table with none. */
+export function rowKeyUnder(entry: TableSettings, table: string, keys: TableKeys): readonly string[] {
+  return rowKeyOf(entry, { ...newTableState(table), schema: { ...keys, lobs: [] } }) ?? [];
+}
+
 function itemColumnsOf(entry: TableSettings): string[] {
-  return itemKeysOf(entry).flatMap(({ value }) => placeholdersOf(parseTemplate(value)).map(({ column }) => column));
+  return placeholdersIn(itemKeysOf(entry)).map(({ column }) => column);
 }

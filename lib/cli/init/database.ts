@@ -2,12 +2,12 @@
 import { TrailError } from '../../base/errors.ts';
 import { bareName, isWildcard } from '../../config/names.ts';
 import { parseConfig } from '../../config/parse.ts';
+import { rowKeyUnder } from '../../extract/needs.ts';
 import type { Server } from '../../extract/postgres/server.ts';
 import { DEFAULT_SLOT } from '../../extract/postgres/slot.ts';
 import { isPlainText } from '../../extract/postgres/values.ts';
 import { describeProblem, serverProblems, setupProblems } from '../../extract/problems.ts';
 import { type Survey, type Surveyed, takeSurvey } from '../../extract/survey.ts';
-import { newTableState, rowKeyOf } from '../../pipeline/schema/table-state.ts';
 import { firstColumns, flow, openingOf, remark, targetOf, UNKNOWN } from './print.ts';
 
 const SEQUENCES = 'sequences';
@@ -35,8 +35,7 @@ export async function starterOfDatabase(server: Server): Promise<{ text: string;
 }
 
 function keyOf({ name, described }: Surveyed): readonly string[] {
-  const state = { ...newTableState(name), schema: { ...described.keys, lobs: [] } };
-  return rowKeyOf({ source: name, target: '' }, state) ?? [];
+  return rowKeyUnder({ source: name, target: '' }, name, described.keys);
 }
 
 function tableLines(table: Surveyed, target: string, survey: Survey): string[] {

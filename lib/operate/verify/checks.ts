@@ -20,12 +20,12 @@ export interface Checks {
 export function checksOf(all: readonly Expected[], known: Snapshot, scratch: Engine, carries: boolean): Checks {
   const checks: Checks = { comparisons: [], strays: [], totals: [] };
   for (const { table, mappings, columns, keeping } of all) {
-    const distinct = new Map(mappings.map((mapping) => [itemsOf(mapping), mapping]));
-    const keepers = new Set(keeping?.mappings.map(itemsOf));
-    for (const [items, mapping] of distinct) {
+    const distinct = new Map(mappings.map((mapping) => [groupOf(mapping), mapping]));
+    const keepers = new Set(keeping?.mappings.map(groupOf));
+    for (const [group, mapping] of distinct) {
       const { descriptor } = mapping;
       const rows = new EntryRows(descriptor, comparedAttributes(table, mapping, columns));
-      const comparison = new Comparison(scratch, rows, keepers.has(items));
+      const comparison = new Comparison(scratch, rows, keepers.has(group));
       checks.comparisons.push(comparison);
       const totals = new TotalsComparison(scratch.items, comparison, attributesFor(descriptor, columns));
       if (!totals.isEmpty) checks.totals.push(totals);
@@ -41,6 +41,6 @@ export function checksOf(all: readonly Expected[], known: Snapshot, scratch: Eng
 }
 
 /** It is the same for entries whose items cannot be told apart. */
-function itemsOf({ entry, owner }: Mapping): string {
+function groupOf({ entry, owner }: Mapping): string {
   return `${entry.target} ${owner}`;
 }

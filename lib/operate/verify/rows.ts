@@ -33,16 +33,8 @@ export class EntryRows {
 
   /** True if the item has each row of the other at least as often. */
   holdsAll(item: Row | undefined, other: Row | undefined): boolean {
-    const counts = new Map<string, number>();
-    for (const [one, sign] of [
-      [item, 1],
-      [other, -1],
-    ] as const)
-      for (const { values, count } of this.in(one)) {
-        const spelling = spellRow(this.#imageOf(values));
-        counts.set(spelling, (counts.get(spelling) ?? 0) + sign * count);
-      }
-    return [...counts.values()].every((count) => count >= 0);
+    const counts = this.#countsIn(item);
+    return [...this.#countsIn(other)].every(([spelling, count]) => (counts.get(spelling) ?? 0) >= count);
   }
 
   digest(item: Row | undefined): string {
@@ -100,6 +92,15 @@ export class EntryRows {
     const dated = datedAttributes(table.computed);
     const facts = pick(wanted.values, (name) => dated.includes(name));
     return { ...wanted, values: { ...values, ...facts }, partition: wanted.partition ?? held.partition };
+  }
+
+  #countsIn(item: Row | undefined): Map<string, number> {
+    const counts = new Map<string, number>();
+    for (const { values, count } of this.in(item)) {
+      const spelling = spellRow(this.#imageOf(values));
+      counts.set(spelling, (counts.get(spelling) ?? 0) + count);
+    }
+    return counts;
   }
 
   #imageOf(row: Row): Row {

@@ -1,13 +1,13 @@
 import { TrailError } from '../../base/errors.ts';
 import type { Telemetry } from '../../base/ports.ts';
-import { computedAttributes } from '../../config/entry.ts';
+import { computedAttributes, placeholdersIn } from '../../config/entry.ts';
 import { isWildcard } from '../../config/names.ts';
 import { harmedByExpiry, inputColumns } from '../../config/relations.ts';
 import { rulesOf } from '../../config/rules.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TableSettings } from '../../config/table-settings.ts';
 import { settingsOfTarget } from '../../config/targets.ts';
-import { factNamed, parseTemplate, placeholdersOf } from '../../config/template.ts';
+import { factNamed } from '../../config/template.ts';
 import type { RowChange } from '../formats/event.ts';
 import { traitsOf } from '../formats/registry.ts';
 import type { Sighting } from '../schema/sighting.ts';
@@ -133,8 +133,8 @@ function namesIn(entry: TableSettings): string[] {
 
 /** The names in `item.attributes` that mean no fact of the last change. */
 function namesInTemplates(entry: TableSettings): string[] {
-  return computedAttributes(entry)
-    .flatMap(({ value }) => placeholdersOf(parseTemplate(value)).map(({ column }) => column))
+  return placeholdersIn(computedAttributes(entry))
+    .map(({ column }) => column)
     .filter((name) => !factNamed(name));
 }
 
