@@ -91,9 +91,11 @@ export class Verdict {
     if (found.length > 0) throw new Failure('verify faults a true export', ...found.map((one) => JSON.stringify(one)));
     const copied = await deployment.verify(sourceName(table), pgcopy(table), false, 'pgcopy');
     if (copied.length > 0) throw new Failure('verify faults a true COPY', ...copied.map((one) => JSON.stringify(one)));
-    // An entry that ignores truncates takes a row that an export lacks for one that it has kept.
-    if (histories.some((history) => history.table === table && history.entry.ignore)) return;
     const wrong = falsified(random, traits, table);
+    // An entry that ignores truncates takes a row for a kept one if the export lacks it, or has it under another item.
+    const mayPassForKept = ({ ignore, where, item, embed }) =>
+      ignore && (table.truncatedRows.length > 0 || wrong.rows.length < table.rows.length || where || item || embed);
+    if (histories.some((history) => history.table === table && mayPassForKept(history.entry))) return;
     const [truth, untruth] = [table, wrong].map((one) => JSON.stringify(expectedItems(histories, writer.spell, one)));
     if (truth === untruth) return;
     if ((await verify(wrong)).length === 0) throw new Failure('verify passes a falsified export');

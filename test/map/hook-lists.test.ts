@@ -81,7 +81,9 @@ test('repair keeps soft-deleted rows, and the columns that come from the commit'
 
   const { text } = await site.run(0, 'repair', 's.t', ...site.exported({ id: 1, v: 5 }));
 
-  expect(text).toContain('0 missing, 0 extra, 1 different; all mended. Extra rows were not looked for');
+  expect(text).toContain(
+    '0 missing, 0 extra, 1 different; all mended. Extra rows were not looked for where deleted ones are kept.',
+  );
   await site.expectRows('t', [
     { id: 1, v: 5, by: 'x1' },
     { id: 2, v: 1, by: 'x1', gone: TIME },
