@@ -37,13 +37,18 @@ async function expectRight(source: Source) {
   expect((await source.status()).totals).toMatchObject({ conflicts: 0, replaysDropped: 0 });
 }
 
-/** A folder whose nth write fails, before or after it has taken effect. */
-function failingAt(source: Source, nth: number, isWritten: boolean, error: Error = new Error('the machine died')) {
+/** A folder whose nth write fails, before or after it has taken effect. Only the writes that match `holding` count. */
+function failingAt(
+  source: Source,
+  nth: number,
+  isWritten: boolean,
+  { error = new Error('the machine died'), holding = /./ } = {},
+) {
   const objects = new FolderObjects(source.path('trail'));
   const create = objects.create.bind(objects);
   let writes = 0;
   objects.create = async (key, body) => {
-    if (++writes !== nth) return create(key, body);
+    if (!holding.test(body.toString()) || ++writes !== nth) return create(key, body);
     if (isWritten) await create(key, body);
     throw error;
   };
@@ -53,15 +58,18 @@ function failingAt(source: Source, nth: number, isWritten: boolean, error: Error
 test('a crash before or after any write of a first run loses and doubles nothing', async () => {
   const source = await bank(5000);
   const stop = traffic(source);
-  for (let nth = 1; nth <= 5; nth++)
-    for (const isWritten of [false, true])
-      await expect(source.start({ objects: failingAt(source, nth, isWritten) }).ended).rejects.toThrow(
-        'the machine died',
-      );
+  const crash = (objects) => expect(source.start({ objects }).ended).rejects.toThrow('the machine died');
+  for (const isWritten of [false, true]) await crash(failingAt(source, 1, isWritten));
+  // The traffic may fill any number of segments first, so this crash waits for one of the load: only that inserts into t.
+  await crash(failingAt(source, 1, true, { holding: /"op":"insert".*"table":"public\.t"/ }));
+  for (let nth = 2; nth <= 5; nth++)
+    for (const isWritten of [false, true]) await crash(failingAt(source, nth, isWritten));
   await stop();
 
-  expect(source.records()).toContainEqual(expect.objectContaining({ op: 'truncate', beforeLoad: true }));
   await expectRight(source);
+  expect(source.records()).toContainEqual(
+    expect.objectContaining({ op: 'truncate', table: 'public.t', beforeLoad: true }),
+  );
 });
 
 test('transactions that are open while their table is published hide none of its changes', async () => {
@@ -129,7 +137,7 @@ test('it goes on by itself after a lost connection, an outage of the bucket, a r
   const source = await bank();
   const stop = traffic(source);
   const running = source.start({
-    objects: failingAt(source, 6, true, new TrailError('unavailable', 'the bucket is busy')),
+    objects: failingAt(source, 6, true, { error: new TrailError('unavailable', 'the bucket is busy') }),
   });
   const end = (kind) =>
     source.sql(
