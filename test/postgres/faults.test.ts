@@ -149,15 +149,21 @@ test('it goes on by itself after a lost connection, an outage of the bucket, a r
     () => source.cluster.control('restart'),
     () => source.cluster.control('restart', 'immediate'),
   ];
+  const retries = () => running.said.filter((line) => line.startsWith('Trying again'));
+  // Two faults that fall together cost one retry, so each waits until the extract has got over the one before.
+  await eventually(() => expect(retries()).toContainEqual(expect.stringContaining('the bucket is busy')));
   for (const fault of faults) {
+    await source.sql('insert into history values (1)');
     await source.caughtUp();
+    const before = retries().length;
     await fault();
+    await eventually(() => expect(retries().length).toBeGreaterThan(before));
   }
   await stop();
   await source.caughtUp();
 
   expect((await running.stop()).outcome).toBe('interrupted');
-  expect(running.said.filter((line) => line.startsWith('Trying again')).length).toBeGreaterThanOrEqual(5);
+  expect(retries().length).toBeGreaterThanOrEqual(5);
   await expectRight(source);
 });
 
