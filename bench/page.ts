@@ -25,3 +25,6 @@ export function writeSection(name: string, figures: string): void {
     page.replace(block, () => `<!-- ${name} -->\n${figures}\n<!-- end -->`),
   );
 }
+
+/** Each makes the figures of one marked place on the page. `writes` if they are to be put there. */
+export type Sections = Record<string, (writes: boolean) => Promise<string>>;

@@ -1,0 +1,119 @@
+// The tables that come from the model.
+import { writeFileSync } from 'node:fs';
+import { CONCURRENCY } from '../lib/backends/aws/functions.ts';
+import { LATENCY_MS, PRICE } from '../test/kit/simulator/assumptions.ts';
+import { BASELINES, runBaseline } from './baselines.ts';
+import { chartOf, type Series } from './chart.ts';
+import { changesPerSecondOn, idleMonthDollars, modelled, modelledStore, type Outcome, uploadToRowMs } from './model.ts';
+import { type Cell, type Sections, table } from './page.ts';
+import { storeTrail } from './store.ts';
+import { trailOf, WORKLOADS } from './workloads.ts';
+
+const USUAL = 100_000;
+const MODES = ['coordinated', 'transactional'];
+
+export const MODELLED: Sections = {
+  async threads(writes) {
+    const counts = [1, 4, 16, 64];
+    const gapless = 99_000 / LATENCY_MS.commit;
+    const series: Record<string, [number, number][]> = {
+      'no gap between transactions': counts.map((threads) => [threads, threads * gapless]),
+    };
+    for (const threads of counts) {
+      const trail = trailOf('uniform', Math.max(40_000, threads * 10_000), { accounts: 10_000_000 });
+      for (const mode of MODES)
+        series[mode] = [...(series[mode] ?? []), [threads, (await modelled(trail, mode, threads)).changesPerSecond]];
+    }
+    if (writes) writeFileSync('docs/throughput.svg', chartOf(series satisfies Series));
+    const rows = MODES.map((mode) => {
+      const rates = series[mode]?.map(([, rate]) => rate) ?? [];
+      return [mode, ...rates, (rates[0] ?? 0) / gapless, (rates.at(-1) ?? 0) / (rates[0] ?? 1)];
+    });
+    return table(
+      [
+        'Mode',
+        ...counts.map((threads) => `Changes a second on ${threads}`),
+        '1 thread, of no gap (goal 0.85)',
+        '64 threads, times 1 (goal 50)',
+      ],
+      rows,
+    );
+  },
+
+  async appliers() {
+    const rows: Cell[][] = [];
+    for (const workload of ['uniform', 'pgbench'] as const) {
+      const trail = trailOf(workload, 160_000, { accounts: 10_000_000 });
+      for (const mode of MODES) {
+        const rates: number[] = [];
+        for (const appliers of [CONCURRENCY.applier, 16])
+          rates.push(await changesPerSecondOn(appliers, trail, mode, 16));
+        rows.push([workload, mode, ...rates]);
+      }
+    }
+    return table(['Workload', 'Mode', `Changes a second on ${CONCURRENCY.applier} appliers`, 'On 16'], rows);
+  },
+
+  async relations() {
+    const trail = storeTrail(20_000);
+    const rows: Cell[][] = [];
+    for (const mode of MODES) {
+      const [one, many] = [await modelledStore(trail, mode, 1), await modelledStore(trail, mode, 16)];
+      const units = (many.writeUnits / trail.changes).toFixed(2);
+      rows.push([
+        mode,
+        one.changesPerSecond,
+        many.changesPerSecond,
+        many.changesPerSecond / one.changesPerSecond,
+        units,
+      ]);
+    }
+    return table(['Mode', 'Changes a second on 1 thread', 'On 16', 'Times 1 (goal 8)', 'Write units a change'], rows);
+  },
+
+  async baselines() {
+    const rows: Cell[][] = [];
+    for (const workload of WORKLOADS) {
+      const trail = trailOf(workload, USUAL / 2);
+      const add = async (name: string, run: (hasFaults: boolean) => Promise<Outcome>): Promise<void> => {
+        const { changesPerSecond, requests, writeUnits, readUnits } = await run(false);
+        const each = (amount: number): number => amount / trail.changes.length;
+        const dollars = each(writeUnits * PRICE.writeUnit + readUnits * PRICE.readUnit) * 1e6;
+        rows.push([
+          workload,
+          name,
+          changesPerSecond,
+          requests,
+          each(writeUnits).toFixed(2),
+          dollars.toFixed(2),
+          (await run(true)).wrongRows,
+        ]);
+      };
+      for (const mode of MODES) await add(`Trailrunner, ${mode}`, (hasFaults) => modelled(trail, mode, 16, hasFaults));
+      for (const [name, baseline] of Object.entries(BASELINES))
+        await add(name, (hasFaults) => runBaseline(baseline, trail, 16, hasFaults));
+    }
+    return table(
+      [
+        'Workload',
+        'Writer',
+        'Changes a second',
+        'Requests',
+        'Write units a change',
+        'Dollars a million',
+        'Wrong rows after faults',
+      ],
+      rows,
+    );
+  },
+
+  async idle() {
+    const parts = Object.entries(await idleMonthDollars());
+    const dollars = parts.map(([name, amount]) => [`An idle month: ${name}`, `$${amount.toFixed(2)}`]);
+    const total = `$${parts.reduce((sum, [, amount]) => sum + amount, 0).toFixed(2)}`;
+    return table(
+      ['What', 'Modelled'],
+      [['From an upload to its row', `${await uploadToRowMs()} ms`], ...dollars, ['An idle month in all', total]],
+    );
+  },
+};
