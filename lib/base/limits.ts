@@ -14,6 +14,8 @@ export const DYNAMODB = {
   expressionOperators: 300,
   batchGetKeys: 100,
   writeUnitBytes: 1024,
+  /** A request that was signed longer ago than this is refused. */
+  signatureMs: 15 * 60_000,
   /** Global secondary indexes of one table. */
   indexes: 20,
   /** The name of an attribute that an index or TTL uses. */

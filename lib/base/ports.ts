@@ -1,6 +1,6 @@
 import type { Fault } from './errors.ts';
 import type { BarrierCause, ConflictKind, Count, Gauge } from './metrics.ts';
-import { overlay, type Row } from './values/value.ts';
+import { columnOf, overlay, type Row, sameValue } from './values/value.ts';
 
 export interface ObjectInfo {
   readonly key: string;
@@ -78,6 +78,14 @@ export type Write = ItemRef & { readonly condition?: Condition } & (
     | { readonly action: 'check' }
   );
 
+/** True if the item, as it is, meets the write's condition. */
+export function allows({ condition }: Write, item: Row | undefined): boolean {
+  if (!condition) return true;
+  if (condition.exists !== (item !== undefined)) return false;
+  for (const name in condition.equal) if (!sameValue(columnOf(item, name), condition.equal[name])) return false;
+  return true;
+}
+
 /** The item as the write leaves it. */
 export function written(write: Write, item: Row | undefined): Row | undefined {
   if (write.action === 'update') return overlay(item, write.set);
@@ -93,6 +101,13 @@ export type CommitResult =
   | { readonly outcome: 'throttled' }
   /** The store will never take these writes. `index` is the write at fault, if the store says. */
   | { readonly outcome: 'rejected'; readonly reason: string; readonly index?: number };
+
+export interface PlainResults {
+  /** In the order of the writes. */
+  readonly results: readonly CommitResult[];
+  /** True if a try went unanswered, so that it may yet take effect. The same holds after a throw. */
+  readonly mayLandLate: boolean;
+}
 
 /** A stretch of time that is wanted on a calendar which many callers share. */
 export interface Booking {
@@ -119,11 +134,18 @@ export interface ItemPage {
 export interface Items {
   /** Consistent reads of distinct items, in the order asked. Together they may show half of a transaction. */
   get(refs: readonly ItemRef[]): Promise<(Row | undefined)[]>;
+  /** The same for as many items as one commit takes, at a moment when no transaction is writing any of them. */
+  getSettled(refs: readonly ItemRef[]): Promise<(Row | undefined)[]>;
   /**
    * All of the writes or none, on distinct items and within DynamoDB's limits. After a throw, either may be so. Only a
    * caller that paces itself is told of a throttle, which is then not retried.
    */
   commit(writes: readonly Write[], options?: { readonly isPaced: boolean }): Promise<CommitResult>;
+  /**
+   * Puts and updates of distinct items, side by side and each by itself, at half the price of a transaction's. A throttle
+   * is not retried. A store whose `lateWriteMs` is 0 makes none unless the check `fence` holds, and others ignore that.
+   */
+  writeEach(writes: readonly Write[], fence?: Write): Promise<PlainResults>;
   /**
    * Takes the first free stretch of the calendar in the item's attribute `freeMs`, and gives its start. Undefined if that
    * would be too late, or the item has another version. A stretch can be lost, and is never given to two callers.

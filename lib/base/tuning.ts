@@ -38,6 +38,8 @@ export interface Tuning {
   readonly releasedValueMs: number;
   /** How long an unexpected error must have repeated at one place to become an abend. */
   readonly patienceMs: number;
+  /** No plain write of an invocation lands later than this after any moment at which the invocation was running. */
+  readonly lateWriteMs: number;
 }
 
 export function tuningFor(threads: number): Tuning {
@@ -63,6 +65,8 @@ export function tuningFor(threads: number): Tuning {
     releasedValueMs: 3600_000,
     // Long enough for a deploy's new permissions to spread, and for a short outage that makes calls hang.
     patienceMs: 10 * 60_000,
+    // A minute for the applier's timeout, and one for clocks that differ.
+    lateWriteMs: DYNAMODB.signatureMs + 2 * 60_000,
   };
 }
 

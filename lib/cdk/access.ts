@@ -67,7 +67,7 @@ export function grantApplier(worker: Worker, resources: Resources, config: Confi
   if (hasLargeValues(config)) worker.allow(['s3:GetObject', 's3:PutObject'], [workBucket.arnForObjects(LARGE_VALUES)]);
   // Beside the checkpoints, the state table holds the pace, and the shelves, which are written as rows are.
   worker.allow([READ, WRITE, ...CHANGES], [stateTable.tableArn]);
-  worker.allow([READ, WRITE, 'dynamodb:Scan', ...CHANGES], targetArns(worker, resources));
+  worker.allow([READ, 'dynamodb:GetItem', WRITE, 'dynamodb:Scan', ...CHANGES], targetArns(worker, resources));
   worker.allow([READ, WRITE, 'dynamodb:Scan', 'dynamodb:Query', ...CHANGES], [linksTable.tableArn]);
   worker.allow(['sqs:SendMessage'], [controlQueue.queueArn, applyQueue.queueArn]);
   grantTableKeys(worker, Object.values(resources.tables));

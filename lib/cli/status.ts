@@ -71,6 +71,9 @@ function statusLines({ through, backlog, totals, threads, trails, openTransactio
       'In all',
       `${counted(totals.changes, 'change')}, ${counted(totals.conflicts, 'conflict')}, ${counted(totals.discards, 'discard')}`,
     ],
+    ...(rest.deletesWaitUntil
+      ? [['Deletes wait', `until ${rest.deletesWaitUntil}, since a write of a load may still be on its way`]]
+      : []),
     ['Write cap', describeCap(rest)],
     ['Barriers', describeBarriers(totals)],
     ['Open transactions', grouped(openTransactions.length)],

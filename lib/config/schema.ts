@@ -10,7 +10,7 @@ export const DEFAULT_STACK = 'Trailrunner';
 
 export const configSchema = z.strictObject({
   $schema: z.string().optional(),
-  mode: z.enum(['coordinated', 'transactional', 'serial']).default('coordinated'),
+  mode: z.enum(['coordinated', 'transactional', 'serial', 'compacted']).default('coordinated'),
   threads: z.int().min(1).max(MOST_THREADS).default(DEFAULT_THREADS),
   maxWriteUnits: z.int().min(1).optional().describe('A second, for the whole deployment. Without it there is no cap.'),
   site: z.string().min(1).optional().describe('Transactions whose origin is this site are skipped.'),

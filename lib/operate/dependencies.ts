@@ -135,6 +135,7 @@ function rulesOf(config: Config, tuning: Tuning, tables: Tables): Rules {
         slots: new Slots(config, tables),
       };
     case 'coordinated':
+    case 'compacted':
       return { tables, planner: new CoordinatedPlanner(steps, config, tuning) };
     case 'serial':
       return { tables, planner: new SerialPlanner(steps) };

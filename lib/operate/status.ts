@@ -81,6 +81,8 @@ export interface Status {
   /** True if the threads have drained to one transaction, as `stop` and `sync` leave them. */
   readonly isLevel: boolean;
   readonly isRepositioning: boolean;
+  /** Set while a write of a `compacted` load may still land, and deletes that follow it have to wait. */
+  readonly deletesWaitUntil?: string;
   readonly abends: readonly (Fault & { readonly thread?: number; readonly canSkip: boolean })[];
   /** Those that were warned of, and that no `alter` has answered. */
   readonly schemaChanges: readonly OpenChange[];
@@ -105,6 +107,7 @@ export function statusOf({ config, runtime }: Engine, snapshot: Snapshot, backlo
   const abends: Progress['abends'] = [...progress.abends, ...(capture.abend ? [capture.abend] : [])];
   const { head, checkpoints, allPendingSteps: steps } = progress;
   const nowMs = runtime.nowMs();
+  const lateUntilMs = progress.lateUntilMs(nowMs);
   const unread = [...backlog.segments.values()];
   const trails = trailsOf(snapshot, backlog);
   const isWaiting = trails.some(({ waitingFor }) => waitingFor !== null);
@@ -134,6 +137,7 @@ export function statusOf({ config, runtime }: Engine, snapshot: Snapshot, backlo
     },
     isLevel: head.isLevel && steps === 0,
     isRepositioning: isRepositioning(snapshot),
+    deletesWaitUntil: lateUntilMs === undefined ? undefined : printTime(lateUntilMs),
     abends: abends.map(({ transaction, change: _, ...fault }) => ({ ...fault, canSkip: transaction !== undefined })),
     schemaChanges: snapshot.tables.openChanges,
     unmappedTables: statsOf(snapshot).flatMap(({ table, isMapped }) => (isMapped || table === null ? [] : table)),

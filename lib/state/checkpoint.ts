@@ -29,6 +29,10 @@ export interface Checkpoint extends Versioned, SourcePoint {
   /** The newest object of conflict records, which names the one before. */
   readonly conflicts?: string;
   readonly progressMs?: number;
+  /** An invocation may be creating items of the next step by plain writes, of which none can land after this time. */
+  readonly claimedUntilMs?: number;
+  /** Such writes of an earlier step, of this thread or of one that it has followed, may still land until this time. */
+  readonly lateUntilMs?: number;
   readonly abend?: Abend;
   readonly isHalted?: boolean;
 }

@@ -1,4 +1,5 @@
 import type { Items } from '../base/ports.ts';
+import type { EffectPlace } from '../pipeline/fold/plain.ts';
 import { type Checkpoint, readCheckpoints, threadsUpTo } from './checkpoint.ts';
 import type { Abend, Head, PlanRef, SourcePoint } from './head.ts';
 
@@ -73,6 +74,18 @@ export class Progress {
     ofThreads.sort((a, b) => order(a) - order(b));
     // What a thread met was planned first, so it comes first in the source's history.
     return [...ofThreads, ...(this.head.abend ? [this.head.abend] : [])];
+  }
+
+  /** Until when a plain write of a finished step may still create an item. Undefined once none can. */
+  lateUntilMs(nowMs: number): number | undefined {
+    const untilMs = Math.max(0, ...this.checkpoints.map(({ lateUntilMs = 0 }) => lateUntilMs));
+    return untilMs > nowMs ? untilMs : undefined;
+  }
+
+  /** True if the thread has yet to account for that effect. */
+  isPending({ thread, step, offset }: EffectPlace): boolean {
+    const { step: done = 0, offset: begun = 0 } = this.checkpoints[thread - 1] ?? {};
+    return step > done + 1 || (step === done + 1 && offset >= begun);
   }
 
   /** True while no trail is read until an operator acts. */

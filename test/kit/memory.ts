@@ -1,9 +1,10 @@
 // The three ports in memory, as strict as AWS about what they take.
 import { crc32 } from 'node:zlib';
 import { actionOf } from '../../lib/backends/aws/expressions.ts';
-import { allows, bookByCommit } from '../../lib/backends/local/conditions.ts';
+import { bookByCommit } from '../../lib/backends/local/booking.ts';
 import { DYNAMODB } from '../../lib/base/limits.ts';
 import {
+  allows,
   type Booking,
   type CommitResult,
   type ItemRef,
@@ -111,6 +112,18 @@ export class MemoryItems implements Items {
   async get(refs: readonly ItemRef[]) {
     mustBeDistinct(refs);
     return refs.map((ref) => this.peek(ref));
+  }
+
+  async getSettled(refs: readonly ItemRef[]) {
+    if (refs.length === 0 || refs.length > DYNAMODB.transactionActions) throw new Error(`${refs.length} reads`);
+    return this.get(refs);
+  }
+
+  async writeEach(writes: readonly Write[]) {
+    mustBeDistinct(writes);
+    const results = [];
+    for (const write of writes) results.push(await this.commit([write]));
+    return { results, mayLandLate: false };
   }
 
   async commit(writes: readonly Write[]): Promise<CommitResult> {

@@ -5,11 +5,14 @@ import {
   DescribeTableCommand,
   type DynamoDBClient,
   type KeysAndAttributes,
+  PutItemCommand,
   QueryCommand,
   ScanCommand,
   type ScanOutput,
+  TransactGetItemsCommand,
   TransactWriteItemsCommand,
   UpdateItemCommand,
+  type UpdateItemInput,
 } from '@aws-sdk/client-dynamodb';
 import { TrailError } from '../../base/errors.ts';
 import { DYNAMODB } from '../../base/limits.ts';
@@ -20,6 +23,7 @@ import {
   type ItemRef,
   type Items,
   LINKS_TABLE,
+  type PlainResults,
   type Runtime,
   type ScanPart,
   type Telemetry,
@@ -27,25 +31,31 @@ import {
 } from '../../base/ports.ts';
 import { fromAttributes } from '../../base/values/dynamodb-json.ts';
 import { type Row, spellRow } from '../../base/values/value.ts';
-import { Backoff, inBatches, nameOf } from './clients.ts';
+import { Backoff, inBatches, isOutage, nameOf } from './clients.ts';
 import { actionOf, bookingsOf, marshal } from './expressions.ts';
 
 const IDENTITY_MS = 55_000;
+/** As many tries as the SDK itself would make. */
+const MOST_UNANSWERED = 3;
 const THROTTLES = /^(?:ProvisionedThroughputExceeded|Throttling|RequestLimitExceeded)/;
 const CLASHES = /^Transaction(?:Conflict|InProgress)/;
 const REFUSALS = /^(?:Validation|ItemCollectionSizeLimitExceeded)/;
 
 export class DynamoItems implements Items {
   readonly #client: DynamoDBClient;
+  readonly #plainClient: DynamoDBClient;
   readonly #tableOf: (name: string) => string;
   readonly #ports: { readonly runtime: Runtime; readonly telemetry: Telemetry };
   readonly #identities = new Map<string, { identity: string; untilMs: number }>();
 
+  /** `plainClient` must make no retries of its own, which would hide that a try went unanswered. */
   constructor(
     client: DynamoDBClient,
     tableOf: (name: string) => string,
     ports: { runtime: Runtime; telemetry: Telemetry },
+    plainClient = client,
   ) {
+    this.#plainClient = plainClient;
     this.#client = client;
     this.#tableOf = tableOf;
     this.#ports = ports;
@@ -53,6 +63,19 @@ export class DynamoItems implements Items {
 
   async get(refs: readonly ItemRef[]): Promise<(Row | undefined)[]> {
     return (await Promise.all(inBatches(refs, DYNAMODB.batchGetKeys).map((batch) => this.#getBatch(batch)))).flat();
+  }
+
+  async getSettled(refs: readonly ItemRef[]): Promise<(Row | undefined)[]> {
+    const TransactItems = refs.map(({ table, key }) => ({
+      Get: { TableName: this.#tableOf(table), Key: marshal(key) },
+    }));
+    const { Responses } = await this.#call(refs, () =>
+      this.#client.send(new TransactGetItemsCommand({ TransactItems })),
+    );
+    return refs.map((_, index) => {
+      const item = Responses?.[index]?.Item;
+      return item && fromAttributes(item);
+    });
   }
 
   async commit(writes: readonly Write[], { isPaced = false } = {}): Promise<CommitResult> {
@@ -64,22 +87,35 @@ export class DynamoItems implements Items {
         return { outcome: 'committed' };
       } catch (error) {
         // The SDK retries none of a cancelled transaction's reasons, throttles included.
-        const reasons: readonly CancellationReason[] =
-          (error as { CancellationReasons?: [] }).CancellationReasons ?? [];
+        const reasons = reasonsOf(error);
         const codes = reasons.map(({ Code = '' }) => Code);
         if (codes.includes('ConditionalCheckFailed')) return { outcome: 'stale' };
         const index = codes.findIndex((code) => REFUSALS.test(code));
         if (index >= 0) return { outcome: 'rejected', index, reason: withoutValues(reasons[index]?.Message) };
         if (REFUSALS.test(nameOf(error)))
           return { outcome: 'rejected', reason: withoutValues((error as Error).message) };
-        const cause = codes.find((code) => THROTTLES.test(code)) ?? codes.find((code) => code !== 'None');
-        if (isPaced && THROTTLES.test(cause ?? nameOf(error))) {
+        if (isPaced && THROTTLES.test(causeOf(error))) {
           this.#ports.telemetry.count('Throttles', 1);
           return { outcome: 'throttled' };
         }
-        await this.#pauseOrThrow(error, backoff, writes, cause);
+        await this.#pauseOrThrow(error, backoff, writes);
       }
     }
+  }
+
+  async writeEach(writes: readonly Write[]): Promise<PlainResults> {
+    let mayLandLate = false;
+    const noteUnanswered = (): void => {
+      mayLandLate = true;
+    };
+    // Every write is waited for, since one that outlived its invocation could go on in a later one.
+    const ends = await Promise.allSettled(writes.map((write) => this.#writePlain(write, noteUnanswered)));
+    const results = ends.map((end) => {
+      if (end.status === 'rejected') throw end.reason;
+      return end.value;
+    });
+    if (results.some(({ outcome }) => outcome === 'throttled')) this.#ports.telemetry.count('Throttles', 1);
+    return { results, mayLandLate };
   }
 
   async book(ref: ItemRef, booking: Booking): Promise<number | undefined> {
@@ -127,6 +163,29 @@ export class DynamoItems implements Items {
     return identity;
   }
 
+  async #writePlain(write: Write, noteUnanswered: () => void): Promise<CommitResult> {
+    const { Put, Update } = actionOf(write, this.#tableOf(write.table));
+    const client = this.#plainClient;
+    const backoff = this.#backoff('a write');
+    for (let unanswered = 0; ; ) {
+      try {
+        await (Put
+          ? client.send(new PutItemCommand(Put))
+          : client.send(new UpdateItemCommand(Update as UpdateItemInput)));
+        return { outcome: 'committed' };
+      } catch (error) {
+        const name = nameOf(error);
+        if (name === 'ConditionalCheckFailedException') return { outcome: 'stale' };
+        if (REFUSALS.test(name)) return { outcome: 'rejected', reason: withoutValues((error as Error).message) };
+        if (THROTTLES.test(name)) return { outcome: 'throttled' };
+        if (isOutage(error) && ++unanswered < MOST_UNANSWERED) {
+          noteUnanswered();
+          await backoff.pause(name);
+        } else await this.#pauseOrThrow(error, backoff, [write]);
+      }
+    }
+  }
+
   async #getBatch(refs: readonly ItemRef[]): Promise<(Row | undefined)[]> {
     const backoff = this.#backoff('a read');
     const keyNames = new Map(refs.map(({ table, key }) => [this.#tableOf(table), Object.keys(key)]));
@@ -166,12 +225,8 @@ export class DynamoItems implements Items {
     }
   }
 
-  async #pauseOrThrow(
-    error: unknown,
-    backoff: Backoff,
-    refs: readonly Pick<ItemRef, 'table'>[],
-    cause = nameOf(error),
-  ): Promise<void> {
+  async #pauseOrThrow(error: unknown, backoff: Backoff, refs: readonly Pick<ItemRef, 'table'>[]): Promise<void> {
+    const cause = causeOf(error);
     if (THROTTLES.test(cause)) this.#ports.telemetry.count('Throttles', 1);
     if (THROTTLES.test(cause) || CLASHES.test(cause)) return backoff.pause(cause);
     const names = [...new Set(refs.map(({ table }) => this.#tableOf(table)))].join(' or ');
@@ -186,6 +241,16 @@ export class DynamoItems implements Items {
   #backoff(what: string): Backoff {
     return new Backoff(what, this.#ports.runtime);
   }
+}
+
+function reasonsOf(error: unknown): readonly CancellationReason[] {
+  return (error as { CancellationReasons?: [] }).CancellationReasons ?? [];
+}
+
+/** The error's name or, for a cancelled transaction, the code of its reason. */
+function causeOf(error: unknown): string {
+  const codes = reasonsOf(error).map(({ Code = '' }) => Code);
+  return codes.find((code) => THROTTLES.test(code)) ?? codes.find((code) => code !== 'None') ?? nameOf(error);
 }
 
 function pageOf({ Items = [], LastEvaluatedKey }: ScanOutput): ItemPage {

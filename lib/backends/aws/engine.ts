@@ -16,6 +16,8 @@ import { SqsQueue, sqsClient } from './sqs.ts';
 import type { Bundled, Wiring } from './wiring.ts';
 
 const SETTINGS = 'settings';
+/** How many plain writes one applier has in flight, whichever of its threads they are for. */
+export const PLAIN_SOCKETS = 50;
 
 export function tableNamer(wiring: Wiring, { config, tables }: Bundled): (name: string) => string {
   const own = [...targetsOf(config).keys()].map((target) => [target, wiring.tablePrefix + target] as const);
@@ -27,6 +29,11 @@ export function tableNamer(wiring: Wiring, { config, tables }: Bundled): (name: 
       throw new TrailError('targetMissing', `steps are planned for ${name}, which is no longer a target`);
     return table;
   };
+}
+
+function plainClient(): DynamoDBClient {
+  const requestHandler = { ...CLIENT_OPTIONS.requestHandler, httpsAgent: { maxSockets: PLAIN_SOCKETS } };
+  return new DynamoDBClient({ requestHandler, maxAttempts: 1, cacheMiddleware: true });
 }
 
 export function awsEngine(wiring: Wiring, bundled: Bundled, hooks: Hooks, telemetry: Telemetry): Engine {
@@ -44,7 +51,7 @@ export function awsEngine(wiring: Wiring, bundled: Bundled, hooks: Hooks, teleme
     work: new S3Objects(s3, wiring.workBucket),
     workBucket: wiring.workBucket,
     queue: new SqsQueue(sqsClient(), wiring),
-    items: new DynamoItems(new DynamoDBClient(CLIENT_OPTIONS), tableNamer(wiring, bundled), ports),
+    items: new DynamoItems(new DynamoDBClient(CLIENT_OPTIONS), tableNamer(wiring, bundled), ports, plainClient()),
   };
 }
 

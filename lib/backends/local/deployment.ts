@@ -30,6 +30,7 @@ const IN_ONE_PROCESS = {
   waitsToSettle: false,
   turnMs: Number.POSITIVE_INFINITY,
   patienceMs: 0,
+  lateWriteMs: 0,
   releasedValueMs: 0,
 };
 const DAY_MS = 24 * 3600 * 1000;

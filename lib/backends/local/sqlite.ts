@@ -2,12 +2,14 @@ import { setImmediate } from 'node:timers/promises';
 import Database from 'libsql';
 import { TrailError } from '../../base/errors.ts';
 import {
+  allows,
   type Booking,
   type CommitResult,
   type ItemPage,
   type ItemRef,
   type Items,
   LINKS_TABLE,
+  type PlainResults,
   type ScanPart,
   type Write,
   written,
@@ -15,7 +17,7 @@ import {
 import type { Row } from '../../base/values/value.ts';
 import { checkFormat, FORMAT_VERSION } from '../../base/version.ts';
 import type { KeySchema } from '../../config/targets.ts';
-import { allows, bookByCommit } from './conditions.ts';
+import { bookByCommit } from './booking.ts';
 
 const BUSY_MS = 60_000;
 /** A scan's page ends early past this, as DynamoDB's does, so that large items do not fill memory. */
@@ -58,6 +60,10 @@ export class SqliteItems implements Items {
     return this.#select(refs.map((ref) => this.#idOf(ref)));
   }
 
+  getSettled(refs: readonly ItemRef[]): Promise<(Row | undefined)[]> {
+    return this.get(refs);
+  }
+
   async commit(writes: readonly Write[]): Promise<CommitResult> {
     // Nothing else here waits, so this is where a signal or a timer gets its turn.
     await setImmediate();
@@ -72,6 +78,12 @@ export class SqliteItems implements Items {
     } finally {
       if (this.#database.inTransaction) this.#run('ROLLBACK');
     }
+  }
+
+  /** One transaction is the cheapest way here, so they stand or fall together. */
+  async writeEach(writes: readonly Write[], fence?: Write): Promise<PlainResults> {
+    const result = await this.commit(fence ? [...writes, fence] : writes);
+    return { results: writes.map(() => result), mayLandLate: false };
   }
 
   book(ref: ItemRef, booking: Booking): Promise<number | undefined> {

@@ -62,7 +62,9 @@ export class Allowance {
 export function withCalls(items: Items, calls: Partial<Items>): Items {
   return {
     get: (refs) => items.get(refs),
+    getSettled: (refs) => items.getSettled(refs),
     commit: (writes, options) => items.commit(writes, options),
+    writeEach: (writes, fence) => items.writeEach(writes, fence),
     book: (ref, booking) => items.book(ref, booking),
     scan: (...given) => items.scan(...given),
     members: (...given) => items.members(...given),

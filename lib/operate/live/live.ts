@@ -2,7 +2,8 @@
 // its writes are made in short turns, in which nothing is planned and all that was planned has been applied.
 
 import { TrailError } from '../../base/errors.ts';
-import type { Invocation } from '../../base/ports.ts';
+import { type Invocation, LINKS_TABLE, STATE_TABLE, type Write } from '../../base/ports.ts';
+import { printTime } from '../../base/values/time.ts';
 import { hasLargeValues } from '../../pipeline/fold/offload.ts';
 import type { Task } from '../../pipeline/fold/task.ts';
 import { readHead } from '../../state/head.ts';
@@ -146,7 +147,12 @@ export class Live {
       await hold.restAt(rest.snapshot.progress.head);
       await follower.pin(rest.snapshot);
       const { items } = this.engine;
-      const fenced = withCalls(items, { commit: (writes) => hold.commit(items, writes) });
+      const fenced = withCalls(items, {
+        commit: async (writes) => {
+          checkMayRemove(writes, rest.snapshot.progress, engine.runtime.nowMs());
+          return hold.commit(items, writes);
+        },
+      });
       return await work({ ...rest, engine: { ...engine, items: fenced }, keep: () => hold.keep() });
     } catch (error) {
       // What the rest names is collected only once the deployment has moved on.
@@ -194,6 +200,16 @@ export class Live {
       await runtime.sleep(pauseMs);
     }
   }
+}
+
+function checkMayRemove(writes: readonly Write[], progress: Progress, nowMs: number): void {
+  const untilMs = progress.lateUntilMs(nowMs);
+  const removes = ({ action, table }: Write): boolean =>
+    action === 'delete' && table !== STATE_TABLE && table !== LINKS_TABLE;
+  if (untilMs === undefined || !writes.some(removes)) return;
+  throw new TrailError('unavailable', 'a write of a load may still be on its way, and could undo a delete', {
+    remedy: `Run it again after ${printTime(untilMs)}.`,
+  });
 }
 
 /** Undefined amid a large transaction, or if the state has moved on too soon. */

@@ -36,6 +36,8 @@ export interface Site {
    * by chance, as a count that is one short does once a row is added, and so it stays a suspect.
    */
   readonly throughId?: number;
+  /** Set in a turn. True for an item that a plain write has taken past its checkpoint, and so past the scratch. */
+  isAhead?(item: Row | undefined): boolean;
   /** Set if differences are to be mended. It must have stored what it is given before it returns. */
   keep?(table: TableDescriptor, attributes: readonly string[], items: readonly Replaced[]): Promise<void>;
 }

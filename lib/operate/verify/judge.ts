@@ -1,6 +1,8 @@
+import type { Row } from '../../base/values/value.ts';
+import { lastWrittenIn } from '../../pipeline/fold/plain.ts';
 import type { Follower, Live, Rest } from '../live/live.ts';
 import { Outdated } from '../live/shadow.ts';
-import { readSnapshot } from '../snapshot.ts';
+import { readSnapshot, type Snapshot } from '../snapshot.ts';
 import { hasCaughtUp, waitFor } from '../wait.ts';
 import { type Check, type Found, type Site, siteOf } from './check.ts';
 import { Journal } from './journal.ts';
@@ -157,7 +159,7 @@ export class Judge {
       async ({ engine, snapshot, keep }) => {
         const [check, keys] = (await this.#nextPage(checks)) ?? [];
         if (!check || !keys) return false;
-        const site = siteOf(engine, snapshot);
+        const site = { ...siteOf(engine, snapshot), isAhead: (item?: Row) => this.#isAhead(item, snapshot) };
         if (site.isSpreading)
           this.#observer.warn(
             "a parent's change waits behind the abend or the stop, so derived attributes are not compared",
@@ -176,6 +178,13 @@ export class Judge {
       // A reader of the output who is slow must not hold the deployment up.
       report,
     );
+  }
+
+  #isAhead(item: Row | undefined, { progress, position }: Snapshot): boolean {
+    const last = progress.allPendingSteps > 0 ? lastWrittenIn(item, position?.deployment) : undefined;
+    if (!last || !progress.isPending(last) || this.#request.carries) return false;
+    this.#observer.warn('a step was cut off by the abend or the stop, and the rows that it wrote are not compared');
+    return true;
   }
 
   async #report(found: Found): Promise<void> {

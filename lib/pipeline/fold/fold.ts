@@ -17,6 +17,8 @@ import { isChange, placeOf, positionOf, recordOf, type Task } from './task.ts';
 
 export interface Folded {
   readonly records: ConflictRecord[];
+  /** The tasks that those are of. */
+  readonly recorded: ReadonlySet<Task>;
   /** The effects that were applied, or resolved by a rule. */
   readonly changes: number;
   /** The first effect that abends. The items then hold half of its transaction, and must not be written. */
@@ -25,14 +27,19 @@ export interface Folded {
   readonly overflow?: number;
 }
 
-/** Applies the tasks to the items, in order. It reads nothing else, so the same rows give the same outcome. */
+/**
+ * Applies the tasks to the items, in order, but for those that are `written` already. It reads nothing else, so the same
+ * rows give the same outcome.
+ */
 export function fold(
   tasks: readonly Task[],
   items: WorkingItems,
   rulebook: Rulebook,
   { hooks, tuning }: { readonly hooks: Hooks; readonly tuning: Tuning },
+  written?: ReadonlySet<Task>,
 ): Folded {
   const records: ConflictRecord[] = [];
+  const recorded = new Set<Task>();
   const size = new RecordSize();
   const keep = (record: ConflictRecord): void => {
     records.push(record);
@@ -42,13 +49,17 @@ export function fold(
   for (const [index, task] of tasks.entries()) {
     const { effect, part, table } = task;
     const room = part === tasks[0]?.part ? tuning.transactionRecordBytes : tuning.recordBytes;
-    if (size.bytes > room) return { records, changes, overflow: index };
+    if (size.bytes > room) return { records, recorded, changes, overflow: index };
     if (effect.type === 'discard') {
       const { kind, message, source, text } = effect;
       const resolution = kind === 'skipped' ? 'skip' : 'discard';
       keep({ kind, resolution, message, table: source, ...placeOf(task), text });
     }
     if (!isItemEffect(effect)) continue;
+    if (written?.has(task)) {
+      changes++;
+      continue;
+    }
     const context = { table, rules: rulebook.of(task), items, hook: hooks.row };
     try {
       items.position = positionOf(task);
@@ -56,13 +67,14 @@ export function fold(
       if (isSkipped && !isChange(task)) continue;
       const findings = isSkipped ? skip(effect, context) : attempt(effect, context);
       for (const finding of findings) keep(recordOf(task, finding));
+      if (findings.length > 0) recorded.add(task);
       if (!isSkipped && findings[0]?.resolution !== 'discard' && isChange(task)) changes++;
     } catch (error) {
       if (!(error instanceof TrailError)) throw error;
-      return { records, changes, failure: { index, error: error.at(placeOf(task)) } };
+      return { records, recorded, changes, failure: { index, error: error.at(placeOf(task)) } };
     }
   }
-  return { records, changes };
+  return { records, recorded, changes };
 }
 
 function foldEffect(effect: ItemEffect, context: FoldContext): Finding[] {

@@ -37,6 +37,10 @@ export class WorkingItem {
   position: ItemPosition | undefined;
   /** True once a row has come to it, which may be a new one with the values of the old. */
   hasArrival = false;
+  /** True if its `_trail` has to be written even where nothing else does. */
+  mustStamp = false;
+  /** Set if it may go by a plain write, to the id that its stamp then has. */
+  plainId: string | undefined;
   ties: Ties | undefined;
   /** The objects that hold its large values. */
   objects: readonly string[] | undefined;

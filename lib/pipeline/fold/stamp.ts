@@ -40,7 +40,7 @@ export interface Ties {
 /** What `_trail` holds, as JSON. Its names are short because every item pays for them. */
 export interface Stamp extends RowNotes {
   readonly v: number;
-  /** The thread, and the version of its checkpoint, that wrote the item. */
+  /** The thread that wrote the item, and the version of its checkpoint; or for a plain write, its step and last effect. */
   readonly id: string;
   /** The source table. */
   readonly src: string;

@@ -47,6 +47,11 @@ export function* keysOf(tasks: readonly Task[]): Generator<ItemKey> {
   }
 }
 
+/** True if the table's items may be written for another row's sake, and so by any thread. */
+export function isRelated(table: TableDescriptor, family: Family | undefined): boolean {
+  return table.isEmbedded === true || table.relations !== undefined || family?.fills(table.target) === true;
+}
+
 export function positionOf({ effect, part, table, deployment }: Task): ItemPosition | undefined {
   const { id, timeMs, csn, xid } = part;
   const version = (effect.type === 'alter' ? effect.version : undefined) ?? table.version;

@@ -6,12 +6,14 @@ import { columnOf, difference, type Row, setColumn } from '../../base/values/val
 import { TRAIL_ATTRIBUTE } from '../../config/targets.ts';
 import { attributesOf } from '../map/descriptor.ts';
 import { SHELVES } from '../map/shelf.ts';
+import type { Family } from '../relate/family.ts';
 import { linkItemId } from '../relate/link.ts';
 import { digestOf, sameTies } from '../relate/ties.ts';
 import type { WorkingItem } from './item.ts';
 import type { ItemsRead, WorkingItems } from './items.ts';
 import { parsePosition, printPosition } from './position.ts';
 import { hashOfDelete, hashOfWrite, rowFields, STAMP_VERSION, type Stamp } from './stamp.ts';
+import { isRelated } from './task.ts';
 
 /** The most that one attribute adds to a condition, present or absent, and what the rest of it takes. */
 const CLAUSE_BYTES = { present: 12, absent: 30, rest: 80 };
@@ -33,15 +35,27 @@ export interface Spread {
   readonly isSkipped?: boolean;
 }
 
+/**
+ * How a write is made: in the checkpoint's `transaction`, or before that as a `plain` write. The check of an item that
+ * stays as it is needs only a `reread`, since an application's write after that may as well have followed the commit.
+ */
+export type Way = 'transaction' | 'plain' | 'reread';
+
 /** The net effect of a fold: one write for each item, however often it changed. */
 export interface NetWrites {
   readonly writes: Write[];
-  /** The item of each write. */
+  /** The item of each write, how it is made, and its write units. */
   readonly ids: string[];
+  readonly ways: Way[];
+  readonly units: number[];
   readonly rowsWritten: number;
   readonly writeUnits: number;
   readonly doubled: number;
   readonly spreads: Spread[];
+  /** True if a plain write creates an item. */
+  readonly creates: boolean;
+  /** True if a target's item is deleted, or is left absent. */
+  readonly removes: boolean;
   readonly isTooLarge: boolean;
   /** True if these only mark the items that are about to be deleted, so the fold has yet to be committed. */
   readonly onlyMarks: boolean;
@@ -52,6 +66,10 @@ export interface NetWrites {
 export const NO_WRITES: NetWrites = {
   writes: [],
   ids: [],
+  ways: [],
+  units: [],
+  creates: false,
+  removes: false,
   spreads: [],
   rowsWritten: 0,
   writeUnits: 0,
@@ -69,20 +87,23 @@ export interface WriteContext {
   readonly onlyChecks?: boolean;
 }
 
-export function netWrites({ touched, links, otherWrites }: WorkingItems, context: WriteContext): NetWrites {
+export function netWrites({ touched, links, otherWrites, family }: WorkingItems, context: WriteContext): NetWrites {
   const all = [...touched.values()];
   const unmarked = context.hasSite && !context.onlyChecks ? all.filter(needsMark) : [];
   const onlyMarks = unmarked.length > 0;
-  const net = { writes: [] as Write[], ids: [] as string[], rowsWritten: 0, writeUnits: 0, doubled: 0, onlyMarks };
-  const spreads: Spread[] = [];
+  const net = { ...NO_WRITES, onlyMarks };
+  const [writes, ids, ways, units, spreads]: [Write[], string[], Way[], number[], Spread[]] = [[], [], [], [], []];
   let refused: NetWrites['refused'];
   let bytes = 0;
-  const add = (id: string, write: Write, stored?: Row, leastBytes = 0): void => {
+  const add = (id: string, write: Write, stored?: Row, leastBytes = 0, way: Way = 'transaction'): void => {
     const size = Math.max(itemBytes(stored), write.action === 'put' ? itemBytes(write.item) : leastBytes, 1);
     bytes += size + itemBytes(write.condition?.equal);
-    net.writes.push(write);
-    net.ids.push(id);
-    net.writeUnits += transactionUnits(size);
+    const own = way === 'reread' ? 0 : way === 'plain' ? plainUnits(size) : transactionUnits(size);
+    writes.push(write);
+    ids.push(id);
+    ways.push(way);
+    units.push(own);
+    net.writeUnits += own;
   };
   for (const working of onlyMarks ? unmarked : all) {
     // A fold that has failed still holds the large values, where a condition needs their pointers.
@@ -92,8 +113,12 @@ export function netWrites({ touched, links, otherWrites }: WorkingItems, context
     if (working.table.isEmbedded) continue;
     const { write, isExact } = onlyMarks ? markOf(working, context) : writeOf(working, context);
     if (!isExact && context.hasSite && !context.onlyChecks) refused ??= [working.id, tooWide(working)];
-    add(working.id, write, working.stored, Math.min(working.bytes, DYNAMODB.itemBytes));
-    if (write.action !== 'check' && !onlyMarks && working.table !== SHELVES) net.rowsWritten++;
+    const way = context.onlyChecks ? 'transaction' : wayOf(working, write, family);
+    add(working.id, write, working.stored, Math.min(working.bytes, DYNAMODB.itemBytes), way);
+    if (working.table === SHELVES) continue;
+    if (write.action !== 'check' && !onlyMarks) net.rowsWritten++;
+    net.creates ||= way === 'plain' && !working.stored;
+    net.removes ||= working.rows.length === 0;
   }
   for (const link of links.values()) {
     const write = link.write(context.id, context.onlyChecks);
@@ -101,9 +126,14 @@ export function netWrites({ touched, links, otherWrites }: WorkingItems, context
     if (link.hasNewValues && !context.onlyChecks) spreads.push({ link: link.id, copied: digestOf(link.values) });
   }
   for (const [id, write] of context.onlyChecks ? [] : otherWrites) add(id, write);
-  const isTooLarge =
-    bytes > DYNAMODB.transactionBytes - RESERVED_BYTES || net.writes.length >= DYNAMODB.transactionActions;
-  return { ...net, spreads, refused, isTooLarge };
+  const isTooLarge = bytes > DYNAMODB.transactionBytes - RESERVED_BYTES || writes.length >= DYNAMODB.transactionActions;
+  return { ...net, writes, ids, ways, units, spreads, refused, isTooLarge };
+}
+
+function wayOf({ table, plainId, objects, stamp }: WorkingItem, write: Write, family: Family | undefined): Way {
+  if (write.action === 'check') return table === SHELVES || isRelated(table, family) ? 'transaction' : 'reread';
+  // The list of loose objects changes in one transaction with the item that points to them.
+  return plainId === undefined || objects || stamp?.x ? 'transaction' : 'plain';
 }
 
 /** The item as its write would leave it. It is `stored` itself if there would be none. */
@@ -122,8 +152,12 @@ export function applyWrites({ writes, ids }: NetWrites, restedOn: ItemsRead, lat
   }
 }
 
+export function plainUnits(bytes: number): number {
+  return Math.ceil(bytes / DYNAMODB.writeUnitBytes);
+}
+
 export function transactionUnits(bytes: number): number {
-  return 2 * Math.ceil(bytes / DYNAMODB.writeUnitBytes);
+  return 2 * plainUnits(bytes);
 }
 
 function writeOf(working: WorkingItem, context: WriteContext): { write: Write; isExact: boolean } {
@@ -152,8 +186,8 @@ function writeOf(working: WorkingItem, context: WriteContext): { write: Write; i
 }
 
 /** True if `_trail` must change, though no attribute does. */
-function needsStamp({ stamp, rows, storedRows, source, position, hasArrival, ties }: WorkingItem): boolean {
-  if (stamp?.gone !== undefined || !sameTies(ties, stamp?.r)) return true;
+function needsStamp({ stamp, rows, storedRows, source, position, hasArrival, mustStamp, ties }: WorkingItem): boolean {
+  if (mustStamp || stamp?.gone !== undefined || !sameTies(ties, stamp?.r)) return true;
   if (rows === storedRows) return false;
   // A truncate that comes late goes by the CSN.
   if (hasArrival && position?.csn !== undefined && position.csn !== parsePosition(stamp?.p, position.deployment)?.csn)
@@ -185,8 +219,8 @@ function conditionOf(working: WorkingItem, stored: Row, changed: Row): { conditi
   return { condition: { exists: true, equal: isExact ? equal : stamp }, isExact };
 }
 
-function stampText(working: WorkingItem, { id }: WriteContext, h: number): string {
-  const { rows, duplicates, source, position, ties, objects } = working;
+function stampText(working: WorkingItem, context: WriteContext, h: number): string {
+  const { rows, duplicates, source, position, ties, objects, plainId: id = context.id } = working;
   const p = position ? printPosition(position) : working.stamp?.p;
   const dup = duplicates ? 1 : undefined;
   const stamp: Stamp = { v: STAMP_VERSION, id, src: source, h, p, dup, ...rowFields(rows), r: ties, x: objects };

@@ -7,7 +7,7 @@ import { barrierCauseOf, type MappedWork, type Placement, type Planner, type Tra
 import { type Route, Router, routesApart } from './routing.ts';
 import { Scheduler } from './scheduler.ts';
 import { linkSlotsOf, type Slot } from './slots.ts';
-import type { Reason, StepId, Steps } from './steps.ts';
+import type { Part, Reason, StepId, Steps, Work } from './steps.ts';
 
 /**
  * Each row on its own thread. A transaction that moves a row between threads runs whole on one of them. A row with
@@ -65,8 +65,16 @@ export class CoordinatedPlanner implements Planner {
     if (this.#homes || this.#owed.size > 0 || this.#related.size > 0) this.fence('plan');
   }
 
+  /** Gives a thread its part of a transaction. */
+  protected put(thread: number, part: Part): void {
+    this.#steps.append(thread, part, this.#collect(thread), 'move');
+  }
+
+  /** Makes sure that the earlier changes of these effects' items are in steps. Here none is ever held back. */
+  protected catchUp(_effects: readonly Work[]): void {}
+
   #route(transaction: Transaction): Placement {
-    const { effects, opening } = transaction;
+    const { effects, opening, isChunk } = transaction;
     const routes = effects.map(({ mapped }) => this.#router.route(mapped));
     const first = routes[0]?.from ?? 1;
     const barrier = barrierCauseOf(transaction) ?? (routes.includes(undefined) ? 'routingValue' : undefined);
@@ -82,8 +90,7 @@ export class CoordinatedPlanner implements Planner {
     return {
       isSplit: parts.some(([, own]) => this.#steps.isTooLarge(own)),
       place: () => {
-        for (const [thread, own] of parts)
-          this.#steps.append(thread, { opening, effects: own }, this.#collect(thread), 'move');
+        for (const [thread, own] of parts) this.put(thread, { opening, effects: own, isChunk });
         this.#rehome(effects, known);
       },
     };
@@ -116,6 +123,7 @@ export class CoordinatedPlanner implements Planner {
   }
 
   #move(thread: number, touched: Set<number>, transaction: Transaction, routes: readonly Route[]): void {
+    this.catchUp(transaction.effects);
     const waits = [...touched].flatMap((other) => [this.#steps.last(other), ...this.#collect(other)]);
     this.#steps.append(thread, transaction, waits, 'move');
     for (const other of touched) if (other !== thread) this.#owed.set(other, this.#steps.last(thread));

@@ -9,6 +9,7 @@ import type { Mapped } from '../map/row-change.ts';
 import { SHELVES } from '../map/shelf.ts';
 import type { Tables } from '../map/tables.ts';
 import { linksOf } from '../relate/read.ts';
+import { CompactedPlanner } from './compacted.ts';
 import { CoordinatedPlanner } from './coordinated.ts';
 import { Descriptors } from './descriptors.ts';
 import { Families } from './families.ts';
@@ -23,6 +24,7 @@ const PLANNERS: Record<Config['mode'], new (steps: Steps, config: Config, tuning
     coordinated: CoordinatedPlanner,
     transactional: TransactionalPlanner,
     serial: SerialPlanner,
+    compacted: CompactedPlanner,
   };
 
 /** One transaction may have changes from several trails. */
@@ -59,7 +61,8 @@ export class Draft {
 
   get lookups(): Omit<SavedLookups, 'deployment'> {
     const families = this.#families.save(this.#tables);
-    return { tables: this.#tables.saved, segments: this.#segments, families };
+    const isCompacted = this.#config.mode === 'compacted' || undefined;
+    return { tables: this.#tables.saved, segments: this.#segments, families, isCompacted };
   }
 
   /** Plans a transaction, or the `first` or a `later` chunk of one. Throws, having planned nothing, if it is refused. */
@@ -81,7 +84,8 @@ export class Draft {
     placement.place();
     if (isSplit && chunk !== 'later') this.splitTransactions++;
     // In `transactional` mode all the chunks of a transaction are one barrier.
-    if (placement.barrier && (chunk !== 'later' || this.#config.mode === 'coordinated')) this.#count(placement.barrier);
+    if (placement.barrier && (chunk !== 'later' || this.#config.mode !== 'transactional'))
+      this.#count(placement.barrier);
     this.sinceMs ??= header.timeMs;
     this.#changes += work.length;
     for (const { json } of work) this.#bytes += json.length;

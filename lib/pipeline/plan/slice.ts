@@ -20,6 +20,8 @@ export interface PlanLookups {
   readonly tables: readonly TableDescriptor[];
   readonly segments: readonly SegmentNote[];
   readonly families?: readonly Family[];
+  /** True if its items may get plain writes. That stays so whatever mode is deployed before it has been applied. */
+  readonly isCompacted?: boolean;
 }
 
 export interface SavedLookups extends Omit<PlanLookups, 'tables' | 'families'> {

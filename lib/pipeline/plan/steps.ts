@@ -22,6 +22,8 @@ export interface Work {
 export interface Part<Own extends Work = Work> {
   readonly opening: string;
   readonly effects: readonly Own[];
+  /** True if its transaction takes several steps anyway, so that it may as well fill the one that is open. */
+  readonly isChunk?: boolean;
 }
 
 /** Where the threads' steps stand between two plans. Index 0 is thread 1. */
@@ -101,9 +103,9 @@ export class Steps {
 
   /** Adds the part to the thread, after `waits`, in one step unless it has too many items for one. */
   append(thread: number, part: Part, waits: readonly StepId[] = [], reason?: Reason): void {
-    const { opening, effects } = part;
+    const { opening, effects, isChunk } = part;
     const open = this.byThread.get(thread)?.at(-1);
-    const isWhole = !effects.some(({ isScan }) => isScan) && !this.isTooLarge(effects);
+    const isWhole = !isChunk && !effects.some(({ isScan }) => isScan) && !this.isTooLarge(effects);
     let step = open && this.#fits(open, isWhole ? effects : effects.slice(0, 1)) ? open : this.#open(thread);
     for (const awaited of waits) this.#wait(step, awaited, reason);
     if (isWhole) {

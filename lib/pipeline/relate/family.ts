@@ -51,6 +51,10 @@ export class Family {
     return this.#tables.find(({ relations }) => relations?.asParent?.name === name);
   }
 
+  fills(target: string): boolean {
+    return this.#tables.some((one) => one.target === target);
+  }
+
   /** Any entry by which the items of this layout can be read. */
   withLayout(layout: string): TableDescriptor | undefined {
     return this.#byLayout.get(layout);

@@ -70,6 +70,7 @@ export const LOOKUPS_FORM = {
     tables: z.array(z.union([widening, descriptor])),
     segments: z.array(z.object({ segment: text, trail: text, preset: z.enum(['standard', 'upsert']) })),
     families: z.array(z.object({ generation: text, tables: z.array(count) })).optional(),
+    isCompacted: flag,
   }),
 };
 

@@ -124,6 +124,8 @@ export const CHECKPOINT_FORM = {
     doubled: z.int(),
     conflicts: text.optional(),
     progressMs: timeMs.optional(),
+    claimedUntilMs: timeMs.optional(),
+    lateUntilMs: timeMs.optional(),
     abend,
     isHalted: flag,
   }),

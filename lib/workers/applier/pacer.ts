@@ -1,9 +1,10 @@
-import type { CommitResult, Write } from '../../base/ports.ts';
+import type { CommitResult } from '../../base/ports.ts';
 import { readHead } from '../../state/head.ts';
 import { bookTurn, capOf, commitPace, type Pace, readPace } from '../../state/pace.ts';
 import { Progress } from '../../state/progress.ts';
 import type { Engine } from '../engine.ts';
 import { rateOf, tightened } from './brake.ts';
+import type { Commit } from './commit.ts';
 
 /** How soon a thread that runs freely sees a new cap, or another thread's brake. */
 const FRESH_MS = 2000;
@@ -40,8 +41,9 @@ export class Pacer {
   }
 
   /** Tries once. After a throttle, the threads go more slowly. */
-  async commit(writes: readonly Write[], units: number, { pace }: Turn): Promise<CommitResult> {
-    const result = await this.#engine.items.commit(writes, { isPaced: true });
+  async commit(commit: Commit, { pace }: Turn): Promise<CommitResult> {
+    const { units } = commit;
+    const result = await commit.send(true);
     if (result.outcome !== 'throttled') return result;
     this.#braking ??= this.#brake(pace, units).finally(() => {
       this.#braking = undefined;

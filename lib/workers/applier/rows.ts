@@ -4,6 +4,7 @@ import { indexKeysOf } from '../../config/indexes.ts';
 import { complete } from '../../pipeline/fold/complete.ts';
 import { type Folded, fold } from '../../pipeline/fold/fold.ts';
 import { type ItemKey, type ItemsRead, readItems, WorkingItems } from '../../pipeline/fold/items.ts';
+import { isLoad, PlainWrites, plainSettingOf } from '../../pipeline/fold/plain.ts';
 import type { Rulebook } from '../../pipeline/fold/rulebook.ts';
 import type { Task } from '../../pipeline/fold/task.ts';
 import { keysOf, placeOf } from '../../pipeline/fold/task.ts';
@@ -38,6 +39,8 @@ export class RowCommit {
   readonly #large: LargeValues;
   #tasks: readonly Task[];
   #isSplit = false;
+  /** Set for each try at a `compacted` step. */
+  #plain: PlainWrites | undefined;
 
   constructor(engine: Engine, thread: Thread, rulebook: Rulebook, rest: readonly Task[], read: ItemsRead) {
     this.#engine = engine;
@@ -49,8 +52,9 @@ export class RowCommit {
     this.#tasks = rest;
   }
 
-  async run(): Promise<Outcome> {
+  async run(isCompacted: boolean): Promise<Outcome> {
     for (;;) {
+      if (isCompacted) this.#plain = this.#plainWrites();
       const family = this.#tasks.at(-1)?.family;
       const items = new WorkingItems(this.#read, {
         family,
@@ -59,10 +63,16 @@ export class RowCommit {
         indexKeys: indexKeysOf(this.#engine.config),
       });
       const outcome = (await this.#large.load(this.#read, keysOf(this.#tasks), this.#tasks.length > 1))
-        ? await this.#conclude(fold(this.#tasks, items, this.#rulebook, this.#engine), items)
+        ? await this.#conclude(fold(this.#tasks, items, this.#rulebook, this.#engine, this.#plain?.written), items)
         : await this.#cut('the large values of the transaction are over 64 MiB together', items);
       if (outcome !== AGAIN) return outcome;
     }
+  }
+
+  #plainWrites(): PlainWrites {
+    const { thread, step, offset } = this.#thread.checkpoint;
+    const setting = plainSettingOf(this.#engine, this.#rulebook);
+    return new PlainWrites(this.#tasks, { thread, step: step + 1, offset }, this.#read, setting);
   }
 
   #conclude(folded: Folded, items: WorkingItems): Promise<Outcome | typeof AGAIN> | typeof AGAIN {
@@ -103,7 +113,8 @@ export class RowCommit {
     return { result: result.outcome === 'rejected' ? await this.#thread.abend(error, blamed) : result };
   }
 
-  async #write({ changes, records }: Folded, items: WorkingItems): Promise<Outcome | typeof AGAIN> {
+  async #write({ changes, records, recorded }: Folded, items: WorkingItems): Promise<Outcome | typeof AGAIN> {
+    this.#plain?.choose(items, recorded, isLoad(this.#rest, this.#engine.tuning.stepItems));
     let net: NetWrites;
     try {
       net = await this.#netWrites(items);
@@ -119,10 +130,20 @@ export class RowCommit {
     await this.#large.upload(items);
     const offset = this.#thread.checkpoint.offset + this.#tasks.length;
     const place = { offset, endsStep: this.#tasks.length === this.#rest.length };
-    const result = await this.#thread.advance(net, { place, header: part, changes, records });
-    if (result.outcome === 'rejected') return this.#narrow(net, result);
+    const writtenEarlier = this.#plain?.writtenItems;
+    const result = await this.#thread.advance(net, { place, header: part, changes, records, writtenEarlier });
+    if (result.outcome === 'rejected') {
+      await this.#readAgain(net);
+      return this.#narrow(net, result);
+    }
     if (result.outcome === 'committed' && this.#isSplit) this.#engine.telemetry.count('SplitTransactions', 1);
     return { result, net };
+  }
+
+  /** The plain writes that went through stand, though the commit has failed. */
+  async #readAgain({ ids, ways }: NetWrites): Promise<void> {
+    for (const [index, id] of ids.entries()) if (ways[index] === 'plain') this.#read.delete(id);
+    await readItems(this.#engine.items, keysOf(this.#rest), this.#read);
   }
 
   #netWrites(items: WorkingItems): Promise<NetWrites> {

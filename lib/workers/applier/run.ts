@@ -1,5 +1,6 @@
 import { isAbend, type Place } from '../../base/errors.ts';
 import type { CommitResult, Invocation } from '../../base/ports.ts';
+import { printTime } from '../../base/values/time.ts';
 import type { ItemsRead } from '../../pipeline/fold/items.ts';
 import { Rulebook } from '../../pipeline/fold/rulebook.ts';
 import type { Task } from '../../pipeline/fold/task.ts';
@@ -8,7 +9,6 @@ import { applyWrites } from '../../pipeline/fold/writes.ts';
 import { isScanEffect, type ScanEffect } from '../../pipeline/map/effect.ts';
 import type { PlannedStep } from '../../pipeline/plan/slice.ts';
 import type { StepId } from '../../pipeline/plan/steps.ts';
-import { readFor } from '../../pipeline/relate/read.ts';
 import { type Checkpoint, readCheckpoint, readCheckpoints } from '../../state/checkpoint.ts';
 import { claimHead, type Head } from '../../state/head.ts';
 import { lost, Overtaken } from '../../state/objects.ts';
@@ -16,6 +16,8 @@ import type { Slice } from '../../state/slice.ts';
 import { Attempt } from '../attempt.ts';
 import type { Engine } from '../engine.ts';
 import { isAwaitedByCoordinator } from './awaited.ts';
+import { Claim, RemovalTooEarly } from './claim.ts';
+import { StepReader } from './reader.ts';
 import { RowCommit } from './rows.ts';
 import { Scan } from './scan.ts';
 import { Spreader } from './spread.ts';
@@ -52,6 +54,8 @@ export class ThreadRun {
   readonly #invocation: Invocation;
   readonly #shared: Shared;
   readonly #attempt: Attempt;
+  readonly #claim: Claim;
+  readonly #reader: StepReader;
   /** The last step that each other thread is known to have done. */
   readonly #seen = new Map<number, number>();
   /** Wake-ups go out while the next step runs. */
@@ -66,6 +70,8 @@ export class ThreadRun {
     this.#invocation = invocation;
     this.#shared = shared;
     this.#attempt = new Attempt(engine, thread, invocation);
+    this.#claim = new Claim(engine);
+    this.#reader = new StepReader(engine);
   }
 
   run(): Promise<void> {
@@ -80,9 +86,23 @@ export class ThreadRun {
     try {
       while ((await this.#tryOnce()) === 'reread');
     } finally {
+      this.#send(this.#giveClaimBack());
       failures = (await Promise.all(this.#sending)).filter((error) => error !== undefined);
     }
     if (failures.length > 0) throw failures[0];
+  }
+
+  /** An operator's order may have changed the checkpoint since, and have left the claim in it. */
+  async #giveClaimBack(): Promise<void> {
+    while (this.#claim.isHeld) {
+      const checkpoint = await readCheckpoint(this.#engine.items, this.#number);
+      if (!this.#claim.isHeldIn(checkpoint)) return;
+      await this.#threadAt(checkpoint).settleClaim();
+    }
+  }
+
+  #threadAt(checkpoint: Checkpoint): Thread {
+    return new Thread(this.#engine, checkpoint, this.#shared.turns, this.#claim);
   }
 
   /** Reads the state, and works until it is found to have changed. */
@@ -93,12 +113,13 @@ export class ThreadRun {
     if (checkpoint.abend || checkpoint.isHalted) return 'end';
     const head = await claimHead(this.#engine);
     if (head.control === 'halted' || head.hold?.isFrozen) return 'end';
-    const thread = new Thread(this.#engine, checkpoint, this.#shared.turns);
+    const thread = this.#threadAt(checkpoint);
     try {
       await this.#attempt.begin(checkpoint.version);
       const { config, isCaptured } = this.#engine;
       return await this.#work({ thread, head, rulebook: new Rulebook(config, head, isCaptured) });
     } catch (error) {
+      if (error instanceof RemovalTooEarly) return this.#waitToRemove(thread);
       // A plan is collected only once this thread is past it. The abend is then stale, and the state is read again.
       const fault = error instanceof Overtaken ? lost(error) : error;
       if (!isAbend(fault)) throw fault;
@@ -106,6 +127,16 @@ export class ThreadRun {
       this.#send(this.#engine.queue.wakeCoordinator());
       return 'reread';
     }
+  }
+
+  async #waitToRemove(thread: Thread): Promise<Next> {
+    if ((await thread.settleClaim()).outcome !== 'committed') return 'reread';
+    const { lateUntilMs } = thread.checkpoint;
+    if (lateUntilMs === undefined) return 'reread';
+    this.#engine.telemetry.warn(
+      `thread ${this.#number} deletes no item until ${printTime(lateUntilMs)}, since a write of a load may still be on its way`,
+    );
+    return 'end';
   }
 
   async #work(loaded: Loaded): Promise<Next> {
@@ -126,7 +157,10 @@ export class ThreadRun {
       await this.#attempt.reach(thread.checkpoint.version, this.#place);
       if (!(await this.#awaitAll(prepared.step.waits))) return 'end';
       const { result, next } = await this.#apply(loaded, slice, prepared);
-      if (result.outcome !== 'committed') return 'reread';
+      if (result.outcome !== 'committed') {
+        this.#reader.noteFailedCommit();
+        return 'reread';
+      }
       if (thread.checkpoint.abend) {
         this.#send(this.#engine.queue.wakeCoordinator());
         return 'end';
@@ -139,7 +173,6 @@ export class ThreadRun {
 
   async #apply(loaded: Loaded, slice: Slice, prepared: Prepared): Promise<{ result: CommitResult; next?: Prepared }> {
     const { thread, head, rulebook } = loaded;
-    const { items } = this.#engine;
     const rest = prepared.tasks.slice(thread.checkpoint.offset);
     const [first] = rest;
     if (thread.isSpreading || first?.effect.type === 'spread')
@@ -148,10 +181,10 @@ export class ThreadRun {
       const scan = new Scan(this.#engine, thread, rulebook, first as Task<ScanEffect>);
       return { result: await scan.run(head.lastSteps.length, this.#invocation) };
     }
-    const read = prepared.read ?? (await readFor(items, rest));
+    const read = prepared.read ?? (await this.#reader.read(rest));
     const number = prepared.step.step;
     const [{ result, net }, ahead] = await Promise.all([
-      new RowCommit(this.#engine, thread, rulebook, rest, read).run(),
+      new RowCommit(this.#engine, thread, rulebook, rest, read).run(slice.lookups.isCompacted === true),
       this.#readAhead(slice, number + 1),
     ]);
     if (!net || !ahead || thread.checkpoint.step !== number) return { result };
@@ -165,7 +198,7 @@ export class ThreadRun {
     const prepared = prepare(slice, number);
     // A read that fails here is made again in its turn, and fails there.
     const read = async (): Promise<ItemsRead | undefined> =>
-      (await this.#areDone(prepared.step.waits)) ? readFor(this.#engine.items, prepared.tasks) : undefined;
+      (await this.#areDone(prepared.step.waits)) ? this.#reader.read(prepared.tasks) : undefined;
     return { ...prepared, read: await read().catch(() => undefined) };
   }
 
@@ -183,7 +216,10 @@ export class ThreadRun {
     const isOpen = ([thread, step]: StepId): boolean => (this.#seen.get(thread) ?? 0) < step;
     const threads = waits.filter(isOpen).map(([thread]) => thread);
     if (threads.length === 0) return true;
-    for (const { thread, step } of await readCheckpoints(this.#engine.items, threads)) this.#seen.set(thread, step);
+    for (const checkpoint of await readCheckpoints(this.#engine.items, threads)) {
+      this.#seen.set(checkpoint.thread, checkpoint.step);
+      this.#claim.inherit(checkpoint);
+    }
     return !waits.some(isOpen);
   }
 

@@ -1,14 +1,24 @@
 import { type TrailError, withoutKey } from '../../base/errors.ts';
 import type { ConflictKind } from '../../base/metrics.ts';
 import type { CommitResult } from '../../base/ports.ts';
+import { itemBytes } from '../../base/values/size.ts';
+import type { Row } from '../../base/values/value.ts';
 import { type ConflictRecord, isLeftOut } from '../../pipeline/fold/record.ts';
 import { transactionName } from '../../pipeline/fold/rulebook.ts';
 import { changeName, culpritOf, type Task } from '../../pipeline/fold/task.ts';
-import { type NetWrites, transactionUnits, type WriteContext } from '../../pipeline/fold/writes.ts';
+import {
+  type NetWrites,
+  NO_WRITES,
+  plainUnits,
+  transactionUnits,
+  type WriteContext,
+} from '../../pipeline/fold/writes.ts';
 import type { TransactionHeader } from '../../pipeline/plan/slice.ts';
 import { type Checkpoint, putCheckpoint, withRecords } from '../../state/checkpoint.ts';
 import { writeConflicts } from '../../state/conflicts.ts';
 import type { Engine } from '../engine.ts';
+import { type Claim, RemovalTooEarly } from './claim.ts';
+import { Commit } from './commit.ts';
 import type { Turns } from './turns.ts';
 
 /** The attributes of a checkpoint's item beside its body. */
@@ -21,6 +31,8 @@ export interface Advance {
   readonly header: TransactionHeader;
   readonly changes: number;
   readonly records: readonly ConflictRecord[];
+  /** Set in a `compacted` step, to the items that an earlier try wrote and did not account for. */
+  readonly writtenEarlier?: ReadonlySet<Row>;
 }
 
 /** One thread's checkpoint, as this invocation believes it to be. Every write goes through here, and is fenced by it. */
@@ -28,8 +40,10 @@ export class Thread {
   checkpoint: Checkpoint;
   readonly #engine: Engine;
   readonly turns: Turns;
+  readonly #claim: Claim;
 
-  constructor(engine: Engine, checkpoint: Checkpoint, turns: Turns) {
+  constructor(engine: Engine, checkpoint: Checkpoint, turns: Turns, claim: Claim) {
+    this.#claim = claim;
     this.turns = turns;
     this.#engine = engine;
     this.checkpoint = checkpoint;
@@ -45,11 +59,25 @@ export class Thread {
     return hasDue(this.checkpoint.spreads);
   }
 
-  async advance(net: NetWrites, { place, header, changes, records }: Advance): Promise<CommitResult> {
+  /** Takes back this invocation's claim, and notes the time until which any other's writes may land. */
+  async settleClaim(): Promise<CommitResult> {
+    const { claimedUntilMs, lateUntilMs } = this.checkpoint;
+    const isSettled = claimedUntilMs === undefined && lateUntilMs === this.#claim.lateUntilMs(this.checkpoint);
+    return isSettled ? { outcome: 'committed' } : this.#commit(NO_WRITES, {}, { isUrgent: true });
+  }
+
+  async advance(net: NetWrites, { place, header, changes, records, writtenEarlier }: Advance): Promise<CommitResult> {
+    if (net.removes && this.#claim.lateUntilMs(this.checkpoint) !== undefined) throw new RemovalTooEarly();
+    if (net.creates && !this.#claim.isHeldIn(this.checkpoint)) {
+      const claimed = await this.#commit(NO_WRITES, {}, { claims: true, mayBePlain: true });
+      if (claimed.outcome !== 'committed') return claimed;
+    }
     if (net.onlyMarks) return this.#commit(net, {});
     const { counts, doubled, conflicts, csn, timeMs } = this.checkpoint;
     const discards = records.filter(isLeftOut).length;
-    const result = await this.#commit(net, {
+    const earlier = [...(writtenEarlier ?? [])];
+    const earlierUnits = earlier.reduce((sum, item) => sum + plainUnits(itemBytes(item)), 0);
+    const fields = {
       ...this.#placeAfter(place, net),
       xid: header.xid,
       csn: header.csn ?? csn,
@@ -60,20 +88,22 @@ export class Thread {
       counts: {
         ...counts,
         changes: counts.changes + changes,
-        rowsWritten: counts.rowsWritten + net.rowsWritten,
+        rowsWritten: counts.rowsWritten + net.rowsWritten + earlier.length,
         conflicts: counts.conflicts + records.length - discards,
         discards: counts.discards + discards,
       },
-    });
+    };
+    // A load goes on in the next step as a rule, so the claim is renewed for that.
+    const result = await this.#commit(net, fields, { claims: net.creates, mayBePlain: !!writtenEarlier, earlierUnits });
     if (result.outcome === 'committed') this.#report(changes, records);
     return result;
   }
 
   /** `checks` are of the rows on which the error rests, so that a stale read can never abend. */
-  async abend(error: TrailError, blamed?: Task, checks?: NetWrites): Promise<CommitResult> {
+  async abend(error: TrailError, blamed?: Task, checks = NO_WRITES): Promise<CommitResult> {
     const fault = (blamed ? error.of(culpritOf(blamed)) : error).toFault();
     const names = blamed && { transaction: transactionName(blamed.part), change: changeName(blamed) };
-    const result = await this.#commit(checks, { abend: { ...fault, ...names } });
+    const result = await this.#commit(checks, { abend: { ...fault, ...names } }, { isUrgent: true });
     if (result.outcome === 'committed') this.#engine.telemetry.abend(withoutKey(fault));
     return result;
   }
@@ -86,22 +116,30 @@ export class Thread {
     return { step: this.checkpoint.step + 1, offset: 0, scanned: undefined, spreads };
   }
 
-  async #commit(net: NetWrites | undefined, changes: Partial<Checkpoint>): Promise<CommitResult> {
+  async #commit(
+    net: NetWrites,
+    changes: Partial<Checkpoint>,
+    { claims = false, mayBePlain = false, isUrgent = false, earlierUnits = 0 } = {},
+  ): Promise<CommitResult> {
     const { items, runtime, telemetry } = this.#engine;
     const changed = {
       ...this.checkpoint,
       ...changes,
+      ...this.#claim.timesAfter(this.checkpoint, claims),
       version: this.checkpoint.version + 1,
       olderFormat: undefined,
       progressMs: runtime.nowMs(),
     };
-    const units = (net?.writeUnits ?? 0) + transactionUnits(JSON.stringify(changed).length + CHECKPOINT_EXTRA_BYTES);
+    const isPlain = mayBePlain && !net.ways.includes('transaction');
+    const ownUnits = (isPlain ? plainUnits : transactionUnits)(JSON.stringify(changed).length + CHECKPOINT_EXTRA_BYTES);
+    const units = net.writeUnits + earlierUnits + ownUnits;
     const next = { ...changed, counts: { ...changed.counts, writeUnits: changed.counts.writeUnits + units } };
-    const writes = [...(net?.writes ?? []), putCheckpoint(next)];
-    // An abend writes no row, and the operator should not have to wait for it.
-    const result = await (changes.abend ? items.commit(writes) : this.turns.commit(writes, units));
+    const commit = new Commit(items, net, { write: putCheckpoint(next), units: ownUnits, isPlain }, this.#claim);
+    // What is urgent writes no row, and so need not wait for a turn.
+    const result = await (isUrgent ? commit.send(false) : this.turns.commit(commit));
     if (result.outcome !== 'committed') return result;
     this.checkpoint = next;
+    this.#claim.committed(next);
     telemetry.count('WriteUnits', units);
     return result;
   }

@@ -1,4 +1,5 @@
-import type { CommitResult, Invocation, Write } from '../../base/ports.ts';
+import type { CommitResult, Invocation } from '../../base/ports.ts';
+import type { Commit } from './commit.ts';
 import type { Pacer, Turn } from './pacer.ts';
 
 /** One invocation's commits on one thread, each in its turn. */
@@ -30,14 +31,14 @@ export class Turns {
    * A row that the application keeps writing would change during every wait. So a thread that has lately met one answers
    * `stale` when its turn comes, and holds the turn for the commit that follows a fresh read.
    */
-  async commit(writes: readonly Write[], units: number): Promise<CommitResult> {
+  async commit(commit: Commit): Promise<CommitResult> {
     const pacer = this.#pacer;
     do {
       const held = this.#held;
-      const turn = held ?? (await pacer.awaitTurn(units));
+      const turn = held ?? (await pacer.awaitTurn(commit.units));
       this.#held = !held && turn?.hasWaited && pacer.isContended(this.#thread) ? turn : undefined;
       if (this.#held) return { outcome: 'stale' };
-      const result = turn && (await pacer.commit(writes, units, turn));
+      const result = turn && (await pacer.commit(commit, turn));
       if (result?.outcome === 'stale') pacer.noteContended(this.#thread);
       if (result && result.outcome !== 'throttled') return result;
     } while (!this.#invocation.isEnding());

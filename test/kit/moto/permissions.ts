@@ -4,6 +4,7 @@ import type { Call } from './server.ts';
 import { arnOf, functionNameOf } from './template.ts';
 
 const TRANSACTION_ACTIONS = {
+  Get: 'GetItem',
   Put: 'PutItem',
   Update: 'UpdateItem',
   Delete: 'DeleteItem',
@@ -30,7 +31,7 @@ function needsOf({ service, operation, method, url, body }: Call): [string, stri
   if (service === 'sqs')
     return [[`sqs:${operation.replace('Batch', '')}`, arnOf('sqs', input.QueueUrl.split('/').at(-1))]];
   const table = (name) => arnOf('dynamodb', `table/${name}`);
-  if (operation === 'TransactWriteItems') {
+  if (operation.startsWith('Transact')) {
     return input.TransactItems.flatMap(Object.entries).map(([kind, { TableName }]) => [
       `dynamodb:${TRANSACTION_ACTIONS[kind]}`,
       table(TableName),

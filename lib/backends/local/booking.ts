@@ -1,13 +1,4 @@
-import type { Booking, ItemRef, Items, Write } from '../../base/ports.ts';
-import { columnOf, type Row, sameValue } from '../../base/values/value.ts';
-
-/** True if the item, as it is, meets the write's condition. */
-export function allows({ condition }: Write, item: Row | undefined): boolean {
-  if (!condition) return true;
-  if (condition.exists !== (item !== undefined)) return false;
-  for (const name in condition.equal) if (!sameValue(columnOf(item, name), condition.equal[name])) return false;
-  return true;
-}
+import type { Booking, ItemRef, Items } from '../../base/ports.ts';
 
 /** `Items.book` for a store that has no atomic sum, and few callers at once. */
 export async function bookByCommit(items: Items, ref: ItemRef, booking: Booking): Promise<number | undefined> {

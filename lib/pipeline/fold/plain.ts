@@ -1,0 +1,158 @@
+// In `compacted` mode an item is written by itself where that is safe, and its step's checkpoint follows. No checkpoint
+// fences such a plain write, so the item has to: its `_trail` says which changes it holds, and is the write's condition.
+import { TrailError } from '../../base/errors.ts';
+import type { Hooks } from '../../base/hooks.ts';
+import { columnOf, type Row, sameValue } from '../../base/values/value.ts';
+import type { Config } from '../../config/schema.ts';
+import { TRAIL_ATTRIBUTE } from '../../config/targets.ts';
+import { type ItemEffect, isItemEffect, isShelfEffect, itemId, secondKeyOf } from '../map/effect.ts';
+import type { WorkingItem } from './item.ts';
+import type { ItemsRead, WorkingItems } from './items.ts';
+import { parsePosition } from './position.ts';
+import type { Rulebook } from './rulebook.ts';
+import { stampOf } from './stamp.ts';
+import { isRelated, type Task } from './task.ts';
+
+/** Why a change has to be made in the checkpoint's transaction, as far as the plan and the configuration show. */
+export type Fallback = 'move' | 'relations' | 'site' | 'hook' | 'delta';
+
+export interface PlainSetting {
+  readonly rulebook: Rulebook;
+  readonly hasSite: boolean;
+  readonly hasRowHook: boolean;
+}
+
+export function plainSettingOf({ config, hooks }: { config: Config; hooks: Hooks }, rulebook: Rulebook): PlainSetting {
+  return { rulebook, hasSite: config.site !== undefined, hasRowHook: hooks.row !== undefined };
+}
+
+/** An effect's place among those of its thread. */
+export interface EffectPlace {
+  readonly thread: number;
+  readonly step: number;
+  readonly offset: number;
+}
+
+/**
+ * An application that replaces an item whole erases its `_trail`, and a change may then be folded onto it again. So
+ * whatever would come out differently a second time stays in the transaction.
+ */
+export function fallbackOf(task: Task<ItemEffect>, setting: PlainSetting): Fallback | undefined {
+  const { effect, table, family } = task;
+  if (isRelated(table, family)) return 'relations';
+  if (setting.hasSite || effect.type === 'captured') return 'site';
+  if (setting.hasRowHook) return 'hook';
+  if (setting.rulebook.of(task).delta.length > 0) return 'delta';
+  return secondKeyOf(effect) !== undefined || isShelfEffect(effect) ? 'move' : undefined;
+}
+
+/** True if the tasks only insert. A few do not count, since they would save less than a claim costs. */
+export function isLoad(tasks: readonly Task[], stepItems: number): boolean {
+  return tasks.length >= stepItems / 4 && tasks.every(({ effect }) => effect.type === 'insert');
+}
+
+/** The last effect that the item holds, if a plain write of this deployment left it as it is. */
+export function lastWrittenIn(item: Row | undefined, deployment: string | undefined): EffectPlace | undefined {
+  const stamp = stampOf(item);
+  const [thread = 0, step = 0, offset] = String(stamp?.id).split('.').map(Number);
+  return offset !== undefined && parsePosition(stamp?.p, deployment) ? { thread, step, offset } : undefined;
+}
+
+/** What one commit's tasks do to one item. */
+interface Touch {
+  readonly first: Task<ItemEffect>;
+  readonly key: string;
+  lastIndex: number;
+  isPlain: boolean;
+  /** True while each change says itself that it alters nothing, so that no other try can have a write for the item. */
+  isIdle: boolean;
+}
+
+/** One try at some tasks of a `compacted` step, of which the first is at `start`. */
+export class PlainWrites {
+  /** The tasks that an earlier try has written, and their items. */
+  readonly written = new Set<Task>();
+  readonly writtenItems = new Set<Row>();
+  readonly #tasks: readonly Task[];
+  readonly #start: EffectPlace;
+  readonly #setting: PlainSetting;
+
+  constructor(tasks: readonly Task[], start: EffectPlace, read: ItemsRead, setting: PlainSetting) {
+    this.#tasks = tasks;
+    this.#start = start;
+    this.#setting = setting;
+    const ownId = `"id":"${this.#idOf('')}`;
+    for (const [index, task] of tasks.entries()) {
+      const { effect, table, deployment } = task;
+      const item = isItemEffect(effect) ? read.get(itemId(table.target, effect.key)) : undefined;
+      // Nearly no item is of this step, and its text shows that without being parsed.
+      if (!item || !String(item[TRAIL_ATTRIBUTE]).includes(ownId)) continue;
+      const last = lastWrittenIn(item, deployment);
+      if (last?.thread !== start.thread || last.step !== start.step || last.offset < start.offset + index) continue;
+      this.written.add(task);
+      this.writtenItems.add(item);
+    }
+  }
+
+  /** Once they are folded, picks the items that go by plain writes. `recorded` are the tasks that have a conflict record. */
+  choose(items: WorkingItems, recorded: ReadonlySet<Task>, mayCreate: boolean): void {
+    for (const { first, key, lastIndex, isPlain, isIdle } of this.#touches(recorded)) {
+      const item = reach(items, first, key);
+      if (!item) continue;
+      const position = parsePosition(item.stamp?.p, first.deployment);
+      // A repair at an abend gives the number 0, which says nothing of the changes that the item has had.
+      const isBehind = position !== undefined && position.id > 0 && position.id < first.part.id;
+      if (isBehind && !isIdle) {
+        // Another try may have a write for it on the way. A new position fences that, even if this one changes nothing.
+        item.position ??= { ...position, id: first.part.id };
+        item.mustStamp = true;
+      }
+      const isFenced = item.stored ? isBehind : mayCreate;
+      if (isPlain && isFenced && item.rows.length > 0 && item.doubled === 0)
+        item.plainId = this.#idOf(this.#start.offset + lastIndex);
+    }
+  }
+
+  #idOf(offset: number | string): string {
+    return `${this.#start.thread}.${this.#start.step}.${offset}`;
+  }
+
+  #touches(recorded: ReadonlySet<Task>): Iterable<Touch> {
+    const touches = new Map<string, Touch>();
+    for (const [index, any] of this.#tasks.entries()) {
+      if (!isItemEffect(any.effect) || this.written.has(any)) continue;
+      const task = any as Task<ItemEffect>;
+      const fallback = fallbackOf(task, this.#setting);
+      if (fallback === 'relations') continue;
+      const second = secondKeyOf(task.effect);
+      for (const key of second === undefined ? [task.effect.key] : [task.effect.key, second]) {
+        const id = itemId(task.table.target, key);
+        const touch = touches.get(id) ?? { first: task, key, lastIndex: index, isPlain: true, isIdle: true };
+        touches.set(id, touch);
+        touch.lastIndex = index;
+        touch.isPlain &&= fallback === undefined && !recorded.has(task);
+        touch.isIdle &&= !recorded.has(task) && changesNothing(task.effect);
+      }
+    }
+    return touches.values();
+  }
+}
+
+function changesNothing(effect: ItemEffect): boolean {
+  if (effect.type !== 'update' || effect.to !== undefined) return false;
+  for (const name in effect.after) {
+    const old = columnOf(effect.before, name);
+    if (old === undefined || !sameValue(old, effect.after[name])) return false;
+  }
+  return true;
+}
+
+/** A change that was left out may not have reached its item. Undefined for an item that no try can write. */
+function reach(items: WorkingItems, { table }: Task, key: string): WorkingItem | undefined {
+  try {
+    return items.at(table, key);
+  } catch (error) {
+    if (error instanceof TrailError) return undefined;
+    throw error;
+  }
+}
