@@ -17,7 +17,7 @@ export function drawConfiguration(random: Random, traits: Traits, { writer, sour
   // Until a schema change is answered, before images truly differ from the items.
   const presets = ['standard', 'upsert', ...(traits.met.has('silentDdl') ? [] : ['strict', 'strict'])];
   return {
-    mode: random.pick(['coordinated', 'transactional', 'serial']),
+    mode: random.pick(['coordinated', 'transactional', 'serial', 'compacted']),
     threads: random.between(1, 4),
     ...(traits.uses('conflicts') && { conflicts: random.pick(presets) }),
     ...(traits.uses('onSchemaChange', 0.6) && { onSchemaChange: random.pick(['warn', 'abend']) }),

@@ -4,7 +4,9 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync }
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 
-const MUTANTS: [rule: string, file: string, text: string, replacement: string][] = [
+type Mutant = [rule: string, file: string, text: string, replacement: string];
+
+const MUTANTS: Mutant[] = [
   [
     'The loser of the race for the head drops its memory and reloads',
     'workers/coordinator/coordinator.ts',
@@ -36,20 +38,20 @@ const MUTANTS: [rule: string, file: string, text: string, replacement: string][]
   [
     "Every outcome commits on condition of the checkpoint's version",
     'workers/applier/thread.ts',
-    'putCheckpoint(next)]',
-    '{ ...putCheckpoint(next), condition: undefined }]',
+    'write: putCheckpoint(next),',
+    'write: { ...putCheckpoint(next), condition: undefined },',
   ],
   [
     'A commit is on condition of every row read',
-    'workers/applier/thread.ts',
-    '...(net?.writes ?? [])',
-    "...(net?.writes ?? []).filter(({ action }) => action !== 'check')",
+    'workers/applier/commit.ts',
+    'checks.every((check, index) => allows(check, found[index]))',
+    'true',
   ],
   [
     'An abend is on condition of the rows read',
     'workers/applier/thread.ts',
     'this.#commit(checks, {',
-    'this.#commit(undefined, {',
+    'this.#commit(NO_WRITES, {',
   ],
   [
     'A write is on condition of the columns compared or written',
@@ -134,12 +136,57 @@ const MUTANTS: [rule: string, file: string, text: string, replacement: string][]
   ],
 ];
 
+/** These are tried on the seeds that are made for `compacted` mode. */
+const OF_PLAIN_WRITES: Mutant[] = [
+  ["An item that is at the step's position is passed over", 'pipeline/fold/plain.ts', 'this.written.add(task);', ''],
+  [
+    "An item that is past the step's position gets no plain write",
+    'pipeline/fold/plain.ts',
+    'position.id < first.part.id',
+    'position.id !== first.part.id',
+  ],
+  [
+    'A plain write is on condition of the `_trail` that was read',
+    'pipeline/fold/writes.ts',
+    'const equal: Row = { ...stamp };',
+    'const equal: Row = working.plainId ? {} : { ...stamp };',
+  ],
+  [
+    'An item that another try may write gets a new position, though nothing else changes',
+    'pipeline/fold/plain.ts',
+    'item.mustStamp = true;',
+    '',
+  ],
+  [
+    "Without a claim, an item is created only in the checkpoint's transaction",
+    'pipeline/fold/writes.ts',
+    "net.creates ||= way === 'plain' && !working.stored;",
+    '',
+  ],
+  ["An item is deleted only in the checkpoint's transaction", 'pipeline/fold/plain.ts', ' && item.rows.length > 0', ''],
+  [
+    'The checkpoint goes once every plain write is acknowledged',
+    'workers/applier/commit.ts',
+    'await this.#writePlain();',
+    'void this.#writePlain().catch(() => {});',
+  ],
+  [
+    'While a claim stands, its thread removes no item',
+    'workers/applier/thread.ts',
+    'if (net.removes &&',
+    'if (false &&',
+  ],
+  ['Nor does a thread that takes over its rows', 'workers/applier/run.ts', 'this.#claim.inherit(checkpoint);', ''],
+  ['A claim is taken back only if every write was answered', 'backends/aws/dynamodb.ts', 'mayLandLate = true;', ''],
+];
+
 /** True if the simulation fails for every one within that many seeds. */
 export function tryMutants(seeds: number) {
   const copy = mkdtempSync(join(tmpdir(), 'trailrunner-mutant-'));
   for (const name of ['lib', 'test', 'package.json']) cpSync(name, join(copy, name), { recursive: true });
   symlinkSync(resolve('node_modules'), join(copy, 'node_modules'));
-  const results = MUTANTS.map(([rule, file, text, replacement]) => {
+  const results = [...MUTANTS, ...OF_PLAIN_WRITES].map((mutant) => {
+    const [rule, file, text, replacement] = mutant;
     const path = join(copy, 'lib', file);
     const original = readFileSync(path, 'utf8');
     if (!original.includes(text)) throw new Error(`lib/${file} no longer has the place for the mutant of: ${rule}`);
@@ -148,6 +195,7 @@ export function tryMutants(seeds: number) {
       original.replace(text, () => replacement),
     );
     const args = ['--import', 'tsx', 'test/simulation/main.ts', '--seeds', String(seeds)];
+    if (OF_PLAIN_WRITES.includes(mutant)) args.push('--compacted');
     const { stderr } = spawnSync(process.execPath, args, { cwd: copy, encoding: 'utf8' });
     writeFileSync(path, original);
     const failure = /^Error: (seed \d+: .{0,90})/m.exec(stderr)?.[1];

@@ -138,7 +138,7 @@ function watch(
   application: Application,
   mends: boolean,
 ) {
-  const isWhole = !modes.includes('coordinated') && !traits.repositions;
+  const isWhole = !modes.includes('coordinated') && !modes.includes('compacted') && !traits.repositions;
   const isChunked = stack.options.tuning.chunkChanges < 100;
   const isExact =
     !traits.hasLargeTransactions && !traits.alters && !traits.hasTwoTrails && !traits.hasLocalWrites && !mends;

@@ -6,7 +6,7 @@ import { commit, insert, jsonLines, open, remove, segmentName } from '../kit/rec
 import type { Random } from '../kit/simulator/random.ts';
 import { Source, spellRows, TABLES } from './source.ts';
 
-export const MODES = ['coordinated', 'transactional', 'serial'];
+export const MODES = ['coordinated', 'transactional', 'serial', 'compacted'];
 
 export function drawTraits(random: Random, forced = {}) {
   const isCalm = random.chance(0.15);

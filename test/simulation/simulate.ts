@@ -1,4 +1,5 @@
 import { FAULTS } from '../kit/simulator/faults.ts';
+import { simulateCompacted } from './compacted.ts';
 import { simulateOneSite } from './one-site.ts';
 import { simulateRelations } from './relations.ts';
 import { simulateTwoSites } from './two-sites.ts';
@@ -22,13 +23,13 @@ export const EVENTS = [
 ];
 
 /** By the seed's remainder. The other seeds run one site with plain tables. */
-const KINDS = { 0: simulateTwoSites, 3: simulateRelations };
+const KINDS = { 0: simulateTwoSites, 3: simulateRelations, 5: simulateCompacted };
 
 /** Runs each seed, and gives how often each event came about. The first failure is thrown, with its seed. */
-export async function simulate(first: number, count: number) {
+export async function simulate(first: number, count: number, onlyKind?: typeof simulateCompacted) {
   const totals = new Map(EVENTS.map((event) => [event, 0]));
   for (let seed = first; seed < first + count; seed++) {
-    const fired = await (KINDS[seed % 6] ?? simulateOneSite)(seed).catch((cause) => {
+    const fired = await (onlyKind ?? KINDS[seed % 6] ?? simulateOneSite)(seed).catch((cause) => {
       throw new Error(`seed ${seed}: ${cause.message.split('\n')[0]}`, { cause });
     });
     for (const [event, times] of fired) totals.set(event, totals.get(event) + times);

@@ -9,15 +9,13 @@ import { targetsOf } from '../../config/targets.ts';
 import { commitState, putRecord, readRecords } from '../../state/record.ts';
 import { SETTINGS_FORM } from '../../state/stored/records.ts';
 import type { Engine } from '../../workers/engine.ts';
-import { CLIENT_OPTIONS, isOutage } from './clients.ts';
+import { CLIENT_OPTIONS, isOutage, PLAIN_SOCKETS } from './clients.ts';
 import { DynamoItems } from './dynamodb.ts';
 import { S3Objects, s3Client } from './s3.ts';
 import { SqsQueue, sqsClient } from './sqs.ts';
 import type { Bundled, Wiring } from './wiring.ts';
 
 const SETTINGS = 'settings';
-/** How many plain writes one applier has in flight, whichever of its threads they are for. */
-export const PLAIN_SOCKETS = 50;
 
 export function tableNamer(wiring: Wiring, { config, tables }: Bundled): (name: string) => string {
   const own = [...targetsOf(config).keys()].map((target) => [target, wiring.tablePrefix + target] as const);

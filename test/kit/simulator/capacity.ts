@@ -2,7 +2,7 @@
 import { crc32 } from 'node:zlib';
 import { STATE_TABLE, type Write, written } from '../../../lib/base/ports.ts';
 import { itemBytes } from '../../../lib/base/values/size.ts';
-import { transactionUnits } from '../../../lib/pipeline/fold/writes.ts';
+import { plainUnits, transactionUnits } from '../../../lib/pipeline/fold/writes.ts';
 import type { MemoryItems } from '../memory.ts';
 import type { Clock } from './clock.ts';
 
@@ -17,7 +17,7 @@ interface Bucket {
 export class Capacity {
   /** Write units a second, for each target. */
   tableUnits: number;
-  /** The transactions that wrote to a target, and those of them that were throttled. */
+  /** The requests that wrote to a target, and those of them that were throttled. */
   tries = 0;
   throttled = 0;
   /** Every unit that was billed, those of cancelled transactions and of the state table too. */
@@ -33,8 +33,8 @@ export class Capacity {
   }
 
   /** AWS does not say how much of a cancelled transaction is billed, so here it is all of it. */
-  async commit(store: MemoryItems, writes: readonly Write[]) {
-    const costs = this.#costsOf(store, writes);
+  async commit(store: MemoryItems, writes: readonly Write[], isPlain = false) {
+    const costs = this.#costsOf(store, writes, isPlain ? plainUnits : transactionUnits);
     const isOver = [...costs].some(([name, { units, rate }]) => this.#bucket(name, rate).units < Math.min(units, rate));
     for (const [name, { units, rate }] of costs) {
       const bucket = this.#bucket(name, rate);
@@ -58,13 +58,13 @@ export class Capacity {
   }
 
   /** By table, and by table and partition. */
-  #costsOf(store: MemoryItems, writes: readonly Write[]) {
+  #costsOf(store: MemoryItems, writes: readonly Write[], unitsOf: (bytes: number) => number) {
     const costs = new Map<string, { units: number; rate: number }>();
     const add = (name: string, rate: number, units: number) =>
       costs.set(name, { rate, units: units + (costs.get(name)?.units ?? 0) });
     for (const write of writes) {
       const before = store.peek(write);
-      const units = transactionUnits(Math.max(1, itemBytes(before), itemBytes(written(write, before))));
+      const units = unitsOf(Math.max(1, itemBytes(before), itemBytes(written(write, before))));
       const partition = crc32(JSON.stringify(Object.values(write.key)[0])) % PARTITIONS;
       add(write.table, write.table === STATE_TABLE ? 40_000 : this.tableUnits, units);
       add(`${write.table} ${partition}`, PARTITION_UNITS, units);

@@ -1,6 +1,8 @@
 // One Lambda container's view of the ports: every call takes time, and may go wrong before or after it takes effect.
+import { PLAIN_SOCKETS } from '../../../lib/backends/aws/clients.ts';
 import { DynamoItems } from '../../../lib/backends/aws/dynamodb.ts';
 import { TrailError } from '../../../lib/base/errors.ts';
+import { DYNAMODB } from '../../../lib/base/limits.ts';
 import {
   type CommitResult,
   type ItemRef,
@@ -16,9 +18,18 @@ import type { Changed, MemoryItems } from '../memory.ts';
 import type { Capacity } from './capacity.ts';
 import type { Clock } from './clock.ts';
 import type { Faults } from './faults.ts';
+import { Processor, type RowCpuMs } from './processor.ts';
 
 export type Effect = 'read' | 'commit' | 'get' | 'put' | 'list' | 'send' | 'putItem';
 export type Latency = (effect: Effect) => number;
+
+const PLAIN_ERRORS = {
+  stale: 'ConditionalCheckFailedException',
+  rejected: 'ValidationException',
+  throttled: 'ProvisionedThroughputExceededException',
+  clashed: 'TransactionConflictException',
+  unanswered: 'TimeoutError',
+};
 
 const NEVER = new Promise<never>(() => {});
 /** For this long after a transaction, a batch read may still show one of its items as it was. */
@@ -28,12 +39,14 @@ export class Container {
   readonly #clock: Clock;
   readonly #faults: Faults;
   readonly #latency: Latency;
+  readonly #processor: Processor;
   #isDead = false;
 
   constructor(clock: Clock, faults: Faults, latency: Latency) {
     this.#clock = clock;
     this.#faults = faults;
     this.#latency = latency;
+    this.#processor = new Processor(clock, PLAIN_SOCKETS);
   }
 
   /** A crash runs no `catch` and no `finally`: the call, and every later one, simply never returns. */
@@ -65,7 +78,7 @@ export class Container {
     store: MemoryItems,
     recent: Map<string, Changed & { atMs: number }>,
     ports: Pick<Ports, 'runtime' | 'telemetry'>,
-    capacity?: Capacity,
+    { capacity, rowCpuMs }: { capacity?: Capacity; rowCpuMs?: RowCpuMs } = {},
   ): Items {
     const peek = (ref: ItemRef) => {
       const change = ref.table === STATE_TABLE ? undefined : recent.get(ref.table + spellRow(ref.key));
@@ -79,20 +92,54 @@ export class Container {
       const found = await this.call('read', () => refs.slice(0, count).map(peek));
       return count < refs.length ? [...found, ...(await get(refs.slice(count)))] : found;
     };
-    const send = (writes: readonly Write[]) => {
+    const land = (writes: readonly Write[], isPlain: boolean) =>
+      capacity ? capacity.commit(store, writes, isPlain) : store.commit(writes);
+    const send = (writes: readonly Write[], isPlain = false) => {
       if (this.#faults.fires('transactionConflict')) return 'clashed';
       if (this.#faults.fires('cancelledByThrottle')) return 'throttled';
-      return capacity ? capacity.commit(store, writes) : store.commit(writes);
+      return land(writes, isPlain);
     };
+    const sendPlain = (write: Write) => {
+      if (!this.#faults.fires('lateWrite')) return send([write], true);
+      const mostMs = this.#faults.random.pick([300, 3000, 60_000, DYNAMODB.signatureMs]);
+      this.#clock.after(this.#faults.random.between(1, mostMs), () => this.#clock.spawn(() => land([write], true)));
+      return 'unanswered';
+    };
+    const rowsIn = (writes: readonly Write[]) => writes.filter(({ table }) => table !== STATE_TABLE).length;
     return {
       get,
       scan: (table, limit, after, part) => this.call('read', () => store.scan(table, limit, after, part)),
       members: (id, limit, after) => this.call('read', () => store.members(id, limit, after)),
       identity: (table) => store.identity(table),
       book: (ref, booking) => this.call('putItem', () => store.book(ref, booking)),
-      commit: async (writes, options) =>
-        this.#reply(await this.#commit(writes, options, send, ports), { outcome: 'stale' }),
+      getSettled: (refs) => this.call('read', () => store.getSettled(refs)),
+      commit: async (writes, options) => {
+        if (rowCpuMs) await this.#processor.work(rowsIn(writes) * rowCpuMs.transaction);
+        return this.#reply(await this.#commit(writes, options, send, ports), { outcome: 'stale' });
+      },
+      writeEach: (writes) => {
+        const tryOnce = async (write: Write) => {
+          await this.#processor.work(rowCpuMs?.plain);
+          return this.#processor.onSocket(() => this.call('putItem', () => sendPlain(write)));
+        };
+        return this.#writeEach(writes, tryOnce, ports);
+      },
     };
+  }
+
+  /** Here too the real adapter decides. It is given a stand-in for each write, whose table says which that is. */
+  #writeEach(writes: readonly Write[], tryOnce, ports) {
+    const client = {
+      send: async ({ input }) => {
+        const result = await tryOnce(writes[Number(input.TableName)]);
+        const answer = this.#faults.fires('lostReply') ? 'unanswered' : (result.outcome ?? result);
+        if (answer !== 'committed') throw Object.assign(new Error(result.reason), { name: PLAIN_ERRORS[answer] });
+      },
+    };
+    const standIns = writes.map((_, index) => ({ table: String(index), key: {}, action: 'put', item: {} }) as const);
+    return new DynamoItems(client as never, String, ports).writeEach(standIns).catch((error) => {
+      throw error.name === PLAIN_ERRORS.unanswered ? unavailable() : error;
+    });
   }
 
   /** The real adapter decides what is tried again, and when. Its client gets the writes as they were before it spelt them. */

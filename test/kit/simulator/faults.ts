@@ -21,6 +21,7 @@ export const FAULTS = {
   racingWrite: 0.5,
   shardSplit: 0.15,
   cancelledByThrottle: 0.1,
+  lateWrite: 0.05,
 };
 
 export type Fault = keyof typeof FAULTS;

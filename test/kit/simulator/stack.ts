@@ -17,6 +17,7 @@ import type { Capacity } from './capacity.ts';
 import type { Clock } from './clock.ts';
 import { Container, type Latency } from './container.ts';
 import { Faults } from './faults.ts';
+import type { RowCpuMs } from './processor.ts';
 import { type Account, type Failed, FifoQueue, type Message } from './queue.ts';
 
 /** The code that a new container runs. */
@@ -41,6 +42,8 @@ export interface StackOptions {
   isCaptured?: boolean;
   /** Without these, the tables take any rate, and any number of functions run at once. */
   capacity?: Capacity;
+  /** Without this, an applier's own work takes no time. */
+  rowCpuMs?: RowCpuMs;
   account?: Account;
   applierConcurrency?: number;
 }
@@ -117,7 +120,7 @@ export class SimulatedStack {
   }
 
   engine(container = this.container()): Engine {
-    const { clock, faults, tuning, isCaptured, capacity } = this.options;
+    const { clock, faults, tuning, isCaptured } = this.options;
     const ports = {
       telemetry: this.#telemetry(),
       runtime: {
@@ -131,7 +134,7 @@ export class SimulatedStack {
       ...{ config: this.config, tuning, isCaptured, hooks: {}, ...ports },
       segments: container.objects(this.segments),
       work: container.objects(this.work),
-      items: container.items(this.items, this.#recent, ports, capacity),
+      items: container.items(this.items, this.#recent, ports, this.options),
       queue: {
         wakeCoordinator: (afterSeconds) =>
           container.call('send', () =>
