@@ -2,6 +2,7 @@
 // plain writes land late and an application writes. Rows have no version, so an old state can pass for a new one.
 import assert from 'node:assert/strict';
 import { parseConfig } from '../../lib/config/parse.ts';
+import { throttle } from '../../lib/operate/control.ts';
 import { insert, remove, upTo } from '../kit/records.ts';
 import { Clock } from '../kit/simulator/clock.ts';
 import { Faults } from '../kit/simulator/faults.ts';
@@ -28,13 +29,15 @@ export async function simulateCompacted(seed: number) {
       mode,
       threads: random.between(1, 3),
       conflicts: 'strict',
-      maxWriteUnits: random.pick([undefined, undefined, 2]),
       tables: [{ source: TABLE, target: 'cell', key: ['id'] }],
     }),
   );
   const clock = new Clock();
   const stack = new SimulatedStack({ clock, faults, tuning, config, ...drawLatencies(random) });
   const notes = writeNotes(stack);
+  // A cap cuts a step short, so two tries at one step may take different shares of an item's changes.
+  const setCap = () => throttle({ engine: stack.operator() }, random.pick([undefined, 1]));
+  if (random.chance(0.5)) for (const turn of upTo(40)) clock.after(turn * 2000, () => clock.spawn(setCap));
   stack.watchers.push(watchForward(histories));
   const segments = segmentsOf(random, 'one/', transactions);
   await runThroughWeather(
@@ -52,7 +55,11 @@ export async function simulateCompacted(seed: number) {
     for (const id of IDS) {
       const row = rows.find((one) => one.id === id);
       assert.equal(row?.n, histories.get(id).at(-1), `exactly once: row ${id} differs from the source`);
-      if (histories.get(id).lastIndexOf(undefined) === 0)
+      // A delete takes a note with it, and a key change takes it elsewhere.
+      const hasMovedIn = transactions
+        .flat()
+        .some(({ before, after }) => before && after?.id === id && before.id !== id);
+      if (histories.get(id).lastIndexOf(undefined) === 0 && !hasMovedIn)
         assert.equal(row?.note, notes.get(id), `local writes: row ${id} has lost its note`);
     }
     await checkers.checkAccounts(stack, { changes: transactions.flat().length, ignore: 0, skip: 0 });
@@ -77,17 +84,25 @@ function drawHistory(random: Random, mostRows: number) {
   const move = (id: number, to: number, n = latest(id)) =>
     logged({ op: 'update', table: TABLE, before: before(id), after: { id: to, n } }, [id], [to, n]);
   const load = () => some(false).map((id) => logged(insert(TABLE, { id, n: 0 }), [id, 0]));
+  const removeSome = () => some(true).map((id) => logged(remove(TABLE, before(id)), [id]));
   const statements = [
     load,
     load,
-    ...upTo(5, () => () => some(true).map((id) => set(id))),
-    () => some(true).map((id) => logged(remove(TABLE, before(id)), [id])),
+    ...upTo(3, () => () => some(true).map((id) => set(id))),
+    removeSome,
+    // These two run on one thread, whichever has loaded the rows.
     () => {
       const [[id], [to]] = [some(true), some(false)];
-      return id && to ? [move(id, to)] : [];
+      return id && to ? [move(id, to), ...removeSome()] : [];
     },
+    () => [logged({ op: 'truncate', table: TABLE }, ...IDS.map((id): [number] => [id]))],
   ];
-  const transactions = [load(), load(), ...upTo(random.between(10, 40), () => random.pick(statements)())];
+  const thereAndBack = () => {
+    const olds = some(true).map((id) => [id, latest(id)]);
+    return [olds.map(([id, n]) => set(id, n + 1)), olds.map(([id, n]) => set(id, n))];
+  };
+  const rest = () => (random.chance(0.3) ? thereAndBack() : [random.pick(statements)()]);
+  const transactions = [load(), load(), ...upTo(random.between(10, 30), rest).flat()];
   return { transactions: transactions.filter((changes) => changes.length > 0), histories };
 }
 

@@ -152,12 +152,6 @@ const OF_PLAIN_WRITES: Mutant[] = [
     'const equal: Row = working.plainId ? {} : { ...stamp };',
   ],
   [
-    'An item that another try may write gets a new position, though nothing else changes',
-    'pipeline/fold/plain.ts',
-    'item.mustStamp = true;',
-    '',
-  ],
-  [
     "Without a claim, an item is created only in the checkpoint's transaction",
     'pipeline/fold/writes.ts',
     "net.creates ||= way === 'plain' && !working.stored;",
