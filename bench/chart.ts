@@ -5,6 +5,7 @@ const STYLES = [
   'stroke="#888" stroke-dasharray="4 4"',
   'stroke="#0b62a4" stroke-width="2"',
   'stroke="#d9680d" stroke-width="2"',
+  'stroke="#2c8a3d" stroke-width="2"',
 ];
 
 /** Throughput against threads, both on logarithmic scales. */

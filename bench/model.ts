@@ -1,21 +1,27 @@
 // The real coordinator and applier in virtual time, under latencies that are assumed and not measured.
 
-import { STATE_TABLE } from '../lib/base/ports.ts';
+import { FUNCTIONS } from '../lib/backends/aws/functions.ts';
+import { type ItemRef, STATE_TABLE } from '../lib/base/ports.ts';
 import { tuningFor } from '../lib/base/tuning.ts';
 import { parseConfig } from '../lib/config/parse.ts';
+import { stampOf } from '../lib/pipeline/fold/stamp.ts';
+import type { Engine } from '../lib/workers/engine.ts';
 import { segmentName } from '../test/kit/records.ts';
 import { LATENCY_MS, MINUTE_MS, PRICE } from '../test/kit/simulator/assumptions.ts';
+import { Capacity } from '../test/kit/simulator/capacity.ts';
 import { Clock } from '../test/kit/simulator/clock.ts';
 import type { Effect } from '../test/kit/simulator/container.ts';
 import { Faults } from '../test/kit/simulator/faults.ts';
+import type { RowCpuMs } from '../test/kit/simulator/processor.ts';
 import { Random } from '../test/kit/simulator/random.ts';
 import { SimulatedStack } from '../test/kit/simulator/stack.ts';
 import { STORE_TABLES, type StoreTrail } from './store.ts';
-import { keyOf, TABLES, type Trail, textOf, trailOf } from './workloads.ts';
+import { keyOf, loadOf, TABLES, type Trail, textOf, trailOf } from './workloads.ts';
 
 /** For each call: enough that a run meets several of each. */
 export const INJECTED = { crashAfter: 0.002, stall: 0.004 };
 
+const DEFAULTS = { mode: 'coordinated', threads: 16 };
 const MONTH_MINUTES = 30 * 24 * 60;
 
 export interface Outcome {
@@ -23,6 +29,8 @@ export interface Outcome {
   readonly requests: number;
   readonly writeUnits: number;
   readonly readUnits: number;
+  /** Absent where the functions' time is not modelled. */
+  readonly lambdaDollars?: number;
   readonly wrongRows: number;
 }
 
@@ -31,95 +39,142 @@ export function wrongRows({ existing, changes }: Trail, balanceOf: (key: string)
   return [...last].filter(([key, balance]) => balanceOf(key) !== balance).length;
 }
 
-class Modelled extends SimulatedStack {
-  readonly calls: Effect[];
+export interface Setting {
+  readonly mode: string;
+  readonly threads: number;
+  readonly tables?: object[];
+  readonly hasFaults?: boolean;
+  /** Without this, there is one for each thread. */
+  readonly appliers?: number;
+  /** The write units a second that each target takes. */
+  readonly tableUnits?: number;
+  readonly rowCpuMs?: RowCpuMs;
+}
 
-  constructor(mode: string, threads: number, rates = {}, applierConcurrency?: number, tables: object[] = TABLES) {
+export class Modelled extends SimulatedStack {
+  readonly calls: Effect[];
+  readUnits = 0;
+
+  constructor({ mode, threads, tables = TABLES, hasFaults, appliers, tableUnits, rowCpuMs }: Setting) {
     const calls: Effect[] = [];
     const latency = (effect: Effect): number => {
       calls.push(effect);
       return LATENCY_MS[effect];
     };
-    const config = parseConfig({ mode, threads, tables });
-    const faults = new Faults(new Random(1), rates);
-    const hopMs = (): number => LATENCY_MS.hop;
-    super({ clock: new Clock(), faults, config, tuning: tuningFor(threads), latency, hopMs, applierConcurrency });
+    const clock = new Clock();
+    super({
+      ...{ clock, latency, rowCpuMs, applierConcurrency: appliers },
+      faults: new Faults(new Random(1), hasFaults ? INJECTED : {}),
+      config: parseConfig({ mode, threads, tables }),
+      tuning: tuningFor(threads),
+      hopMs: () => LATENCY_MS.hop,
+      capacity: tableUnits === undefined ? undefined : new Capacity(clock, tableUnits),
+    });
     this.calls = calls;
     this.items.checksExpressions = false;
   }
 
-  /** From the upload to the last row's commit. */
+  override engine(container = this.container()): Engine {
+    const engine = super.engine(container);
+    const { items } = engine;
+    const counted = (call: 'get' | 'getSettled', units: number) => (refs: readonly ItemRef[]) => {
+      this.readUnits += units * refs.length;
+      return items[call](refs);
+    };
+    return { ...engine, items: { ...items, get: counted('get', 1), getSettled: counted('getSettled', 2) } };
+  }
+
+  /** From the upload to the last row's commit. What came before is not counted. */
   async run({ existing, lines }: Pick<Trail, 'existing' | 'lines'>, withSchedule = false): Promise<number> {
     const { clock } = this.options;
-    for (const change of existing) {
-      const key = { _key: keyOf(change) };
-      this.items.commitNow([{ table: 'rows', key, action: 'put', item: { ...key, ...change.row } }]);
-    }
+    await this.#fill(existing);
     const startMs = clock.nowMs;
     let lastMs = startMs;
     this.watchers.push((changed) => {
       if (changed.some(({ table }) => table !== STATE_TABLE)) lastMs = clock.nowMs;
     });
-    this.upload(segmentName(this.segments.all.size + 1), textOf(lines));
     for (let minute = 1; withSchedule && minute <= 30; minute++) clock.after(minute * MINUTE_MS, () => this.tick());
-    await clock.runUntilIdle();
-    if (this.abends.length > 0) throw new Error(JSON.stringify(this.abends));
+    await this.#apply(lines);
     return lastMs - startMs;
+  }
+
+  /** Leaves the trail's steps for an applier elsewhere. */
+  async planOnly({ existing, lines }: Trail): Promise<void> {
+    await this.#fill(existing);
+    this.workers = { ...this.workers, applier: () => ({ run: async () => {} }) };
+    this.deploy(this.config);
+    await this.#apply(lines);
+  }
+
+  get lambdaDollars(): number {
+    const [applier, coordinator] = [
+      [this.apply, FUNCTIONS.applier] as const,
+      [this.control, FUNCTIONS.coordinator] as const,
+    ];
+    return [applier, coordinator].reduce(
+      (sum, [{ busyMs, batches }, { memoryMb }]) =>
+        sum + (busyMs / 1000) * (memoryMb / 1024) * PRICE.gbSecond + batches * PRICE.invocation,
+      0,
+    );
+  }
+
+  /** As a load would have left the rows. One is loaded, and the rest get its stamp, which saves minutes. */
+  async #fill(existing: Trail['existing']): Promise<void> {
+    const { faults } = this.options;
+    const { rates } = faults;
+    faults.rates = {};
+    if (existing.length > 0) await this.#apply(loadOf({ existing: existing.slice(0, 1) }));
+    faults.rates = rates;
+    const stamp = stampOf(this.items.itemsOf('rows')[0]);
+    for (const change of existing) {
+      const key = { _key: keyOf(change) };
+      const item = { ...key, ...change.row, _trail: JSON.stringify({ ...stamp, src: change.table }) };
+      this.items.commitNow([{ table: 'rows', key, action: 'put', item }]);
+    }
+    this.counts.clear();
+    this.calls.length = 0;
+    this.readUnits = 0;
+    for (const queue of [this.apply, this.control]) Object.assign(queue, { busyMs: 0, batches: 0 });
+  }
+
+  async #apply(lines: readonly string[]): Promise<void> {
+    this.upload(segmentName(this.segments.all.size + 1), textOf(lines));
+    await this.options.clock.runUntilIdle();
+    if (this.abends.length > 0) throw new Error(JSON.stringify(this.abends));
   }
 }
 
-export async function modelled(trail: Trail, mode: string, threads: number, hasFaults = false): Promise<Outcome> {
-  const stack = new Modelled(mode, threads, hasFaults ? INJECTED : {});
-  const get = stack.items.peek.bind(stack.items);
-  let readUnits = 0;
-  const engine = stack.engine.bind(stack);
-  stack.engine = (container) => {
-    const own = engine(container);
-    const count = (refs: Parameters<typeof own.items.get>[0]) => {
-      readUnits += refs.length;
-      return own.items.get(refs);
-    };
-    return { ...own, items: { ...own.items, get: count } };
-  };
-  const elapsedMs = await stack.run(trail, hasFaults);
+export async function modelled(trail: Trail, setting: Setting): Promise<Outcome> {
+  const stack = new Modelled(setting);
+  const elapsedMs = await stack.run(trail, setting.hasFaults);
   return {
     changesPerSecond: (trail.changes.length / elapsedMs) * 1000,
     requests: stack.calls.length,
     writeUnits: stack.counts.get('WriteUnits') ?? 0,
-    readUnits,
-    wrongRows: wrongRows(trail, (_key) => get({ table: 'rows', key: { _key } })?.balance),
+    readUnits: stack.readUnits,
+    lambdaDollars: stack.lambdaDollars,
+    wrongRows: wrongRows(trail, (_key) => stack.items.peek({ table: 'rows', key: { _key } })?.balance),
   };
-}
-
-export async function changesPerSecondOn(
-  appliers: number,
-  trail: Trail,
-  mode: string,
-  threads: number,
-): Promise<number> {
-  return (trail.changes.length / (await new Modelled(mode, threads, {}, appliers).run(trail))) * 1000;
 }
 
 /** The orders alone are timed and counted, once the customers and the products are there. */
 export async function modelledStore(
   { load, lines, changes }: StoreTrail,
-  mode: string,
-  threads: number,
+  setting: Setting,
 ): Promise<Pick<Outcome, 'changesPerSecond' | 'writeUnits'>> {
-  const stack = new Modelled(mode, threads, {}, undefined, STORE_TABLES);
+  const stack = new Modelled({ ...setting, tables: STORE_TABLES });
   await stack.run({ existing: [], lines: load });
-  stack.counts.clear();
   const elapsedMs = await stack.run({ existing: [], lines });
   return { changesPerSecond: (changes / elapsedMs) * 1000, writeUnits: stack.counts.get('WriteUnits') ?? 0 };
 }
 
 export function uploadToRowMs(): Promise<number> {
-  return new Modelled('coordinated', 16).run(trailOf('uniform', 1));
+  return new Modelled(DEFAULTS).run(trailOf('uniform', 1));
 }
 
 /** The calls of an idle hour are counted; what they and the standing resources cost is assumed. */
 export async function idleMonthDollars(): Promise<Record<string, number>> {
-  const stack = new Modelled('coordinated', 16);
+  const stack = new Modelled(DEFAULTS);
   await stack.run(trailOf('uniform', 1000));
   stack.calls.length = 0;
   for (let minute = 1; minute <= 60; minute++) stack.options.clock.after(minute * MINUTE_MS, () => stack.tick());

@@ -2,17 +2,32 @@
 import { writeFileSync } from 'node:fs';
 import { CONCURRENCY } from '../lib/backends/aws/functions.ts';
 import { LATENCY_MS, PRICE } from '../test/kit/simulator/assumptions.ts';
+import { applierCosts, rowCpuMs } from './applier.ts';
 import { BASELINES, runBaseline } from './baselines.ts';
 import { chartOf, type Series } from './chart.ts';
-import { changesPerSecondOn, idleMonthDollars, modelled, modelledStore, type Outcome, uploadToRowMs } from './model.ts';
+import { idleMonthDollars, modelled, modelledStore, type Outcome, type Setting, uploadToRowMs } from './model.ts';
 import { type Cell, type Sections, table } from './page.ts';
 import { storeTrail } from './store.ts';
-import { trailOf, WORKLOADS } from './workloads.ts';
+import { loadTrail, trailOf, WORKLOADS } from './workloads.ts';
 
 const USUAL = 100_000;
-const MODES = ['coordinated', 'transactional'];
+const MODES = ['coordinated', 'transactional', 'compacted'];
+/** A table's default quota. */
+const QUOTA_UNITS = 40_000;
+
+async function settingOf(mode: string, threads: number, more: Partial<Setting> = {}): Promise<Setting> {
+  return { mode, threads, rowCpuMs: await rowCpuMs(), ...more };
+}
 
 export const MODELLED: Sections = {
+  async processor() {
+    const { transaction, plain } = await applierCosts();
+    const rows = Object.entries({ 'In transactions': transaction, 'By plain writes': plain }).map(
+      ([name, { rowMs, peakMiB }]) => [name, Math.round(rowMs * 1000), peakMiB],
+    );
+    return table(['Rows written', 'Microseconds a row', 'Peak MiB'], rows);
+  },
+
   async threads(writes) {
     const counts = [1, 4, 16, 64];
     const gapless = 99_000 / LATENCY_MS.commit;
@@ -21,8 +36,10 @@ export const MODELLED: Sections = {
     };
     for (const threads of counts) {
       const trail = trailOf('uniform', Math.max(40_000, threads * 10_000), { accounts: 10_000_000 });
-      for (const mode of MODES)
-        series[mode] = [...(series[mode] ?? []), [threads, (await modelled(trail, mode, threads)).changesPerSecond]];
+      for (const mode of MODES) {
+        const { changesPerSecond } = await modelled(trail, await settingOf(mode, threads));
+        series[mode] = [...(series[mode] ?? []), [threads, changesPerSecond]];
+      }
     }
     if (writes) writeFileSync('docs/throughput.svg', chartOf(series satisfies Series));
     const rows = MODES.map((mode) => {
@@ -47,7 +64,7 @@ export const MODELLED: Sections = {
       for (const mode of MODES) {
         const rates: number[] = [];
         for (const appliers of [CONCURRENCY.applier, 16])
-          rates.push(await changesPerSecondOn(appliers, trail, mode, 16));
+          rates.push((await modelled(trail, await settingOf(mode, 16, { appliers }))).changesPerSecond);
         rows.push([workload, mode, ...rates]);
       }
     }
@@ -58,7 +75,10 @@ export const MODELLED: Sections = {
     const trail = storeTrail(20_000);
     const rows: Cell[][] = [];
     for (const mode of MODES) {
-      const [one, many] = [await modelledStore(trail, mode, 1), await modelledStore(trail, mode, 16)];
+      const [one, many] = [
+        await modelledStore(trail, await settingOf(mode, 1)),
+        await modelledStore(trail, await settingOf(mode, 16)),
+      ];
       const units = (many.writeUnits / trail.changes).toFixed(2);
       rows.push([
         mode,
@@ -73,10 +93,10 @@ export const MODELLED: Sections = {
 
   async baselines() {
     const rows: Cell[][] = [];
-    for (const workload of WORKLOADS) {
-      const trail = trailOf(workload, USUAL / 2);
+    for (const workload of [...WORKLOADS, 'a load'] as const) {
+      const trail = workload === 'a load' ? loadTrail(USUAL / 2) : trailOf(workload, USUAL / 2);
       const add = async (name: string, run: (hasFaults: boolean) => Promise<Outcome>): Promise<void> => {
-        const { changesPerSecond, requests, writeUnits, readUnits } = await run(false);
+        const { changesPerSecond, requests, writeUnits, readUnits, lambdaDollars } = await run(false);
         const each = (amount: number): number => amount / trail.changes.length;
         const dollars = each(writeUnits * PRICE.writeUnit + readUnits * PRICE.readUnit) * 1e6;
         rows.push([
@@ -86,10 +106,14 @@ export const MODELLED: Sections = {
           requests,
           each(writeUnits).toFixed(2),
           dollars.toFixed(2),
+          lambdaDollars === undefined ? '' : (each(lambdaDollars) * 1e6).toFixed(3),
           (await run(true)).wrongRows,
         ]);
       };
-      for (const mode of MODES) await add(`Trailrunner, ${mode}`, (hasFaults) => modelled(trail, mode, 16, hasFaults));
+      for (const mode of MODES)
+        await add(`Trailrunner, ${mode}`, async (hasFaults) =>
+          modelled(trail, await settingOf(mode, 16, { hasFaults })),
+        );
       for (const [name, baseline] of Object.entries(BASELINES))
         await add(name, (hasFaults) => runBaseline(baseline, trail, 16, hasFaults));
     }
@@ -100,11 +124,26 @@ export const MODELLED: Sections = {
         'Changes a second',
         'Requests',
         'Write units a change',
-        'Dollars a million',
+        'Dollars a million: DynamoDB',
+        'Lambda',
         'Wrong rows after faults',
       ],
       rows,
     );
+  },
+
+  async quota() {
+    const trail = trailOf('uniform', 10 * USUAL, { accounts: 2 ** 40 });
+    const rows: Cell[][] = [];
+    for (const [mode, threads] of [
+      ['coordinated', 16],
+      ['compacted', 16],
+      ['compacted', 32],
+    ] as const) {
+      const { changesPerSecond } = await modelled(trail, await settingOf(mode, threads, { tableUnits: QUOTA_UNITS }));
+      rows.push([mode, threads, changesPerSecond]);
+    }
+    return table(['Mode', 'Threads and appliers', 'Rows a second (goal 36,000 in `compacted`)'], rows);
   },
 
   async idle() {

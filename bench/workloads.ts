@@ -59,7 +59,13 @@ export function trailOf(workload: Workload, count: number, { accounts = 1_000_00
   return trail;
 }
 
-export function loadOf({ existing }: Trail): string[] {
+/** A first load of that many rows. */
+export function loadTrail(count: number): Trail {
+  const { existing } = trailOf('uniform', count, { accounts: 2 ** 40 });
+  return { changes: existing, existing: [], lines: loadOf({ existing }) };
+}
+
+export function loadOf({ existing }: Pick<Trail, 'existing'>): string[] {
   return existing.map(({ table, row }) => JSON.stringify({ op: 'insert', table, after: row }));
 }
 
