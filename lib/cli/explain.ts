@@ -4,6 +4,7 @@ import { withMember } from '../base/values/print.ts';
 import type { Dependency } from '../operate/dependencies.ts';
 import { DependencyList } from '../operate/dependency-list.ts';
 import { type ExplainedStep, plannedSteps, Survey } from '../operate/explain.ts';
+import { countCauses, type FallbackCause } from '../operate/fallbacks.ts';
 import { readStatus, type Status } from '../operate/status.ts';
 import { dependencyJson, dependencyLine, REASONS } from './dependencies.ts';
 import { type Common, settingsOrDefault, withScratchFolder } from './open.ts';
@@ -15,6 +16,16 @@ const MOST_PLACES_SHOWN = 6;
 const MOST_DEPENDENCIES_SHOWN = 40;
 const FORGOTTEN =
   'keys that had long gone unused were forgotten to bound the memory, so some dependencies may be missing';
+
+const FALLBACK_CAUSES: Record<FallbackCause, string> = {
+  create: 'created outside a load',
+  delete: 'deleted',
+  move: 'in a key change',
+  delta: 'of a table with `delta`',
+  hook: 'given to the `row` hook',
+  relations: 'in a target with relations',
+  site: 'at one of two sites',
+};
 
 export function explain(
   terminal: Terminal,
@@ -64,10 +75,14 @@ function dependencyLines({ first, count }: DependencyList): string[] {
   return ['Dependencies', ...lines, ...(count > first.length ? [moreLine(count - first.length)] : [])];
 }
 
-function stepJson({ thread, step, waits, reason, tasks }: ExplainedStep, dependencies?: readonly Dependency[]): string {
+function stepJson(
+  { thread, step, waits, reason, tasks, fallbacks }: ExplainedStep,
+  dependencies?: readonly Dependency[],
+): string {
   const waitsFor = waits.map(([other, number]) => ({ thread: other, step: number }));
   const changes = tasks.map(({ effect, note }) => ({ segment: note.segment, line: effect.line }));
-  const json = JSON.stringify({ thread, step, waitsFor, reason, changes });
+  const fallsBack = fallbacks && Object.fromEntries(countCauses(fallbacks));
+  const json = JSON.stringify({ thread, step, waitsFor, reason, changes, fallsBack });
   return dependencies ? withMember(json, 'dependencies', `[${dependencies.map(dependencyJson).join()}]`) : json;
 }
 
@@ -83,7 +98,7 @@ function stepLine({ thread, step, waits, reason, tasks }: ExplainedStep, showsAl
   return `Thread ${thread} step ${step}: ${counted(tasks.length, 'change')}${where}${why}`;
 }
 
-function surveyLines(survey: Survey, { totals }: Status): string[] {
+function surveyLines(survey: Survey, { totals, mode }: Status): string[] {
   const threads = [...survey.threads].sort(([a], [b]) => a - b);
   const [steps, changes] = (['steps', 'changes'] as const).map((name) =>
     threads.reduce((sum, [, own]) => sum + own[name], 0),
@@ -111,6 +126,7 @@ function surveyLines(survey: Survey, { totals }: Status): string[] {
       ['Barriers', describeBarriers(totals)],
       ['Split transactions', grouped(totals.splitTransactions)],
       ['Items written', `${grouped(survey.itemsWritten)}, for ${counted(changes, 'change')}`],
+      ...(mode === 'compacted' ? fallbackRows(survey) : []),
       ...(survey.relations.writes > 0 ? [['Relations', describeRelations(survey.relations)]] : []),
       [
         'Write units',
@@ -118,6 +134,17 @@ function surveyLines(survey: Survey, { totals }: Status): string[] {
       ],
     ]),
     ...(hottest.length > 0 ? ['', ...columns([['Changes', 'Hottest keys'], ...hottest])] : []),
+  ];
+}
+
+function fallbackRows({ fallbacks, itemsWritten }: Survey): string[][] {
+  const causes = [...fallbacks].sort((a, b) => b[1] - a[1]);
+  const count = causes.reduce((sum, [, own]) => sum + own, 0);
+  const percent = Math.round((100 * count) / Math.max(1, itemsWritten));
+  return [
+    ['Falls back', `${grouped(count)} of those (${percent}%) to a transaction, at twice the price`],
+    ...causes.map(([cause, own]) => ['', `${grouped(own)} ${FALLBACK_CAUSES[cause]}`]),
+    ['', 'and any with a conflict or a large value, or that this deployment has not yet written'],
   ];
 }
 

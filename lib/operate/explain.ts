@@ -1,7 +1,7 @@
 import { itemBytes } from '../base/values/size.ts';
 import type { Task } from '../pipeline/fold/task.ts';
 import { isChange, keysOf, tasksOf } from '../pipeline/fold/task.ts';
-import { transactionUnits } from '../pipeline/fold/writes.ts';
+import { plainUnits, transactionUnits } from '../pipeline/fold/writes.ts';
 import { imagesOf, isItemEffect, itemId } from '../pipeline/map/effect.ts';
 import type { PlannedStep } from '../pipeline/plan/slice.ts';
 import { putCheckpoint } from '../state/checkpoint.ts';
@@ -11,6 +11,7 @@ import { Progress } from '../state/progress.ts';
 import { commitState } from '../state/record.ts';
 import { Coordinator } from '../workers/coordinator/coordinator.ts';
 import type { Engine } from '../workers/engine.ts';
+import { countCauses, type FallbackCause, Fallbacks, type StepFallbacks } from './fallbacks.ts';
 import { RelationCost } from './relation-cost.ts';
 
 const MOST_COUNTED_KEYS = 200_000;
@@ -23,11 +24,14 @@ export interface ExplainedStep extends PlannedStep {
   /** The changes of the trail, without the effects that the coordinator adds. */
   readonly tasks: readonly Task[];
   readonly allTasks: readonly Task[];
+  /** Only in `compacted` mode. */
+  readonly fallbacks?: StepFallbacks;
 }
 
 /** The steps that a first run would plan, in a state that is thrown away: each is marked done, and none is applied. */
 export async function* plannedSteps(engine: Engine): AsyncGenerator<ExplainedStep> {
   const coordinator = new Coordinator(engine);
+  const foreseen = engine.config.mode === 'compacted' ? new Fallbacks(engine) : undefined;
   try {
     for (let everything = true, isQuiet = false; !isQuiet; everything = false) {
       await coordinator.run({ everything }, { isEnding: () => false });
@@ -39,7 +43,7 @@ export async function* plannedSteps(engine: Engine): AsyncGenerator<ExplainedSte
           for (let number = slice?.firstStep ?? last; slice && number <= last; number++) {
             const step = slice.step(number);
             const allTasks = tasksOf(step, slice.lookups);
-            yield { ...step, thread, tasks: allTasks.filter(isChange), allTasks };
+            yield { ...step, thread, tasks: allTasks.filter(isChange), allTasks, fallbacks: foreseen?.of(allTasks) };
           }
         }
       }
@@ -59,11 +63,13 @@ export class Survey {
   /** From the images alone: an item may be larger than they show, and a scan's writes are not known. */
   writeUnits = 0;
   itemsWritten = 0;
+  /** Of the items written, those that fall back to the transaction in `compacted` mode. */
+  readonly fallbacks = new Map<FallbackCause, number>();
   readonly relations = new RelationCost();
   readonly #waits = new Map<number, PlannedStep['waits'][]>();
   readonly #keys = new Map<string, number>();
 
-  add({ thread, waits, tasks }: ExplainedStep): void {
+  add({ thread, waits, tasks, fallbacks }: ExplainedStep): void {
     const own = this.threads.get(thread) ?? { steps: 0, changes: 0 };
     this.threads.set(thread, { steps: own.steps + 1, changes: own.changes + tasks.length });
     if (!this.#waits.get(thread)?.push(waits)) this.#waits.set(thread, [waits]);
@@ -83,7 +89,11 @@ export class Survey {
       }
     }
     this.itemsWritten += sizes.size;
-    for (const bytes of [...sizes.values(), 1]) this.writeUnits += transactionUnits(bytes);
+    for (const [id, bytes] of sizes)
+      this.writeUnits += (fallbacks?.has(id) === false ? plainUnits : transactionUnits)(bytes);
+    // The checkpoint needs a transaction only where an item does.
+    this.writeUnits += (fallbacks?.size === 0 ? plainUnits : transactionUnits)(1);
+    if (fallbacks) countCauses(fallbacks, this.fallbacks);
     if (this.#keys.size > MOST_COUNTED_KEYS) this.#forgetColdKeys();
   }
 

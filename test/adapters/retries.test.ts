@@ -68,6 +68,12 @@ test.each([
   await expect(itemsOn(scripted(error)).commit([WRITE])).rejects.toMatchObject(thrown);
 });
 
+test('a settled read is made again while a transaction holds one of its items', async () => {
+  const client = scripted(cancelled('TransactionConflict'), { Responses: [{ Item: { id: { S: 'a' } } }] });
+
+  expect(await itemsOn(client).getSettled([WRITE])).toEqual([{ id: 'a' }]);
+});
+
 test('a key that was not processed is asked for again, consistently', async () => {
   const [a, b] = ['a', 'b'].map((id) => ({ id: { S: id } }));
   const client = scripted({ Responses: { t: [b] }, UnprocessedKeys: { t: { Keys: [a] } } }, { Responses: { t: [a] } });

@@ -162,6 +162,32 @@ function describeItems(backEnd: BackEnd) {
     expect(await items.get([ref('a'), ref('b')])).toEqual([{ id: 'a', kept: 1, 'a.b = :c': 3 }, undefined]);
   });
 
+  test('plain writes put and update every type, each on its own condition', async () => {
+    const items = await backEnd.items();
+    const key = { p: { B: 'AAE=' }, s: { N: '9007199254740993' } };
+    const creation = {
+      table: 'two',
+      key,
+      action: 'put',
+      item: { ...key, ...EVERY_TYPE },
+      condition: { exists: false },
+    };
+    const condition = { exists: true, equal: { gone: 1, ...EVERY_TYPE } };
+    const change = { ...ref('a'), action: 'update', set: { gone: null, 'a.b = :c': 'é☃' }, condition };
+    await items.commit([put('a', { gone: 1, ...EVERY_TYPE })]);
+
+    const first = await items.writeEach([creation, change]);
+    const again = await items.writeEach([creation, change]);
+
+    expect(first).toEqual({ results: [{ outcome: 'committed' }, { outcome: 'committed' }], mayLandLate: false });
+    expect(again).toEqual({ results: [{ outcome: 'stale' }, { outcome: 'stale' }], mayLandLate: false });
+    expect(await items.getSettled([ref('a'), ref('none'), creation])).toEqual([
+      { id: 'a', 'a.b = :c': 'é☃', ...EVERY_TYPE },
+      undefined,
+      creation.item,
+    ]);
+  });
+
   test('a scan goes on after an item that has been deleted since', async () => {
     const items = await backEnd.items();
     await items.commit(upTo(25, (n) => put(`k${n}`)));

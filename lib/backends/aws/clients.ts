@@ -9,9 +9,6 @@ const MOST_TRIES = 12;
 /** The SDK waits for ever by default, and a call that hangs would hold its thread until the function times out. */
 export const CLIENT_OPTIONS = { requestHandler: { connectionTimeout: 3000, socketTimeout: 10_000 } };
 
-/** How many plain writes one applier has in flight, whichever of its threads they are for. */
-export const PLAIN_SOCKETS = 50;
-
 export function nameOf(error: unknown): string {
   return error instanceof Error ? error.name : '';
 }

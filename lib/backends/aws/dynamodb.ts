@@ -5,14 +5,12 @@ import {
   DescribeTableCommand,
   type DynamoDBClient,
   type KeysAndAttributes,
-  PutItemCommand,
   QueryCommand,
   ScanCommand,
   type ScanOutput,
   TransactGetItemsCommand,
   TransactWriteItemsCommand,
   UpdateItemCommand,
-  type UpdateItemInput,
 } from '@aws-sdk/client-dynamodb';
 import { TrailError } from '../../base/errors.ts';
 import { DYNAMODB } from '../../base/limits.ts';
@@ -32,7 +30,8 @@ import {
 import { fromAttributes } from '../../base/values/dynamodb-json.ts';
 import { type Row, spellRow } from '../../base/values/value.ts';
 import { Backoff, inBatches, isOutage, nameOf } from './clients.ts';
-import { actionOf, bookingsOf, marshal } from './expressions.ts';
+import { actionOf, bookingsOf, marshal, plainRequestOf } from './expressions.ts';
+import { plainSenderOf, type SendPlain } from './plain-requests.ts';
 
 const IDENTITY_MS = 55_000;
 /** As many tries as the SDK itself would make. */
@@ -43,19 +42,18 @@ const REFUSALS = /^(?:Validation|ItemCollectionSizeLimitExceeded)/;
 
 export class DynamoItems implements Items {
   readonly #client: DynamoDBClient;
-  readonly #plainClient: DynamoDBClient;
+  readonly #sendPlain: SendPlain;
   readonly #tableOf: (name: string) => string;
   readonly #ports: { readonly runtime: Runtime; readonly telemetry: Telemetry };
   readonly #identities = new Map<string, { identity: string; untilMs: number }>();
 
-  /** `plainClient` must make no retries of its own, which would hide that a try went unanswered. */
   constructor(
     client: DynamoDBClient,
     tableOf: (name: string) => string,
     ports: { runtime: Runtime; telemetry: Telemetry },
-    plainClient = client,
+    sendPlain = plainSenderOf(client),
   ) {
-    this.#plainClient = plainClient;
+    this.#sendPlain = sendPlain;
     this.#client = client;
     this.#tableOf = tableOf;
     this.#ports = ports;
@@ -164,14 +162,11 @@ export class DynamoItems implements Items {
   }
 
   async #writePlain(write: Write, noteUnanswered: () => void): Promise<CommitResult> {
-    const { Put, Update } = actionOf(write, this.#tableOf(write.table));
-    const client = this.#plainClient;
+    const [operation, input] = plainRequestOf(write, this.#tableOf(write.table));
     const backoff = this.#backoff('a write');
     for (let unanswered = 0; ; ) {
       try {
-        await (Put
-          ? client.send(new PutItemCommand(Put))
-          : client.send(new UpdateItemCommand(Update as UpdateItemInput)));
+        await this.#sendPlain(operation, input);
         return { outcome: 'committed' };
       } catch (error) {
         const name = nameOf(error);

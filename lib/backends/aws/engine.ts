@@ -9,7 +9,7 @@ import { targetsOf } from '../../config/targets.ts';
 import { commitState, putRecord, readRecords } from '../../state/record.ts';
 import { SETTINGS_FORM } from '../../state/stored/records.ts';
 import type { Engine } from '../../workers/engine.ts';
-import { CLIENT_OPTIONS, isOutage, PLAIN_SOCKETS } from './clients.ts';
+import { CLIENT_OPTIONS, isOutage } from './clients.ts';
 import { DynamoItems } from './dynamodb.ts';
 import { S3Objects, s3Client } from './s3.ts';
 import { SqsQueue, sqsClient } from './sqs.ts';
@@ -29,11 +29,6 @@ export function tableNamer(wiring: Wiring, { config, tables }: Bundled): (name: 
   };
 }
 
-function plainClient(): DynamoDBClient {
-  const requestHandler = { ...CLIENT_OPTIONS.requestHandler, httpsAgent: { maxSockets: PLAIN_SOCKETS } };
-  return new DynamoDBClient({ requestHandler, maxAttempts: 1, cacheMiddleware: true });
-}
-
 export function awsEngine(wiring: Wiring, bundled: Bundled, hooks: Hooks, telemetry: Telemetry): Engine {
   const { config } = bundled;
   const s3 = s3Client();
@@ -49,7 +44,7 @@ export function awsEngine(wiring: Wiring, bundled: Bundled, hooks: Hooks, teleme
     work: new S3Objects(s3, wiring.workBucket),
     workBucket: wiring.workBucket,
     queue: new SqsQueue(sqsClient(), wiring),
-    items: new DynamoItems(new DynamoDBClient(CLIENT_OPTIONS), tableNamer(wiring, bundled), ports, plainClient()),
+    items: new DynamoItems(new DynamoDBClient(CLIENT_OPTIONS), tableNamer(wiring, bundled), ports),
   };
 }
 

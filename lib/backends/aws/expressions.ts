@@ -5,15 +5,20 @@ import type { Row, Value } from '../../base/values/value.ts';
 
 const toBytes = (base64: string): Uint8Array => Buffer.from(base64, 'base64');
 
-export function marshal(row: Row): Record<string, AttributeValue> {
-  return toAttributes(row, toBytes);
+export function marshal(row: Row, binary = toBytes): Record<string, AttributeValue> {
+  return toAttributes(row, binary);
 }
 
 /** Every name and value goes in as a placeholder, so none can be read as part of an expression. */
 class Placeholders {
   readonly #names = new Map<string, string>();
   readonly #values: Record<string, AttributeValue> = {};
+  readonly #binary: typeof toBytes;
   #count = 0;
+
+  constructor(binary: typeof toBytes) {
+    this.#binary = binary;
+  }
 
   name(name: string): string {
     const placeholder = this.#names.get(name) ?? `#${this.#names.size.toString(36)}`;
@@ -23,7 +28,7 @@ class Placeholders {
 
   value(value: Value): string {
     const placeholder = `:${(this.#count++).toString(36)}`;
-    this.#values[placeholder] = toAttribute(value, toBytes);
+    this.#values[placeholder] = toAttribute(value, this.#binary);
     return placeholder;
   }
 
@@ -40,15 +45,21 @@ class Placeholders {
   }
 }
 
-export function actionOf(write: Write, TableName: string): TransactWriteItem {
-  const placeholders = new Placeholders();
+export function actionOf(write: Write, TableName: string, binary = toBytes): TransactWriteItem {
+  const placeholders = new Placeholders(binary);
   const ConditionExpression = conditionOf(write, placeholders);
   const UpdateExpression = write.action === 'update' ? updateOf(write.set, placeholders) : undefined;
   const common = { TableName, ConditionExpression, ...placeholders.maps };
-  if (write.action === 'put') return { Put: { ...common, Item: marshal(write.item) } };
-  const keyed = { ...common, Key: marshal(write.key) };
+  if (write.action === 'put') return { Put: { ...common, Item: marshal(write.item, binary) } };
+  const keyed = { ...common, Key: marshal(write.key, binary) };
   if (write.action === 'update') return { Update: { ...keyed, UpdateExpression } };
   return write.action === 'delete' ? { Delete: keyed } : { ConditionCheck: keyed };
+}
+
+/** A put or an update by itself, as it goes on the wire, where binary is the base64 text that it is in a row. */
+export function plainRequestOf(write: Write, TableName: string): [operation: 'PutItem' | 'UpdateItem', input: object] {
+  const { Put, Update } = actionOf(write, TableName, String as unknown as typeof toBytes);
+  return Put ? ['PutItem', Put] : ['UpdateItem', Update as object];
 }
 
 function conditionOf({ condition, key }: Write, placeholders: Placeholders): string | undefined {

@@ -1,5 +1,5 @@
 // One Lambda container's view of the ports: every call takes time, and may go wrong before or after it takes effect.
-import { PLAIN_SOCKETS } from '../../../lib/backends/aws/clients.ts';
+
 import { DynamoItems } from '../../../lib/backends/aws/dynamodb.ts';
 import { TrailError } from '../../../lib/base/errors.ts';
 import { DYNAMODB } from '../../../lib/base/limits.ts';
@@ -15,6 +15,7 @@ import {
 } from '../../../lib/base/ports.ts';
 import { spellRow } from '../../../lib/base/values/value.ts';
 import type { Changed, MemoryItems } from '../memory.ts';
+import { SOCKETS } from './assumptions.ts';
 import type { Capacity } from './capacity.ts';
 import type { Clock } from './clock.ts';
 import type { Faults } from './faults.ts';
@@ -46,7 +47,7 @@ export class Container {
     this.#clock = clock;
     this.#faults = faults;
     this.#latency = latency;
-    this.#processor = new Processor(clock, PLAIN_SOCKETS);
+    this.#processor = new Processor(clock, SOCKETS);
   }
 
   /** A crash runs no `catch` and no `finally`: the call, and every later one, simply never returns. */
@@ -129,15 +130,13 @@ export class Container {
 
   /** Here too the real adapter decides. It is given a stand-in for each write, whose table says which that is. */
   #writeEach(writes: readonly Write[], tryOnce, ports) {
-    const client = {
-      send: async ({ input }) => {
-        const result = await tryOnce(writes[Number(input.TableName)]);
-        const answer = this.#faults.fires('lostReply') ? 'unanswered' : (result.outcome ?? result);
-        if (answer !== 'committed') throw Object.assign(new Error(result.reason), { name: PLAIN_ERRORS[answer] });
-      },
+    const send = async (_, { TableName }) => {
+      const result = await tryOnce(writes[Number(TableName)]);
+      const answer = this.#faults.fires('lostReply') ? 'unanswered' : (result.outcome ?? result);
+      if (answer !== 'committed') throw Object.assign(new Error(result.reason), { name: PLAIN_ERRORS[answer] });
     };
     const standIns = writes.map((_, index) => ({ table: String(index), key: {}, action: 'put', item: {} }) as const);
-    return new DynamoItems(client as never, String, ports).writeEach(standIns).catch((error) => {
+    return new DynamoItems(undefined, String, ports, send).writeEach(standIns).catch((error) => {
       throw error.name === PLAIN_ERRORS.unanswered ? unavailable() : error;
     });
   }

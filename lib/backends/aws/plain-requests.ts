@@ -1,0 +1,61 @@
+import { json } from 'node:stream/consumers';
+import { type DynamoDBClient, PutItemCommand } from '@aws-sdk/client-dynamodb';
+
+type Request = Parameters<Awaited<ReturnType<DynamoDBClient['config']['signer']>>['sign']>[0];
+
+interface Reply {
+  readonly statusCode: number;
+  readonly body: NodeJS.ReadableStream;
+}
+
+/** Makes one try, with an input in DynamoDB's own JSON. It throws errors that are named as the SDK's are. */
+export type SendPlain = (operation: 'PutItem' | 'UpdateItem', input: object) => Promise<void>;
+
+/**
+ * Uses the client's address, signer and sockets, and none of its middleware. With a request for each row, that would
+ * take most of the applier's time, and its retries would hide that a try went unanswered.
+ */
+export function plainSenderOf(client: DynamoDBClient): SendPlain {
+  let sample: Request | undefined;
+  let sampling: Promise<Request> | undefined;
+  return async (operation, input) => {
+    if (!sample) {
+      sampling ??= sampleRequestOf(client).finally(() => {
+        sampling = undefined;
+      });
+      sample = await sampling;
+    }
+    const body = JSON.stringify(input);
+    const headers = {
+      host: String(sample.headers.host),
+      'content-type': 'application/x-amz-json-1.0',
+      'content-length': String(Buffer.byteLength(body)),
+      'x-amz-target': `DynamoDB_20120810.${operation}`,
+    };
+    const request = await (await client.config.signer()).sign({ ...sample, headers, body });
+    const { response } = (await client.config.requestHandler.handle(request, {})) as { response: Reply };
+    const reading = json(response.body);
+    if (response.statusCode === 200) return void (await reading);
+    // An error may come from a gateway, in HTML, and its status then has to say it all.
+    const answer = (await reading.catch(() => ({}))) as Record<string, string | undefined>;
+    const { __type = 'UnknownError', Message, message = Message } = answer;
+    const $metadata = { httpStatusCode: response.statusCode };
+    throw Object.assign(new Error(message), { name: __type.replace(/.*#/, ''), $metadata });
+  };
+}
+
+/** A request as the SDK would address it, which is stopped before it is sent. */
+async function sampleRequestOf(client: DynamoDBClient): Promise<Request> {
+  let sample: unknown;
+  const command = new PutItemCommand({ TableName: 'sample', Item: {} });
+  command.middlewareStack.add(
+    () =>
+      async ({ request }) => {
+        sample = request;
+        return { output: { $metadata: {} }, response: {} };
+      },
+    { step: 'build', priority: 'low' },
+  );
+  await client.send(command);
+  return sample as Request;
+}

@@ -1,0 +1,78 @@
+// The real client's signer and sockets, against a server on loopback that gives scripted answers.
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { expect, onTestFinished, test } from 'vitest';
+import { DynamoItems } from '../../lib/backends/aws/dynamodb.ts';
+
+const WRITE = { table: 't', key: { id: 'a' }, action: 'put', item: { id: 'a' } } as const;
+
+const answer = (status, body) => (response) => response.writeHead(status).end(body);
+const refusal = (name, message = '') =>
+  answer(400, JSON.stringify({ __type: `com.amazonaws.dynamodb.v20120810#${name}`, message }));
+const DONE = answer(200, '{}');
+const HANG_UP = (response) => response.destroy();
+
+/** Gives the answers in turn, and the last one ever after. */
+async function itemsAnswered(...answers) {
+  const requests = [];
+  const server = createServer((request, response) => {
+    request.resume().on('end', () => answers[Math.min(requests.push(request.headers), answers.length) - 1](response));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const client = new DynamoDBClient({
+    endpoint: `http://127.0.0.1:${server.address().port}`,
+    region: 'eu-west-1',
+    credentials: { accessKeyId: 'key', secretAccessKey: 'secret', sessionToken: 'token' },
+  });
+  onTestFinished(() => {
+    client.destroy();
+    server.close();
+  });
+  const ports = { runtime: { sleep: async () => {}, random: () => 1 }, telemetry: { count() {} } };
+  return { items: new DynamoItems(client, String, ports), requests };
+}
+
+test('a plain write is one request, signed for its region with the session’s token', async () => {
+  const { items, requests } = await itemsAnswered(DONE);
+
+  await items.writeEach([WRITE]);
+
+  expect(requests).toMatchObject([
+    {
+      'x-amz-target': 'DynamoDB_20120810.PutItem',
+      'x-amz-security-token': 'token',
+      authorization: expect.stringMatching(
+        /^AWS4-HMAC-SHA256 Credential=key\/\d{8}\/eu-west-1\/dynamodb\/aws4_request/,
+      ),
+    },
+  ]);
+});
+
+test.each([
+  ['a clash', [refusal('TransactionConflictException'), DONE], { outcome: 'committed' }, false],
+  ['a throttle', [refusal('ProvisionedThroughputExceededException'), DONE], { outcome: 'throttled' }, false],
+  ['a bad item', [refusal('ValidationException', "Bad 'secret'")], { outcome: 'rejected', reason: 'Bad ...' }, false],
+  ['a broken connection', [HANG_UP, DONE], { outcome: 'committed' }, true],
+  [
+    "a gateway's error",
+    [answer(503, '<html>'), refusal('ConditionalCheckFailedException')],
+    { outcome: 'stale' },
+    true,
+  ],
+])('after %s, a plain write says whether it may still land', async (_, answers, result, mayLandLate) => {
+  const { items } = await itemsAnswered(...answers);
+
+  expect(await items.writeEach([WRITE])).toEqual({ results: [result], mayLandLate });
+});
+
+test.each([
+  [refusal('ResourceNotFoundException'), { kind: 'targetMissing' }],
+  [refusal('AccessDeniedException'), { name: 'AccessDeniedException' }],
+  [HANG_UP, { code: 'ECONNRESET' }],
+  [answer(200, '<html>'), { name: 'SyntaxError' }],
+])('a plain write that cannot be made is thrown (%#)', async (reply, thrown) => {
+  const { items } = await itemsAnswered(reply);
+
+  await expect(items.writeEach([WRITE])).rejects.toMatchObject(thrown);
+});
