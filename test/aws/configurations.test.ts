@@ -95,6 +95,31 @@ test.each([
   expect(commits.length).toBeGreaterThan(1);
 });
 
+test('the mode compacted loads and updates by plain writes, and deletes in a transaction', async () => {
+  const site = siteWith({}, { mode: 'compacted', threads: 1, conflicts: 'strict' });
+  site.segment(
+    1,
+    upTo(30, (id) => insert('s.t', { id, v: 0 })),
+  );
+  const stack = await applied('Compacted', site.home);
+  const changes = [0, 1].map((v) => update('s.t', { id: 1, v }, { v: v + 1 }));
+  site.segment(2, changes, update('s.t', { id: 2, v: 0 }, { v: 0 }), remove('s.t', { id: 3 }));
+
+  await command(['upload', site.path(`trail/${segmentName(2)}`), '--stack', stack.name]);
+  await stack.pump();
+
+  const rows = upTo(30, (id) => ({ id: N(id), v: N(id === 1 ? 2 : 0) })).toSpliced(2, 1);
+  expect(await itemsOf(stack, 't')).toEqual(inOrder(rows));
+  const onRows = calls.filter(({ caller, body }) => caller === 'Compacted.applier' && String(body).includes('_key'));
+  expect(onRows.map(({ operation }) => operation).filter((name) => name !== 'BatchGetItem')).toEqual([
+    ...upTo(30, () => 'PutItem'),
+    'TransactGetItems',
+    'UpdateItem',
+    'TransactWriteItems',
+  ]);
+  expect(auditCalls(stack, calls).refused).toEqual([]);
+});
+
 test('a Debezium trail becomes a read model, through the `change` and `row` hooks', async () => {
   const stack = await applied('Orders', 'examples/debezium-read-model');
 

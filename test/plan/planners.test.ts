@@ -113,7 +113,7 @@ const sharesConstraint = (a, b) =>
   share(valuesOf(a, 'parent', 'id'), valuesOf(b, 'child', 'parent')) ||
   share(valuesOf(a, 'child', 'parent'), valuesOf(b, 'parent', 'id'));
 
-describe.each(['coordinated', 'transactional', 'serial'])('%s', (mode) => {
+describe.each(['coordinated', 'transactional', 'serial', 'compacted'])('%s', (mode) => {
   test('plans each change once, in steps that fit, and that wake those which wait for them', () =>
     fc.assert(
       fc.property(scenario, (drawn) => {
@@ -135,7 +135,7 @@ describe.each(['coordinated', 'transactional', 'serial'])('%s', (mode) => {
   });
 
   test('keeps the order of unique and foreign keys, unless it is coordinated', () => {
-    expect(keepsOrder(mode, sharesConstraint).failed).toBe(mode === 'coordinated');
+    expect(keepsOrder(mode, sharesConstraint).failed).toBe(mode === 'coordinated' || mode === 'compacted');
   });
 
   test('keeps all of commit order only if it is serial', () => {

@@ -21,7 +21,7 @@ test.each(upTo(LAST - FIRST + 1, (n) => FIRST + n - 1))('seed %i', async (seed) 
   const below = (count) => Math.floor(random.fraction() * count);
   const pick = (all) => all[below(all.length)];
   const source = await sourceWith(TABLES, mapped(...NAMES), {
-    mode: pick(['coordinated', 'transactional']),
+    mode: pick(['coordinated', 'transactional', 'compacted']),
     threads: 4,
   });
   const session = await source.session();

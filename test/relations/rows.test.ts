@@ -17,7 +17,7 @@ import {
   siteOf,
 } from './family.ts';
 
-test.each(['coordinated', 'transactional', 'serial'])(
+test.each(['coordinated', 'transactional', 'serial', 'compacted'])(
   'rows wait for a parent that comes late, and follow it, in %s mode',
   async (mode) => {
     const item = { partitionKey: { name: 'PK', value: '{region}#{id}' } };

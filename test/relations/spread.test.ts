@@ -35,7 +35,7 @@ async function withManyRows(mode: string) {
   return { stack, named, when };
 }
 
-test.each(['coordinated', 'transactional', 'serial'])(
+test.each(['coordinated', 'transactional', 'serial', 'compacted'])(
   'other changes go on while a parent of many rows is renamed, in %s mode',
   async (mode) => {
     const { stack, named, when } = await withManyRows(mode);

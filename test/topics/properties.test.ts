@@ -28,7 +28,7 @@ function draw(seed: number, isJoined: boolean) {
     savedTransactions: random.pick([0, 2, 1000]),
   };
   const configuration = {
-    mode: random.pick(['coordinated', 'transactional', 'serial']),
+    mode: random.pick(['coordinated', 'transactional', 'serial', 'compacted']),
     threads: 2,
     trails: [{ prefix: 'topics/', debezium: isJoined ? { transactions: TOPIC } : {} }],
     tables: MAPPED.map((name) => ({ source: `s.${name}`, target: name, key: name === 'log' ? 'none' : ['id'] })),
