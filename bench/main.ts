@@ -1,4 +1,4 @@
-// npm run bench [-- --write] [-- SECTION...]. With --write, the figures replace those in docs/performance.md.
+// npm run bench [-- --write] [-- SECTION...]. With --write, the figures replace those in the docs.
 
 import { parseArgs } from 'node:util';
 import { MEASURED } from './measured-sections.ts';

@@ -1,16 +1,15 @@
 // The tables that come from the model.
 import { writeFileSync } from 'node:fs';
 import { CONCURRENCY } from '../lib/backends/aws/functions.ts';
-import { LATENCY_MS, PRICE } from '../test/kit/simulator/assumptions.ts';
+import { LATENCY_MS } from '../test/kit/simulator/assumptions.ts';
 import { applierCosts, rowCpuMs } from './applier.ts';
-import { BASELINES, runBaseline } from './baselines.ts';
 import { chartOf, type Series } from './chart.ts';
-import { idleMonthDollars, modelled, modelledStore, type Outcome, type Setting, uploadToRowMs } from './model.ts';
+import { idleMonthDollars, modelled, modelledStore, type Setting, uploadToRowMs } from './model.ts';
 import { type Cell, type Sections, table } from './page.ts';
 import { storeTrail } from './store.ts';
-import { loadTrail, trailOf, WORKLOADS } from './workloads.ts';
+import { trailOf } from './workloads.ts';
+import { baselinesTable, pricesTable } from './writers.ts';
 
-const USUAL = 100_000;
 const MODES = ['coordinated', 'transactional', 'compacted'];
 /** A table's default quota. */
 const QUOTA_UNITS = 40_000;
@@ -91,49 +90,11 @@ export const MODELLED: Sections = {
     return table(['Mode', 'Changes a second on 1 thread', 'On 16', 'Times 1 (goal 8)', 'Write units a change'], rows);
   },
 
-  async baselines() {
-    const rows: Cell[][] = [];
-    for (const workload of [...WORKLOADS, 'a load'] as const) {
-      const trail = workload === 'a load' ? loadTrail(USUAL / 2) : trailOf(workload, USUAL / 2);
-      const add = async (name: string, run: (hasFaults: boolean) => Promise<Outcome>): Promise<void> => {
-        const { changesPerSecond, requests, writeUnits, readUnits, lambdaDollars } = await run(false);
-        const each = (amount: number): number => amount / trail.changes.length;
-        const dollars = each(writeUnits * PRICE.writeUnit + readUnits * PRICE.readUnit) * 1e6;
-        rows.push([
-          workload,
-          name,
-          changesPerSecond,
-          requests,
-          each(writeUnits).toFixed(2),
-          dollars.toFixed(2),
-          lambdaDollars === undefined ? '' : (each(lambdaDollars) * 1e6).toFixed(3),
-          (await run(true)).wrongRows,
-        ]);
-      };
-      for (const mode of MODES)
-        await add(`Trailrunner, ${mode}`, async (hasFaults) =>
-          modelled(trail, await settingOf(mode, 16, { hasFaults })),
-        );
-      for (const [name, baseline] of Object.entries(BASELINES))
-        await add(name, (hasFaults) => runBaseline(baseline, trail, 16, hasFaults));
-    }
-    return table(
-      [
-        'Workload',
-        'Writer',
-        'Changes a second',
-        'Requests',
-        'Write units a change',
-        'Dollars a million: DynamoDB',
-        'Lambda',
-        'Wrong rows after faults',
-      ],
-      rows,
-    );
-  },
+  baselines: baselinesTable,
+  prices: pricesTable,
 
   async quota() {
-    const trail = trailOf('uniform', 10 * USUAL, { accounts: 2 ** 40 });
+    const trail = trailOf('uniform', 1_000_000, { accounts: 2 ** 40 });
     const rows: Cell[][] = [];
     for (const [mode, threads] of [
       ['coordinated', 16],

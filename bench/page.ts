@@ -1,7 +1,7 @@
-// The tables of figures in docs/performance.md.
+// The tables of figures in the docs.
 import { readFileSync, writeFileSync } from 'node:fs';
 
-const PAGE = 'docs/performance.md';
+const PAGES = ['docs/performance.md', 'docs/modes.md'];
 
 export type Cell = string | number;
 
@@ -18,11 +18,11 @@ export const table = (head: string[], rows: Cell[][]): string =>
 /** Replaces what stands between the comment with this name and the next end comment. */
 export function writeSection(name: string, figures: string): void {
   const block = new RegExp(`<!-- ${name} -->\\n.*?<!-- end -->`, 's');
-  const page = readFileSync(PAGE, 'utf8');
-  if (!block.test(page)) throw new Error(`${PAGE} has no place for ${name}`);
+  const path = PAGES.find((one) => block.test(readFileSync(one, 'utf8')));
+  if (!path) throw new Error(`the docs have no place for ${name}`);
   writeFileSync(
-    PAGE,
-    page.replace(block, () => `<!-- ${name} -->\n${figures}\n<!-- end -->`),
+    path,
+    readFileSync(path, 'utf8').replace(block, () => `<!-- ${name} -->\n${figures}\n<!-- end -->`),
   );
 }
 

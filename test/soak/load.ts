@@ -16,30 +16,37 @@ const ONE_THREAD = { thread: { by: ['group'] } };
 /** A stack with enough rows uploaded to take `minutes` at that many write units a second. */
 export function loading(units: number, minutes: number, settings: object, limits: Limits, table = {}) {
   const stack = new SoakStack({ ...settings, tables: [{ ...TABLE, ...table }] }, limits);
-  const rows = Math.round((units / 2) * 60 * minutes);
+  const rowUnits = stack.config.mode === 'compacted' ? 1 : 2;
+  const rows = Math.round((units / rowUnits) * 60 * minutes);
   for (let first = 0; first < rows; first += SEGMENT_ROWS) {
     const records = upTo(Math.min(SEGMENT_ROWS, rows - first), (n) => insert('s.t', { id: first + n, group: 1 }));
     stack.upload(segmentName(first / SEGMENT_ROWS + 1), jsonLines(records));
   }
   const missing = (): Figure => ({ name: 'Rows missing', value: rows - stack.items.itemsOf('t').length, atMost: 0 });
-  return { stack, capacity: stack.options.capacity, missing };
+  return { stack, capacity: stack.options.capacity, missing, rowUnits };
 }
 
 async function againstTable(
   units: number,
   minutes: number,
-  threads: number,
+  settings: object,
   limits: Limits = {},
   table = {},
 ): Promise<Figure[]> {
-  const { stack, capacity, missing } = loading(units, minutes, { threads }, { tableUnits: units, ...limits }, table);
+  const { stack, capacity, missing, rowUnits } = loading(
+    units,
+    minutes,
+    settings,
+    { tableUnits: units, ...limits },
+    table,
+  );
 
   await stack.runFor(minutes);
 
   const rate = capacity.rateBetween(START_MS, capacity.commits.at(-1).atMs + 1);
   return [
     missing(),
-    { name: 'Rows a second', value: rate / 2 },
+    { name: 'Rows a second', value: rate / rowUnits },
     { name: 'Of the capacity', value: rate / units, atLeast: 0.9 },
     { name: 'Tries throttled, in percent', value: (100 * capacity.throttled) / capacity.tries, atMost: 5 },
   ];
@@ -48,15 +55,18 @@ async function againstTable(
 export const throttled: Scenario = {
   name: 'throttled',
   runs: {
-    '4,000 units, 1 thread': () => againstTable(4000, 2, 1),
-    '4,000 units, 2 threads': () => againstTable(4000, 2, 2),
-    '4,000 units, 16 threads': () => againstTable(4000, 2, 16),
-    '4,000 units, 64 threads on 64 appliers': () => againstTable(4000, 3, 64, { applierConcurrency: 64 }),
-    '4,000 units, 256 threads': () => againstTable(4000, 2, 256),
-    '4,000 units, 256 threads on 256 appliers': () => againstTable(4000, 6, 256, { applierConcurrency: 256 }),
-    '400 units, 16 threads': () => againstTable(400, 10, 16),
-    '20,000 units, 16 threads': () => againstTable(20_000, 1, 16),
-    'One partition key, of 1,000 units': () => againstTable(1000, 5, 16, { tableUnits: 40_000 }, ONE_PARTITION),
+    '4,000 units, 1 thread': () => againstTable(4000, 2, { threads: 1 }),
+    '4,000 units, 2 threads': () => againstTable(4000, 2, { threads: 2 }),
+    '4,000 units, 16 threads': () => againstTable(4000, 2, { threads: 16 }),
+    '4,000 units, 64 threads on 64 appliers': () => againstTable(4000, 3, { threads: 64 }, { applierConcurrency: 64 }),
+    '4,000 units, 256 threads': () => againstTable(4000, 2, { threads: 256 }),
+    '4,000 units, 256 threads on 256 appliers': () =>
+      againstTable(4000, 6, { threads: 256 }, { applierConcurrency: 256 }),
+    '400 units, 16 threads': () => againstTable(400, 10, { threads: 16 }),
+    '20,000 units, 16 threads': () => againstTable(20_000, 1, { threads: 16 }),
+    '1,000 units, 16 threads, `compacted`': () => againstTable(1000, 2, { mode: 'compacted' }),
+    'One partition key, of 1,000 units': () =>
+      againstTable(1000, 5, { threads: 16 }, { tableUnits: 40_000 }, ONE_PARTITION),
   },
 };
 
@@ -102,6 +112,7 @@ export const cap: Scenario = {
     '3,000 units, 16 threads': () => underCap(3000, {}),
     '3,000 units, all on one of 16 threads': () => underCap(3000, {}, {}, ONE_THREAD),
     '1,000 units, `transactional`': () => underCap(1000, { mode: 'transactional' }),
+    '500 units, `compacted`': () => underCap(500, { mode: 'compacted' }),
     '200 units, 64 threads on 64 appliers': () => underCap(200, { threads: 64 }, { applierConcurrency: 64 }),
     '500 units, then `throttle 2000`': () => underCap(500, {}, {}, {}, 2000),
     '1,000 units, then `throttle 300`': () => underCap(1000, {}, {}, {}, 300),
