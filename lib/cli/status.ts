@@ -72,7 +72,7 @@ function statusLines({ through, backlog, totals, threads, trails, openTransactio
       `${counted(totals.changes, 'change')}, ${counted(totals.conflicts, 'conflict')}, ${counted(totals.discards, 'discard')}`,
     ],
     ...(rest.deletesWaitUntil
-      ? [['Deletes wait', `until ${rest.deletesWaitUntil}, since a write of a load may still be on its way`]]
+      ? [['Deletes wait', `until ${rest.deletesWaitUntil}, for rows of a load whose writes may still be on their way`]]
       : []),
     ['Write cap', describeCap(rest)],
     ['Barriers', describeBarriers(totals)],

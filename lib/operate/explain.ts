@@ -1,4 +1,5 @@
 import { itemBytes } from '../base/values/size.ts';
+import { changesNothing } from '../pipeline/fold/plain.ts';
 import type { Task } from '../pipeline/fold/task.ts';
 import { isChange, keysOf, tasksOf } from '../pipeline/fold/task.ts';
 import { plainUnits, transactionUnits } from '../pipeline/fold/writes.ts';
@@ -74,6 +75,7 @@ export class Survey {
     this.threads.set(thread, { steps: own.steps + 1, changes: own.changes + tasks.length });
     if (!this.#waits.get(thread)?.push(waits)) this.#waits.set(thread, [waits]);
     const sizes = new Map<string, number>();
+    const changed = new Set<string>();
     const earlierWrites = this.relations.writes;
     this.relations.add(tasks);
     this.writeUnits += (this.relations.writes - earlierWrites) * transactionUnits(1);
@@ -85,9 +87,11 @@ export class Survey {
       for (const [{ target }, key] of keysOf([task])) {
         const id = itemId(target, key);
         sizes.set(id, Math.max(bytes, sizes.get(id) ?? 0));
+        if (!changesNothing(effect)) changed.add(id);
         this.#keys.set(id, (this.#keys.get(id) ?? 0) + 1);
       }
     }
+    for (const id of sizes.keys()) if (!changed.has(id)) sizes.delete(id);
     this.itemsWritten += sizes.size;
     for (const [id, bytes] of sizes)
       this.writeUnits += (fallbacks?.has(id) === false ? plainUnits : transactionUnits)(bytes);

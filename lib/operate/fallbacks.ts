@@ -1,4 +1,11 @@
-import { type Fallback, fallbackOf, isLoad, type PlainSetting, plainSettingOf } from '../pipeline/fold/plain.ts';
+import {
+  changesNothing,
+  type Fallback,
+  fallbackOf,
+  isLoad,
+  type PlainSetting,
+  plainSettingOf,
+} from '../pipeline/fold/plain.ts';
 import { Rulebook } from '../pipeline/fold/rulebook.ts';
 import { keysOf, type Task } from '../pipeline/fold/task.ts';
 import { type ItemEffect, isItemEffect, itemId } from '../pipeline/map/effect.ts';
@@ -21,20 +28,25 @@ export class Fallbacks {
 
   of(tasks: readonly Task[]): StepFallbacks {
     const mayCreate = isLoad(tasks, this.#stepItems);
-    const items = new Map<string, { fallback?: Fallback; isNew: boolean; isGone: boolean }>();
+    const items = new Map<string, { fallback?: Fallback; isNew: boolean; isGone: boolean; isChanged: boolean }>();
     for (const task of tasks) {
       const { effect, table } = task;
       if (!isItemEffect(effect) || table.isEmbedded) continue;
       for (const [{ target }, key] of keysOf([task])) {
-        const { fallback, isNew = effect.type === 'insert' } = items.get(itemId(target, key)) ?? {};
+        const { fallback, isNew = effect.type === 'insert', isChanged } = items.get(itemId(target, key)) ?? {};
         const own = fallback ?? fallbackOf(task as Task<ItemEffect>, this.#setting);
-        items.set(itemId(target, key), { fallback: own, isNew, isGone: effect.type === 'delete' });
+        items.set(itemId(target, key), {
+          fallback: own,
+          isNew,
+          isGone: effect.type === 'delete',
+          isChanged: isChanged || !changesNothing(effect),
+        });
       }
     }
     const causes = new Map<string, FallbackCause>();
-    for (const [id, { fallback, isNew, isGone }] of items) {
+    for (const [id, { fallback, isNew, isGone, isChanged }] of items) {
       const cause = fallback ?? (isGone ? 'delete' : isNew && !mayCreate ? 'create' : undefined);
-      if (cause) causes.set(id, cause);
+      if (cause && isChanged) causes.set(id, cause);
     }
     return causes;
   }

@@ -81,7 +81,7 @@ export interface Status {
   /** True if the threads have drained to one transaction, as `stop` and `sync` leave them. */
   readonly isLevel: boolean;
   readonly isRepositioning: boolean;
-  /** Set while a write of a `compacted` load may still land, and deletes that follow it have to wait. */
+  /** Set while a write of a `compacted` load may still land, and deletes of its step's rows have to wait. */
   readonly deletesWaitUntil?: string;
   readonly abends: readonly (Fault & { readonly thread?: number; readonly canSkip: boolean })[];
   /** Those that were warned of, and that no `alter` has answered. */

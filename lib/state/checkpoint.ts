@@ -12,6 +12,13 @@ const MOST_NAME_CHARACTERS = 8000;
 
 export type ThreadCounts = typeof NO_COUNTS;
 
+/** Plain writes that may create items until that time. */
+export interface LateCreates {
+  readonly untilMs: number;
+  /** Their digests, run together. Without this they may be any. */
+  readonly items?: string;
+}
+
 /** How far one thread has come. It commits with the rows, which is what makes each change count once. */
 export interface Checkpoint extends Versioned, SourcePoint {
   readonly thread: number;
@@ -31,8 +38,8 @@ export interface Checkpoint extends Versioned, SourcePoint {
   readonly progressMs?: number;
   /** An invocation may be creating items of the next step by plain writes, of which none can land after this time. */
   readonly claimedUntilMs?: number;
-  /** Such writes of an earlier step, of this thread or of one that it has followed, may still land until this time. */
-  readonly lateUntilMs?: number;
+  /** Such writes of an earlier step, of this thread or of one that it has followed, that may still land. */
+  readonly lateCreates?: readonly LateCreates[];
   readonly abend?: Abend;
   readonly isHalted?: boolean;
 }

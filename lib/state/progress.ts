@@ -78,7 +78,10 @@ export class Progress {
 
   /** Until when a plain write of a finished step may still create an item. Undefined once none can. */
   lateUntilMs(nowMs: number): number | undefined {
-    const untilMs = Math.max(0, ...this.checkpoints.map(({ lateUntilMs = 0 }) => lateUntilMs));
+    const untilMs = Math.max(
+      0,
+      ...this.checkpoints.flatMap(({ lateCreates = [] }) => lateCreates.map((one) => one.untilMs)),
+    );
     return untilMs > nowMs ? untilMs : undefined;
   }
 

@@ -30,7 +30,7 @@ async function itemsAnswered(...answers) {
     server.close();
   });
   const ports = { runtime: { sleep: async () => {}, random: () => 1 }, telemetry: { count() {} } };
-  return { items: new DynamoItems(client, String, ports), requests };
+  return { items: new DynamoItems(client, String, ports), requests, client };
 }
 
 test('a plain write is one request, signed for its region with the session’s token', async () => {
@@ -75,4 +75,29 @@ test.each([
   const { items } = await itemsAnswered(reply);
 
   await expect(items.writeEach([WRITE])).rejects.toMatchObject(thrown);
+});
+
+test('a plain write is signed by the clock as the SDK has corrected it', async () => {
+  const { items, requests, client } = await itemsAnswered(DONE);
+  client.config.systemClockOffset = Date.UTC(2001, 5, 1) - Date.now();
+
+  await items.writeEach([WRITE]);
+
+  expect(requests[0]['x-amz-date']).toMatch(/^20010601T/);
+});
+
+test('plain writes wait their turn before they ask for a socket', async () => {
+  const { items, client } = await itemsAnswered(DONE);
+  const handler = client.config.requestHandler;
+  const handle = handler.handle.bind(handler);
+  const counts = [0];
+  handler.handle = (...given) => {
+    counts.push(counts.at(-1) + 1);
+    return handle(...given).finally(() => counts.push(counts.at(-1) - 1));
+  };
+
+  await Promise.all([1, 2].map(() => items.writeEach(Array(99).fill(WRITE))));
+
+  expect(counts).toHaveLength(1 + 2 * 198);
+  expect(Math.max(...counts)).toBeLessThan(50);
 });

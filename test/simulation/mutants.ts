@@ -165,10 +165,10 @@ const OF_PLAIN_WRITES: Mutant[] = [
     'void this.#writePlain().catch(() => {});',
   ],
   [
-    'While a claim stands, its thread removes no item',
+    'While a claim stands, its thread removes none of its items',
     'workers/applier/thread.ts',
-    'if (net.removes &&',
-    'if (false &&',
+    'this.#claim.checkMayRemove(this.checkpoint, net.removed);',
+    '',
   ],
   ['Nor does a thread that takes over its rows', 'workers/applier/run.ts', 'this.#claim.inherit(checkpoint);', ''],
   ['A claim is taken back only if every write was answered', 'backends/aws/dynamodb.ts', 'mayLandLate = true;', ''],

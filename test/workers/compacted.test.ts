@@ -1,11 +1,13 @@
 import { describe, expect, test } from 'vitest';
 import { parseConfig } from '../../lib/config/parse.ts';
 import { listConflicts } from '../../lib/operate/conflicts.ts';
-import { start } from '../../lib/operate/control.ts';
+import { start, stop } from '../../lib/operate/control.ts';
+import { reposition } from '../../lib/operate/reposition.ts';
+import { retry } from '../../lib/operate/retry/retry.ts';
 import { readStatus } from '../../lib/operate/status.ts';
 import { CalmStack } from '../kit/calm.ts';
-import { compare } from '../kit/compare.ts';
-import { insert, jsonLines, remove, segmentName, transaction, update, upTo } from '../kit/records.ts';
+import { compare, memoryScratch, NEVER_ENDING } from '../kit/compare.ts';
+import { ddl, insert, jsonLines, remove, segmentName, transaction, update, upTo } from '../kit/records.ts';
 import { MINUTE_MS } from '../kit/simulator/assumptions.ts';
 import { entry, Site, siteWith } from '../kit/site.ts';
 
@@ -30,8 +32,9 @@ class Stack extends CalmStack {
       if (late.length === 0) return engine.items.writeEach(writes);
       this.holds = () => false;
       this.held.push(...late);
-      await engine.items.writeEach(writes.filter((write) => !late.includes(write)));
-      return { results: writes.map(() => ({ outcome: 'stale' })), mayLandLate: true };
+      const { results } = await engine.items.writeEach(writes.filter((write) => !late.includes(write)));
+      const resultOf = (write) => (late.includes(write) ? { outcome: 'stale' } : results.shift());
+      return { results: writes.map(resultOf), mayLandLate: true };
     };
     return { ...engine, items: { ...engine.items, writeEach } };
   }
@@ -195,16 +198,16 @@ describe('a plain write that lands late', () => {
     expect(stack.landLate()).toEqual(['stale']);
   });
 
-  test('holds up the deletes that follow a load, and no other work, until it can no longer land', async () => {
+  test('holds up a delete of its step’s rows, and no other work, until it can no longer land', async () => {
     const stack = new Stack();
     stack.holds = ({ item }) => item.id === 1;
-    await stack.take(load(99));
+    await stack.take(load(198));
 
-    await stack.take(set(2, 0, 1));
+    await stack.take(set(2, 0, 1), remove('s.t', { id: 150 }));
     await stack.take(remove('s.t', { id: 1 }));
 
     expect(stack.landLate()).toEqual(['stale']);
-    expect(stack.values).toMatchObject({ 1: 0, 2: 1 });
+    expect([stack.values[1], stack.values[2], stack.values[150]]).toEqual([0, 1, undefined]);
     expect((await stack.status()).deletesWaitUntil).toMatch(/^2024-01-01T00:17:00/);
     await stack.run(() => stack.options.clock.after(17 * MINUTE_MS, () => stack.tick()));
     expect(stack.values[1]).toBeUndefined();
@@ -247,24 +250,75 @@ test('a load that ends cleanly holds up no delete', async () => {
   expect(stack.ids()).toHaveLength(98);
 });
 
-test('at an abend, rows that a cut-off try wrote are no differences, and are not written twice', async () => {
+test('at an abend, `repair` leaves the rows that a cut-off try wrote, and says so', async () => {
   const stack = new Stack();
   await stack.take(load(2), { ...insert('s.t', { id: 3, v: 0 }), csn: 1 });
   stack.holds = ({ key }) => key._key.includes('1') && !stack.write(1, { v: 9 });
   await stack.take({ ...set(1, 0, 1), csn: 2 }, { ...set(2, 0, 1), csn: 3 });
   const atAbend = stack.values;
 
-  const { differences } = await stack.compare(
+  const { remedy } = await stack.compare(
     'repair',
     upTo(3, (id) => ({ id, v: 0 })),
   );
+  const repaired = stack.values;
   await stack.run(() => start(stack.operator()).then(() => stack.tick()));
 
   expect(atAbend).toEqual({ 1: 9, 2: 1, 3: 0 });
-  expect(differences.map(({ key }) => key.id)).toEqual([1]);
+  expect([repaired, remedy]).toEqual([{ 1: 0, 2: 1, 3: 0 }, 'Run `trailrunner start`, and then this again.']);
   expect(stack.values).toEqual({ 1: 1, 2: 1, 3: 0 });
   expect((await stack.status()).totals).toMatchObject({ changes: 5, conflicts: 0 });
 });
+
+test('at an abend, `retry` leaves such a row too', async () => {
+  const stack = new Stack();
+  await stack.take(load(2), set(2, 7, 8));
+  await stack.run(() => start(stack.operator(), true).then(() => stack.tick()));
+  stack.holds = ({ key }) => key._key.includes('1') && !stack.write(1, { v: 9 });
+  await stack.take(set(1, 0, 1), set(2, 0, 1));
+  const deployment = { engine: stack.operator(), runsByItself: true, nudge: async () => {} };
+  const failures = [];
+
+  await stack.run(async () => {
+    const request = { takesSkipped: true, invocation: NEVER_ENDING, scratch: memoryScratch() };
+    failures.push(...(await retry(deployment, request)).failures);
+  });
+
+  expect([stack.values[2], failures]).toMatchObject([1, [{ why: expect.stringContaining('waits behind') }]]);
+});
+
+test('an item that the application replaces after its write is left so, when another row has the step tried again', async () => {
+  const stack = new Stack({ conflicts: 'upsert' });
+  await stack.take(load(2));
+  stack.holds = ({ key }) => key._key.includes('2') && !stack.write(2, { v: 9 });
+  stack.watchers.push(([{ after }]) => after?.id === 1 && after.v === 1 && stack.write(1, { v: 'own', _trail: null }));
+
+  await stack.take(set(1, 0, 1), set(2, 0, 1));
+
+  expect(stack.values).toEqual({ 1: 'own', 2: 1 });
+  expect((await stack.status()).totals).toMatchObject({ changes: 4, conflicts: 1 });
+});
+
+test.each(['coordinated', 'compacted'])(
+  'in %s mode, a step left over from before a restore hides no DDL',
+  async (mode) => {
+    const stack = new Stack({ mode });
+    await stack.take({ ...insert('s.t', { id: 1, v: 0 }), csn: 1 });
+    const [item] = stack.items.itemsOf('t');
+    await stack.take({ ...ddl('s.t', 'addColumn', 'w', { default: 7 }), csn: 2 });
+    stack.watchers.splice(0, 0, () => stack.watchers.shift() && stop(stack.direct(), true));
+    await stack.take({ ...set(1, 0, 1), csn: 3 });
+    stack.items.commitNow([{ table: 't', key: { _key: item._key }, action: 'put', item }]);
+    stack.items.identities.set('t', 'restored');
+    const warnings = [];
+
+    await reposition({ ...stack.direct(), telemetry: { warn: (message) => warnings.push(message) } }, 'csn:1');
+    await stack.run(() => start(stack.operator()).then(() => stack.tick()));
+
+    expect(stack.items.itemsOf('t')).toMatchObject([{ v: 1, w: 7 }]);
+    expect(warnings).toEqual([expect.stringContaining('planned before t was restored')]);
+  },
+);
 
 test('a row that DynamoDB refuses is discarded alone, and the rest of its step is written once', async () => {
   const stack = new Stack({ onError: 'discard' });

@@ -58,3 +58,20 @@ export function inBatches<Member>(members: readonly Member[], size: number): Mem
     members.slice(index * size, (index + 1) * size),
   );
 }
+
+/** Gives a function that runs tasks in the order given, and at most that many at once. */
+export function limiterOf(most: number): <Result>(task: () => Promise<Result>) => Promise<Result> {
+  const waiting: (() => void)[] = [];
+  let free = most;
+  return async (task) => {
+    if (free > 0) free--;
+    else await new Promise<void>((resolve) => waiting.push(resolve));
+    try {
+      return await task();
+    } finally {
+      const next = waiting.shift();
+      if (next) next();
+      else free++;
+    }
+  };
+}

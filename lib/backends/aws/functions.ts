@@ -1,6 +1,7 @@
 /**
  * A crash blocks a group until its message is visible again, so the timeouts are short. An applier's speed is that of its
- * processor, so it has the memory that buys one whole core, and the coordinator has room for the largest plan. The extract has no queue, and runs all the time, so its memory sets its cost.
+ * processor, so it has the memory that buys one whole core, and the coordinator has room for the largest plan.
+ * The extract has no queue, and runs all the time, so its memory sets its cost.
  */
 export const FUNCTIONS = {
   coordinator: { timeoutSeconds: 180, memoryMb: 3008 },

@@ -1,6 +1,11 @@
 import { json } from 'node:stream/consumers';
 import { type DynamoDBClient, PutItemCommand } from '@aws-sdk/client-dynamodb';
 
+import { limiterOf } from './clients.ts';
+
+/** The client has 50 sockets. A request that had to wait for one could time out there, and would pass for unanswered. */
+export const MOST_IN_FLIGHT = 40;
+
 type Request = Parameters<Awaited<ReturnType<DynamoDBClient['config']['signer']>>['sign']>[0];
 
 interface Reply {
@@ -18,7 +23,8 @@ export type SendPlain = (operation: 'PutItem' | 'UpdateItem', input: object) => 
 export function plainSenderOf(client: DynamoDBClient): SendPlain {
   let sample: Request | undefined;
   let sampling: Promise<Request> | undefined;
-  return async (operation, input) => {
+  const inTurn = limiterOf(MOST_IN_FLIGHT);
+  const send: SendPlain = async (operation, input) => {
     if (!sample) {
       sampling ??= sampleRequestOf(client).finally(() => {
         sampling = undefined;
@@ -32,7 +38,8 @@ export function plainSenderOf(client: DynamoDBClient): SendPlain {
       'content-length': String(Buffer.byteLength(body)),
       'x-amz-target': `DynamoDB_20120810.${operation}`,
     };
-    const request = await (await client.config.signer()).sign({ ...sample, headers, body });
+    const signingDate = new Date(Date.now() + client.config.systemClockOffset);
+    const request = await (await client.config.signer()).sign({ ...sample, headers, body }, { signingDate });
     const { response } = (await client.config.requestHandler.handle(request, {})) as { response: Reply };
     const reading = json(response.body);
     if (response.statusCode === 200) return void (await reading);
@@ -42,6 +49,7 @@ export function plainSenderOf(client: DynamoDBClient): SendPlain {
     const $metadata = { httpStatusCode: response.statusCode };
     throw Object.assign(new Error(message), { name: __type.replace(/.*#/, ''), $metadata });
   };
+  return (operation, input) => inTurn(() => send(operation, input));
 }
 
 /** A request as the SDK would address it, which is stopped before it is sent. */

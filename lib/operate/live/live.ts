@@ -192,7 +192,10 @@ export class Live {
       if (found !== undefined) return found;
       if (versionsOf(progress) !== versions) [versions, movedMs] = [versionsOf(progress), runtime.nowMs()];
       if (runtime.nowMs() - movedMs > PATIENCE_MS) {
-        const remedy = 'See `trailrunner status`, and whether another `verify` or `repair` is running.';
+        const lateMs = progress.lateUntilMs(runtime.nowMs());
+        const remedy = lateMs
+          ? `A delete may be waiting for a late write of a load. Run it again after ${printTime(lateMs)}.`
+          : 'See `trailrunner status`, and whether another `verify` or `repair` is running.';
         throw new TrailError('unavailable', 'the deployment has not come to rest, and has not moved for 5 minutes', {
           remedy,
         });

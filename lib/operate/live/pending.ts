@@ -1,9 +1,12 @@
 // The steps that are planned, and that wait behind an abend or `stop --now`.
+import type { Row } from '../../base/values/value.ts';
+import { lastWrittenIn } from '../../pipeline/fold/plain.ts';
 import { type Task, tasksOf } from '../../pipeline/fold/task.ts';
 import { Overtaken } from '../../state/objects.ts';
 import { readSlice } from '../../state/plans.ts';
 import type { Progress } from '../../state/progress.ts';
 import type { Engine } from '../../workers/engine.ts';
+import type { Snapshot } from '../snapshot.ts';
 
 /** True if no thread can go on until an operator acts. */
 export async function isBlocked({ work }: Engine, progress: Progress): Promise<boolean> {
@@ -43,4 +46,10 @@ export async function pendingTasks(
   for await (const tasks of tasksToDo(engine, progress))
     for (const task of tasks) if (isWanted(task)) pending.push(task);
   return pending;
+}
+
+/** True if a plain write has taken the item past its checkpoint, so that it holds changes which count as pending. */
+export function isWrittenAhead(item: Row | undefined, { progress, position }: Snapshot): boolean {
+  const last = progress.allPendingSteps > 0 ? lastWrittenIn(item, position?.deployment) : undefined;
+  return last !== undefined && progress.isPending(last);
 }

@@ -1,6 +1,6 @@
 import type { Row } from '../../base/values/value.ts';
-import { lastWrittenIn } from '../../pipeline/fold/plain.ts';
 import type { Follower, Live, Rest } from '../live/live.ts';
+import { isWrittenAhead } from '../live/pending.ts';
 import { Outdated } from '../live/shadow.ts';
 import { readSnapshot, type Snapshot } from '../snapshot.ts';
 import { hasCaughtUp, waitFor } from '../wait.ts';
@@ -18,6 +18,8 @@ export type Suspects = Map<string, Counts>;
 
 /** Takes suspects to a verdict: each is cleared, or is reported and perhaps mended. */
 export class Judge {
+  /** True once it has met a suspect that was written ahead of its checkpoint, on which there can be no verdict. */
+  hasPassedOver = false;
   readonly #live: Live;
   readonly #follower: Follower;
   readonly #request: Request & { readonly carries: boolean };
@@ -180,11 +182,10 @@ export class Judge {
     );
   }
 
-  #isAhead(item: Row | undefined, { progress, position }: Snapshot): boolean {
-    const last = progress.allPendingSteps > 0 ? lastWrittenIn(item, position?.deployment) : undefined;
-    if (!last || !progress.isPending(last) || this.#request.carries) return false;
-    this.#observer.warn('a step was cut off by the abend or the stop, and the rows that it wrote are not compared');
-    return true;
+  #isAhead(item: Row | undefined, snapshot: Snapshot): boolean {
+    const isAhead = !this.#request.carries && isWrittenAhead(item, snapshot);
+    this.hasPassedOver ||= isAhead;
+    return isAhead;
   }
 
   async #report(found: Found): Promise<void> {

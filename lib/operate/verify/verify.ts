@@ -125,6 +125,11 @@ async function attempt(
   if (action === 'repair' && !(await judge.isConfirmed(checks, suspects))) return { outcome: 'declined' };
   if (carries && action === 'repair') await beginCarrying(live, sources);
   await judge.conclude(checks, suspects);
+  if (judge.hasPassedOver) {
+    await judge.close();
+    const message = 'all rows are done but those of a step that the abend or the stop has cut off';
+    throw new TrailError('usage', message, { remedy: 'Run `trailrunner start`, and then this again.' });
+  }
   // While rows differ their totals do too, which would say nothing new.
   if (action === 'repair' || (!carries && judge.isClean))
     await judge.concludeTotals(totals.filter(({ isProvable }) => isProvable));

@@ -63,6 +63,7 @@ export function fold(
     const context = { table, rules: rulebook.of(task), items, hook: hooks.row };
     try {
       items.position = positionOf(task);
+      items.mayLackDdl = context.rules.precedesReplay === true;
       const isSkipped = rulebook.isSkipped(part);
       if (isSkipped && !isChange(task)) continue;
       const findings = isSkipped ? skip(effect, context) : attempt(effect, context);

@@ -72,25 +72,29 @@ interface Touch {
 export class PlainWrites {
   /** The tasks that an earlier try has written, and their items. */
   readonly written = new Set<Task>();
-  readonly writtenItems = new Set<Row>();
+  readonly writtenItems = new Map<string, Row>();
   readonly #tasks: readonly Task[];
   readonly #start: EffectPlace;
   readonly #setting: PlainSetting;
 
-  constructor(tasks: readonly Task[], start: EffectPlace, read: ItemsRead, setting: PlainSetting) {
+  /** Each of `known` holds items as they have been at some time. */
+  constructor(tasks: readonly Task[], start: EffectPlace, known: readonly ItemsRead[], setting: PlainSetting) {
     this.#tasks = tasks;
     this.#start = start;
     this.#setting = setting;
     const ownId = `"id":"${this.#idOf('')}`;
-    for (const [index, task] of tasks.entries()) {
-      const { effect, table, deployment } = task;
-      const item = isItemEffect(effect) ? read.get(itemId(table.target, effect.key)) : undefined;
+    const holds = (item: Row | undefined, { deployment }: Task, index: number): boolean => {
       // Nearly no item is of this step, and its text shows that without being parsed.
-      if (!item || !String(item[TRAIL_ATTRIBUTE]).includes(ownId)) continue;
-      const last = lastWrittenIn(item, deployment);
-      if (last?.thread !== start.thread || last.step !== start.step || last.offset < start.offset + index) continue;
+      const last = String(item?.[TRAIL_ATTRIBUTE]).includes(ownId) ? lastWrittenIn(item, deployment) : undefined;
+      return last?.thread === start.thread && last.step === start.step && last.offset >= start.offset + index;
+    };
+    for (const [index, task] of tasks.entries()) {
+      if (!isItemEffect(task.effect)) continue;
+      const id = itemId(task.table.target, task.effect.key);
+      const item = known.find((items) => holds(items.get(id), task, index))?.get(id);
+      if (!item) continue;
       this.written.add(task);
-      this.writtenItems.add(item);
+      this.writtenItems.set(id, item);
     }
   }
 
@@ -138,7 +142,8 @@ export class PlainWrites {
   }
 }
 
-function changesNothing(effect: ItemEffect): boolean {
+/** True if its own images show that it leaves its row as it is. */
+export function changesNothing(effect: ItemEffect): boolean {
   if (effect.type !== 'update' || effect.to !== undefined) return false;
   for (const name in effect.after) {
     const old = columnOf(effect.before, name);

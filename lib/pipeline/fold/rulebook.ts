@@ -17,6 +17,8 @@ export interface ItemRules extends Rules {
   readonly precedesRelink?: boolean;
   /** True if its table is about to be replayed from the start, which must not be kept from mending what fails here. */
   readonly precedesRefill?: boolean;
+  /** True if it was planned before a replay was asked for, and so may be applied to a table that has been restored. */
+  readonly precedesReplay?: boolean;
   readonly isReplay?: boolean;
 }
 
@@ -94,6 +96,7 @@ export class Rulebook {
       latest,
       onError,
       precedesRefill,
+      precedesReplay,
       isReplay: header.replay,
     };
   }

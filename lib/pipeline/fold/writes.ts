@@ -54,8 +54,8 @@ export interface NetWrites {
   readonly spreads: Spread[];
   /** True if a plain write creates an item. */
   readonly creates: boolean;
-  /** True if a target's item is deleted, or is left absent. */
-  readonly removes: boolean;
+  /** The targets' items that are deleted, or are left absent. */
+  readonly removed: readonly string[];
   readonly isTooLarge: boolean;
   /** True if these only mark the items that are about to be deleted, so the fold has yet to be committed. */
   readonly onlyMarks: boolean;
@@ -69,7 +69,7 @@ export const NO_WRITES: NetWrites = {
   ways: [],
   units: [],
   creates: false,
-  removes: false,
+  removed: [],
   spreads: [],
   rowsWritten: 0,
   writeUnits: 0,
@@ -93,6 +93,7 @@ export function netWrites({ touched, links, otherWrites, family }: WorkingItems,
   const onlyMarks = unmarked.length > 0;
   const net = { ...NO_WRITES, onlyMarks };
   const [writes, ids, ways, units, spreads]: [Write[], string[], Way[], number[], Spread[]] = [[], [], [], [], []];
+  const removed: string[] = [];
   let refused: NetWrites['refused'];
   let bytes = 0;
   const add = (id: string, write: Write, stored?: Row, leastBytes = 0, way: Way = 'transaction'): void => {
@@ -118,7 +119,7 @@ export function netWrites({ touched, links, otherWrites, family }: WorkingItems,
     if (working.table === SHELVES) continue;
     if (write.action !== 'check' && !onlyMarks) net.rowsWritten++;
     net.creates ||= way === 'plain' && !working.stored;
-    net.removes ||= working.rows.length === 0;
+    if (working.rows.length === 0) removed.push(working.id);
   }
   for (const link of links.values()) {
     const write = link.write(context.id, context.onlyChecks);
@@ -127,7 +128,7 @@ export function netWrites({ touched, links, otherWrites, family }: WorkingItems,
   }
   for (const [id, write] of context.onlyChecks ? [] : otherWrites) add(id, write);
   const isTooLarge = bytes > DYNAMODB.transactionBytes - RESERVED_BYTES || writes.length >= DYNAMODB.transactionActions;
-  return { ...net, writes, ids, ways, units, spreads, refused, isTooLarge };
+  return { ...net, writes, ids, ways, units, spreads, removed, refused, isTooLarge };
 }
 
 function wayOf({ table, plainId, objects, stamp }: WorkingItem, write: Write, family: Family | undefined): Way {

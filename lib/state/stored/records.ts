@@ -125,7 +125,7 @@ export const CHECKPOINT_FORM = {
     conflicts: text.optional(),
     progressMs: timeMs.optional(),
     claimedUntilMs: timeMs.optional(),
-    lateUntilMs: timeMs.optional(),
+    lateCreates: z.array(z.object({ untilMs: timeMs, items: text.optional() })).optional(),
     abend,
     isHalted: flag,
   }),

@@ -2,6 +2,19 @@ import { allows, type CommitResult, type Items, type Write } from '../../base/po
 import type { NetWrites, Way } from '../../pipeline/fold/writes.ts';
 import type { Claim } from './claim.ts';
 
+interface Checkpointing {
+  readonly write: Write;
+  readonly units: number;
+  /** True if it goes by itself, with no transaction. */
+  readonly isPlain: boolean;
+}
+
+/** Those who have to know how the plain writes end. */
+interface Watchers {
+  readonly claim: Claim;
+  onLanded(id: string, write: Write): void;
+}
+
 /** A fold's writes and the checkpoint on their way. The checkpoint goes last, once all else is known to stand. */
 export class Commit {
   /** The write units that are still to be spent. */
@@ -9,15 +22,15 @@ export class Commit {
   readonly #items: Items;
   readonly #net: NetWrites;
   readonly #checkpoint: Checkpointing;
-  readonly #claim: Claim;
+  readonly #watchers: Watchers;
   /** The places in `net` of the plain writes that have yet to go through. */
   #unwritten: number[];
 
-  constructor(items: Items, net: NetWrites, checkpoint: Checkpointing, claim: Claim) {
+  constructor(items: Items, net: NetWrites, checkpoint: Checkpointing, watchers: Watchers) {
     this.#items = items;
     this.#net = net;
     this.#checkpoint = checkpoint;
-    this.#claim = claim;
+    this.#watchers = watchers;
     this.units = net.writeUnits + checkpoint.units;
     this.#unwritten = this.#placesOf('plain');
   }
@@ -48,15 +61,18 @@ export class Commit {
     const { table, key, condition } = this.#checkpoint.write;
     const send = (): ReturnType<Items['writeEach']> =>
       this.#items.writeEach(this.#writesAt(places), { table, key, condition, action: 'check' });
-    const { results, mayLandLate } = await (this.#net.creates ? this.#claim.cover(send) : send());
-    // The checkpoint in hand would take the claim back, so it has to be made afresh.
-    if (mayLandLate && this.#net.creates) return { outcome: 'stale' };
+    const { claim, onLanded } = this.#watchers;
+    const { creates, ids, writes, units } = this.#net;
+    const { results, mayLandLate } = await (creates ? claim.cover(send) : send());
     this.#unwritten = [];
-    let failure: CommitResult | undefined;
+    // The checkpoint in hand would take the claim back, so it has to be made afresh.
+    let failure: CommitResult | undefined = creates && mayLandLate ? { outcome: 'stale' } : undefined;
     for (const [at, result] of results.entries()) {
       const index = places[at] as number;
-      if (result.outcome === 'committed') this.units -= this.#net.units[index] as number;
-      else if (result.outcome === 'throttled') this.#unwritten.push(index);
+      if (result.outcome === 'committed') {
+        this.units -= units[index] as number;
+        onLanded(ids[index] as string, writes[index] as Write);
+      } else if (result.outcome === 'throttled') this.#unwritten.push(index);
       else failure ??= result.outcome === 'rejected' ? { ...result, index } : result;
     }
     return failure ?? (this.#unwritten.length > 0 ? { outcome: 'throttled' } : undefined);
@@ -69,11 +85,4 @@ export class Commit {
   #writesAt(places: readonly number[]): Write[] {
     return places.map((index) => this.#net.writes[index] as Write);
   }
-}
-
-export interface Checkpointing {
-  readonly write: Write;
-  readonly units: number;
-  /** True if it goes by itself, with no transaction. */
-  readonly isPlain: boolean;
 }

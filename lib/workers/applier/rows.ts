@@ -72,7 +72,7 @@ export class RowCommit {
   #plainWrites(): PlainWrites {
     const { thread, step, offset } = this.#thread.checkpoint;
     const setting = plainSettingOf(this.#engine, this.#rulebook);
-    return new PlainWrites(this.#tasks, { thread, step: step + 1, offset }, this.#read, setting);
+    return new PlainWrites(this.#tasks, { thread, step: step + 1, offset }, [this.#read, this.#thread.landed], setting);
   }
 
   #conclude(folded: Folded, items: WorkingItems): Promise<Outcome | typeof AGAIN> | typeof AGAIN {
@@ -132,18 +132,9 @@ export class RowCommit {
     const place = { offset, endsStep: this.#tasks.length === this.#rest.length };
     const writtenEarlier = this.#plain?.writtenItems;
     const result = await this.#thread.advance(net, { place, header: part, changes, records, writtenEarlier });
-    if (result.outcome === 'rejected') {
-      await this.#readAgain(net);
-      return this.#narrow(net, result);
-    }
+    if (result.outcome === 'rejected') return this.#narrow(net, result);
     if (result.outcome === 'committed' && this.#isSplit) this.#engine.telemetry.count('SplitTransactions', 1);
     return { result, net };
-  }
-
-  /** The plain writes that went through stand, though the commit has failed. */
-  async #readAgain({ ids, ways }: NetWrites): Promise<void> {
-    for (const [index, id] of ids.entries()) if (ways[index] === 'plain') this.#read.delete(id);
-    await readItems(this.#engine.items, keysOf(this.#rest), this.#read);
   }
 
   #netWrites(items: WorkingItems): Promise<NetWrites> {

@@ -17,6 +17,7 @@ import { Attempt } from '../attempt.ts';
 import type { Engine } from '../engine.ts';
 import { isAwaitedByCoordinator } from './awaited.ts';
 import { Claim, RemovalTooEarly } from './claim.ts';
+import { Landed } from './landed.ts';
 import { StepReader } from './reader.ts';
 import { RowCommit } from './rows.ts';
 import { Scan } from './scan.ts';
@@ -55,6 +56,7 @@ export class ThreadRun {
   readonly #shared: Shared;
   readonly #attempt: Attempt;
   readonly #claim: Claim;
+  readonly #landed = new Landed();
   readonly #reader: StepReader;
   /** The last step that each other thread is known to have done. */
   readonly #seen = new Map<number, number>();
@@ -102,7 +104,11 @@ export class ThreadRun {
   }
 
   #threadAt(checkpoint: Checkpoint): Thread {
-    return new Thread(this.#engine, checkpoint, this.#shared.turns, this.#claim);
+    return new Thread(this.#engine, checkpoint, {
+      turns: this.#shared.turns,
+      claim: this.#claim,
+      landed: this.#landed,
+    });
   }
 
   /** Reads the state, and works until it is found to have changed. */
@@ -119,7 +125,7 @@ export class ThreadRun {
       const { config, isCaptured } = this.#engine;
       return await this.#work({ thread, head, rulebook: new Rulebook(config, head, isCaptured) });
     } catch (error) {
-      if (error instanceof RemovalTooEarly) return this.#waitToRemove(thread);
+      if (error instanceof RemovalTooEarly) return this.#waitToRemove(thread, error);
       // A plan is collected only once this thread is past it. The abend is then stale, and the state is read again.
       const fault = error instanceof Overtaken ? lost(error) : error;
       if (!isAbend(fault)) throw fault;
@@ -129,12 +135,11 @@ export class ThreadRun {
     }
   }
 
-  async #waitToRemove(thread: Thread): Promise<Next> {
+  async #waitToRemove(thread: Thread, { untilMs }: RemovalTooEarly): Promise<Next> {
+    // A claim shows in `status` only once it is known to stand.
     if ((await thread.settleClaim()).outcome !== 'committed') return 'reread';
-    const { lateUntilMs } = thread.checkpoint;
-    if (lateUntilMs === undefined) return 'reread';
     this.#engine.telemetry.warn(
-      `thread ${this.#number} deletes no item until ${printTime(lateUntilMs)}, since a write of a load may still be on its way`,
+      `thread ${this.#number} waits until ${printTime(untilMs)} to delete a row, which a late write of a load could bring back`,
     );
     return 'end';
   }
@@ -152,6 +157,7 @@ export class ThreadRun {
         return 'end';
       }
       if (prepared?.step.step !== this.nextStep) prepared = prepare(slice, this.nextStep);
+      this.#claim.noteStep(this.nextStep, prepared.tasks);
       const first = prepared.tasks.slice(thread.checkpoint.offset).find(({ effect }) => effect.type !== 'mark');
       this.#place = first && placeOf(first);
       await this.#attempt.reach(thread.checkpoint.version, this.#place);

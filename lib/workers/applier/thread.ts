@@ -3,6 +3,7 @@ import type { ConflictKind } from '../../base/metrics.ts';
 import type { CommitResult } from '../../base/ports.ts';
 import { itemBytes } from '../../base/values/size.ts';
 import type { Row } from '../../base/values/value.ts';
+import type { ItemsRead } from '../../pipeline/fold/items.ts';
 import { type ConflictRecord, isLeftOut } from '../../pipeline/fold/record.ts';
 import { transactionName } from '../../pipeline/fold/rulebook.ts';
 import { changeName, culpritOf, type Task } from '../../pipeline/fold/task.ts';
@@ -17,8 +18,9 @@ import type { TransactionHeader } from '../../pipeline/plan/slice.ts';
 import { type Checkpoint, putCheckpoint, withRecords } from '../../state/checkpoint.ts';
 import { writeConflicts } from '../../state/conflicts.ts';
 import type { Engine } from '../engine.ts';
-import { type Claim, RemovalTooEarly } from './claim.ts';
+import type { Claim } from './claim.ts';
 import { Commit } from './commit.ts';
+import type { Landed } from './landed.ts';
 import type { Turns } from './turns.ts';
 
 /** The attributes of a checkpoint's item beside its body. */
@@ -32,7 +34,14 @@ export interface Advance {
   readonly changes: number;
   readonly records: readonly ConflictRecord[];
   /** Set in a `compacted` step, to the items that an earlier try wrote and did not account for. */
-  readonly writtenEarlier?: ReadonlySet<Row>;
+  readonly writtenEarlier?: ReadonlyMap<string, Row>;
+}
+
+/** What an invocation keeps when it reads the checkpoint again. */
+export interface Lasting {
+  readonly turns: Turns;
+  readonly claim: Claim;
+  readonly landed: Landed;
 }
 
 /** One thread's checkpoint, as this invocation believes it to be. Every write goes through here, and is fenced by it. */
@@ -41,8 +50,10 @@ export class Thread {
   readonly #engine: Engine;
   readonly turns: Turns;
   readonly #claim: Claim;
+  readonly #landed: Landed;
 
-  constructor(engine: Engine, checkpoint: Checkpoint, turns: Turns, claim: Claim) {
+  constructor(engine: Engine, checkpoint: Checkpoint, { turns, claim, landed }: Lasting) {
+    this.#landed = landed;
     this.#claim = claim;
     this.turns = turns;
     this.#engine = engine;
@@ -59,15 +70,18 @@ export class Thread {
     return hasDue(this.checkpoint.spreads);
   }
 
-  /** Takes back this invocation's claim, and notes the time until which any other's writes may land. */
+  get landed(): ItemsRead {
+    return this.#landed.since(this.checkpoint);
+  }
+
+  /** Takes back this invocation's claim, or notes what any other's may still create. */
   async settleClaim(): Promise<CommitResult> {
-    const { claimedUntilMs, lateUntilMs } = this.checkpoint;
-    const isSettled = claimedUntilMs === undefined && lateUntilMs === this.#claim.lateUntilMs(this.checkpoint);
-    return isSettled ? { outcome: 'committed' } : this.#commit(NO_WRITES, {}, { isUrgent: true });
+    if (this.checkpoint.claimedUntilMs === undefined) return { outcome: 'committed' };
+    return this.#commit(NO_WRITES, {}, { isUrgent: true });
   }
 
   async advance(net: NetWrites, { place, header, changes, records, writtenEarlier }: Advance): Promise<CommitResult> {
-    if (net.removes && this.#claim.lateUntilMs(this.checkpoint) !== undefined) throw new RemovalTooEarly();
+    this.#claim.checkMayRemove(this.checkpoint, net.removed);
     if (net.creates && !this.#claim.isHeldIn(this.checkpoint)) {
       const claimed = await this.#commit(NO_WRITES, {}, { claims: true, mayBePlain: true });
       if (claimed.outcome !== 'committed') return claimed;
@@ -75,7 +89,7 @@ export class Thread {
     if (net.onlyMarks) return this.#commit(net, {});
     const { counts, doubled, conflicts, csn, timeMs } = this.checkpoint;
     const discards = records.filter(isLeftOut).length;
-    const earlier = [...(writtenEarlier ?? [])];
+    const earlier = [...(writtenEarlier?.values() ?? [])];
     const earlierUnits = earlier.reduce((sum, item) => sum + plainUnits(itemBytes(item)), 0);
     const fields = {
       ...this.#placeAfter(place, net),
@@ -125,7 +139,7 @@ export class Thread {
     const changed = {
       ...this.checkpoint,
       ...changes,
-      ...this.#claim.timesAfter(this.checkpoint, claims),
+      ...this.#claim.fieldsAfter(this.checkpoint, claims),
       version: this.checkpoint.version + 1,
       olderFormat: undefined,
       progressMs: runtime.nowMs(),
@@ -134,7 +148,15 @@ export class Thread {
     const ownUnits = (isPlain ? plainUnits : transactionUnits)(JSON.stringify(changed).length + CHECKPOINT_EXTRA_BYTES);
     const units = net.writeUnits + earlierUnits + ownUnits;
     const next = { ...changed, counts: { ...changed.counts, writeUnits: changed.counts.writeUnits + units } };
-    const commit = new Commit(items, net, { write: putCheckpoint(next), units: ownUnits, isPlain }, this.#claim);
+    const commit = new Commit(
+      items,
+      net,
+      { write: putCheckpoint(next), units: ownUnits, isPlain },
+      {
+        claim: this.#claim,
+        onLanded: (id, write) => this.#landed.note(this.checkpoint, id, write),
+      },
+    );
     // What is urgent writes no row, and so need not wait for a turn.
     const result = await (isUrgent ? commit.send(false) : this.turns.commit(commit));
     if (result.outcome !== 'committed') return result;

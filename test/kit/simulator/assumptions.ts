@@ -13,9 +13,6 @@ export const LATENCY_MS = {
   smallCommit: 15,
 };
 
-/** The SDK's limit on one client's connections, and so on the plain writes that an applier has in flight. */
-export const SOCKETS = 50;
-
 /** Dollars, on demand in US East at 2024 prices. */
 export const PRICE = {
   writeUnit: 0.625e-6,

@@ -1,6 +1,8 @@
 // One Lambda container's view of the ports: every call takes time, and may go wrong before or after it takes effect.
 
+import { limiterOf } from '../../../lib/backends/aws/clients.ts';
 import { DynamoItems } from '../../../lib/backends/aws/dynamodb.ts';
+import { MOST_IN_FLIGHT } from '../../../lib/backends/aws/plain-requests.ts';
 import { TrailError } from '../../../lib/base/errors.ts';
 import { DYNAMODB } from '../../../lib/base/limits.ts';
 import {
@@ -15,7 +17,6 @@ import {
 } from '../../../lib/base/ports.ts';
 import { spellRow } from '../../../lib/base/values/value.ts';
 import type { Changed, MemoryItems } from '../memory.ts';
-import { SOCKETS } from './assumptions.ts';
 import type { Capacity } from './capacity.ts';
 import type { Clock } from './clock.ts';
 import type { Faults } from './faults.ts';
@@ -41,13 +42,14 @@ export class Container {
   readonly #faults: Faults;
   readonly #latency: Latency;
   readonly #processor: Processor;
+  readonly #inTurn = limiterOf(MOST_IN_FLIGHT);
   #isDead = false;
 
   constructor(clock: Clock, faults: Faults, latency: Latency) {
     this.#clock = clock;
     this.#faults = faults;
     this.#latency = latency;
-    this.#processor = new Processor(clock, SOCKETS);
+    this.#processor = new Processor(clock);
   }
 
   /** A crash runs no `catch` and no `finally`: the call, and every later one, simply never returns. */
@@ -121,7 +123,7 @@ export class Container {
       writeEach: (writes) => {
         const tryOnce = async (write: Write) => {
           await this.#processor.work(rowCpuMs?.plain);
-          return this.#processor.onSocket(() => this.call('putItem', () => sendPlain(write)));
+          return this.#inTurn(() => this.call('putItem', () => sendPlain(write)));
         };
         return this.#writeEach(writes, tryOnce, ports);
       },
