@@ -1,6 +1,5 @@
-// npm run simulate -- --seeds N [--from S] [--compacted] | --seed S | --mutants
+// npm run simulate -- --seeds N [--from S] [--kind K] | --seed S | --mutants
 import { parseArgs } from 'node:util';
-import { simulateCompacted } from './compacted.ts';
 import { tryMutants } from './mutants.ts';
 import { simulate } from './simulate.ts';
 
@@ -12,7 +11,7 @@ const { values } = parseArgs({
     seeds: { type: 'string', default: '1000' },
     from: { type: 'string', default: '1' },
     seed: { type: 'string' },
-    compacted: { type: 'boolean' },
+    kind: { type: 'string' },
     mutants: { type: 'boolean' },
   },
 });
@@ -24,9 +23,9 @@ if (!Number.isInteger(first) || !Number.isInteger(count))
 if (values.mutants) {
   process.exitCode = tryMutants(count) ? 0 : 1;
 } else {
-  const totals = await simulate(first, count, values.compacted ? simulateCompacted : undefined);
+  const totals = await simulate(first, count, values.kind);
   console.log(`${count} seeds from ${first} ran clean. Faults and actions met:`);
   console.log([...totals].map(([event, times]) => `${event} ${times}`).join(', '));
-  if (count >= SEEDS_FOR_EVERY_FAULT && !values.compacted && [...totals.values()].includes(0))
+  if (count >= SEEDS_FOR_EVERY_FAULT && values.kind === undefined && [...totals.values()].includes(0))
     throw new Error('a fault never fired');
 }

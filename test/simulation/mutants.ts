@@ -6,7 +6,7 @@ import { join, resolve } from 'node:path';
 
 type Mutant = [rule: string, file: string, text: string, replacement: string];
 
-const MUTANTS: Mutant[] = [
+const OF_ONE_SITE: Mutant[] = [
   [
     'The loser of the race for the head drops its memory and reloads',
     'workers/coordinator/coordinator.ts',
@@ -40,12 +40,6 @@ const MUTANTS: Mutant[] = [
     'workers/applier/thread.ts',
     'write: putCheckpoint(next),',
     'write: { ...putCheckpoint(next), condition: undefined },',
-  ],
-  [
-    'A commit is on condition of every row read',
-    'workers/applier/commit.ts',
-    'checks.every((check, index) => allows(check, found[index]))',
-    'true',
   ],
   [
     'An abend is on condition of the rows read',
@@ -91,6 +85,15 @@ const MUTANTS: Mutant[] = [
     'group.ends = [end]',
     'group.ends = [[thread, before + 1]]',
   ],
+];
+
+const OF_TWO_SITES: Mutant[] = [
+  [
+    'A commit is on condition of every row read',
+    'workers/applier/commit.ts',
+    'checks.every((check, index) => allows(check, found[index]))',
+    'true',
+  ],
   [
     'An applier marks an item before it deletes it',
     'workers/peer/echo.ts',
@@ -104,6 +107,9 @@ const MUTANTS: Mutant[] = [
     "insertExists: 'abend', updateMismatch: 'abend'",
     "insertExists: 'abend', updateMismatch: 'ignore'",
   ],
+];
+
+const OF_RELATIONS: Mutant[] = [
   [
     'A link is written on condition of its version',
     'pipeline/relate/link.ts',
@@ -136,7 +142,6 @@ const MUTANTS: Mutant[] = [
   ],
 ];
 
-/** These are tried on the seeds that are made for `compacted` mode. */
 const OF_PLAIN_WRITES: Mutant[] = [
   ["An item that is at the step's position is passed over", 'pipeline/fold/plain.ts', 'this.written.add(task);', ''],
   [
@@ -174,13 +179,16 @@ const OF_PLAIN_WRITES: Mutant[] = [
   ['A claim is taken back only if every write was answered', 'backends/aws/dynamodb.ts', 'mayLandLate = true;', ''],
 ];
 
+/** By the kind of seed that notices them soonest. */
+const MUTANTS = { oneSite: OF_ONE_SITE, twoSites: OF_TWO_SITES, relations: OF_RELATIONS, compacted: OF_PLAIN_WRITES };
+
 /** True if the simulation fails for every one within that many seeds. */
 export function tryMutants(seeds: number) {
   const copy = mkdtempSync(join(tmpdir(), 'trailrunner-mutant-'));
   for (const name of ['lib', 'test', 'package.json']) cpSync(name, join(copy, name), { recursive: true });
   symlinkSync(resolve('node_modules'), join(copy, 'node_modules'));
-  const results = [...MUTANTS, ...OF_PLAIN_WRITES].map((mutant) => {
-    const [rule, file, text, replacement] = mutant;
+  const all = Object.entries(MUTANTS).flatMap(([kind, mutants]) => mutants.map((mutant) => [kind, ...mutant]));
+  const results = all.map(([kind, rule, file, text, replacement]) => {
     const path = join(copy, 'lib', file);
     const original = readFileSync(path, 'utf8');
     if (!original.includes(text)) throw new Error(`lib/${file} no longer has the place for the mutant of: ${rule}`);
@@ -188,8 +196,7 @@ export function tryMutants(seeds: number) {
       path,
       original.replace(text, () => replacement),
     );
-    const args = ['--import', 'tsx', 'test/simulation/main.ts', '--seeds', String(seeds)];
-    if (OF_PLAIN_WRITES.includes(mutant)) args.push('--compacted');
+    const args = ['--import', 'tsx', 'test/simulation/main.ts', '--seeds', String(seeds), '--kind', kind];
     const { stderr } = spawnSync(process.execPath, args, { cwd: copy, encoding: 'utf8' });
     writeFileSync(path, original);
     const failure = /^Error: (seed \d+: .{0,90})/m.exec(stderr)?.[1];

@@ -22,14 +22,27 @@ export const EVENTS = [
   'deferredSpread',
 ];
 
-/** By the seed's remainder. The other seeds run one site with plain tables. */
-const KINDS = { 0: simulateTwoSites, 3: simulateRelations, 5: simulateCompacted };
+const KINDS = {
+  oneSite: simulateOneSite,
+  twoSites: simulateTwoSites,
+  relations: simulateRelations,
+  compacted: simulateCompacted,
+};
 
-/** Runs each seed, and gives how often each event came about. The first failure is thrown, with its seed. */
-export async function simulate(first: number, count: number, onlyKind?: typeof simulateCompacted) {
+const KIND_BY_REMAINDER = ['twoSites', 'oneSite', 'oneSite', 'relations', 'oneSite', 'compacted'];
+
+/**
+ * Runs that many seeds, or that many of one kind, and gives how often each event came about. The first failure is thrown,
+ * with its seed.
+ */
+export async function simulate(first: number, count: number, onlyKind?: string) {
+  if (onlyKind !== undefined && !Object.hasOwn(KINDS, onlyKind)) throw new Error(`the kinds are ${Object.keys(KINDS)}`);
   const totals = new Map(EVENTS.map((event) => [event, 0]));
-  for (let seed = first; seed < first + count; seed++) {
-    const fired = await (onlyKind ?? KINDS[seed % 6] ?? simulateOneSite)(seed).catch((cause) => {
+  for (let seed = first, left = count; left > 0; seed++) {
+    const kind = KIND_BY_REMAINDER[seed % KIND_BY_REMAINDER.length];
+    if (kind !== (onlyKind ?? kind)) continue;
+    left--;
+    const fired = await KINDS[kind](seed).catch((cause) => {
       throw new Error(`seed ${seed}: ${cause.message.split('\n')[0]}`, { cause });
     });
     for (const [event, times] of fired) totals.set(event, totals.get(event) + times);
