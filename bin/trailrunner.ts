@@ -1,20 +1,12 @@
 #!/usr/bin/env node
-import { run } from '../lib/cli/run.ts';
-import { EXIT } from '../lib/cli/terminal.ts';
+import { RELEASE } from '../lib/cli/release.ts';
 
-let isInterrupted = false;
+const args = process.argv.slice(2);
 
-// The first signal lets the step in hand commit. A second ends the process, which loses nothing either.
-for (const signal of ['SIGINT', 'SIGTERM']) {
-  process.on(signal, () => {
-    if (isInterrupted) process.exit(EXIT.interrupted);
-    isInterrupted = true;
-  });
+// Loading the commands takes several times as long as Node takes to start, and the version needs none of them.
+if (args.length === 1 && (args[0] === '--version' || args[0] === '-V')) {
+  console.log(RELEASE);
+} else {
+  const { runAsProcess } = await import('../lib/cli/process.ts');
+  process.exitCode = await runAsProcess(args);
 }
-
-// A reader such as `head` has seen all that it wants.
-process.stdout.on('error', (error: NodeJS.ErrnoException) =>
-  process.exit(error.code === 'EPIPE' ? EXIT.done : EXIT.abended),
-);
-
-process.exitCode = await run(process.argv.slice(2), process, { isEnding: () => isInterrupted });

@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import { Command, CommanderError, Option } from 'commander';
 import { TrailError } from '../base/errors.ts';
 import type { Invocation } from '../base/ports.ts';
@@ -15,6 +14,7 @@ import { importFiles } from './import/command.ts';
 import { conflicts, transactions } from './inspect.ts';
 import { defineLogdump } from './logdump.ts';
 import { countArgument, LOCAL_FOLDER, timeArgument } from './open.ts';
+import { RELEASE } from './release.ts';
 import { retry } from './retry.ts';
 import { init } from './setup.ts';
 import { stats, status } from './status.ts';
@@ -22,8 +22,6 @@ import { EXIT, type Streams, Terminal, withoutPasswords } from './terminal.ts';
 import { defineTrace } from './trace.ts';
 import { upload } from './upload.ts';
 import { defineVerify } from './verify.ts';
-
-const { version: VERSION } = createRequire(import.meta.url)('trailrunner/package.json') as { version: string };
 
 const AFTER_HELP = `
 Exit status: 0 done; 1 abended, or rows differ; 2 wrong usage or configuration; 3 waiting.
@@ -40,7 +38,7 @@ export async function run(args: readonly string[], streams: Streams, invocation:
     .option('--local <dir>', `act on a local folder (default: ${LOCAL_FOLDER})`)
     .option('--stack <name>', 'act on a deployed stack (default: `stack` in the configuration)')
     .option('--json', 'print JSON, for programs')
-    .version(VERSION)
+    .version(RELEASE)
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({
       writeOut: (text) => streams.stdout.write(text),
