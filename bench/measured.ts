@@ -12,14 +12,22 @@ import { Coordinator } from '../dist/lib/workers/coordinator/coordinator.js';
 import { loopbackEnvironment } from '../test/kit/loopback.ts';
 import { MemoryItems, MemoryObjects } from '../test/kit/memory.ts';
 import { segmentName } from '../test/kit/records.ts';
+import type { Input, TextFormat } from './texts.ts';
 import { type BenchChange, keyOf, loadOf, TABLES, type Trail, textOf } from './workloads.ts';
 
 export const PEAK = 'data:text/javascript,process.on("exit",()=>console.error("peak",process.resourceUsage().maxRSS))';
 
-/** The best of three, in seconds. */
-async function fastest(run: () => unknown): Promise<number> {
+const COMMAND = resolve('dist/bin/trailrunner.js');
+
+export interface Usage {
+  readonly seconds: number;
+  readonly peakMiB: number;
+}
+
+/** The best of some rounds, in seconds. */
+async function fastest(run: () => unknown, rounds = 3): Promise<number> {
   const times: number[] = [];
-  for (let round = 0; round < 3; round++) {
+  for (let round = 0; round < rounds; round++) {
     const startMs = performance.now();
     await run();
     times.push((performance.now() - startMs) / 1000);
@@ -36,14 +44,12 @@ function inFolder<Result>(use: (folder: string) => Result): Result {
   }
 }
 
-export function parseSeconds(bytes: Buffer): Promise<number> {
-  return fastest(() => {
-    for (const line of bytes.toString().split('\n')) if (line) JSON.parse(line);
-  });
+export function parseSeconds(format: TextFormat, { bytes }: Input): Promise<number> {
+  return fastest(() => format.parse(bytes));
 }
 
-export function coordinatorSeconds(bytes: Buffer, mode: string, key = segmentName(1)): Promise<number> {
-  const config = parseConfig({ mode, tables: TABLES });
+export function coordinatorSeconds({ key, bytes, settings }: Input, mode: string): Promise<number> {
+  const config = parseConfig({ mode, tables: TABLES, ...settings });
   const segments = new MemoryObjects();
   segments.put(key, bytes);
   const nothing = async (): Promise<void> => {};
@@ -64,18 +70,53 @@ export function coordinatorSeconds(bytes: Buffer, mode: string, key = segmentNam
   });
 }
 
-/** `trailrunner apply` as a process, from its start to its end, on rows that an earlier run loaded. */
-export function localApply(trail: Trail, segments = 1): { seconds: number; peakMiB: number } {
+/** How long Node takes to run nothing, and the command to give its version and its help. */
+export async function startSeconds(): Promise<Record<'node' | 'version' | 'help', number>> {
+  const timed = (...args: string[]): Promise<number> => fastest(() => execFileSync(process.execPath, args), 20);
+  return {
+    node: await timed('-e', '0'),
+    version: await timed(COMMAND, '--version'),
+    help: await timed(COMMAND, '--help'),
+  };
+}
+
+/** A folder with the configuration and an empty trail. */
+function inProject<Result>(use: (cwd: string) => Result): Result {
   return inFolder((cwd) => {
-    const apply = () =>
-      spawnSync(process.execPath, ['--import', PEAK, resolve('dist/bin/trailrunner.js'), 'apply', 'trail', '--json'], {
-        cwd,
-        encoding: 'utf8',
-      });
     mkdirSync(join(cwd, 'trail'));
     writeFileSync(join(cwd, 'trailrunner.yaml'), JSON.stringify({ tables: TABLES }));
+    return use(cwd);
+  });
+}
+
+/** Runs a command on the project's trail as a process, from its start to its end. */
+function runOnTrail(command: string, cwd: string): Usage & { stdout: string } {
+  const args = ['--import', PEAK, COMMAND, command, 'trail', '--json'];
+  const startMs = performance.now();
+  const { status, stdout, stderr } = spawnSync(process.execPath, args, { cwd, maxBuffer: Number.POSITIVE_INFINITY });
+  const seconds = (performance.now() - startMs) / 1000;
+  if (status !== 0) throw new Error(`${command} failed: ${stderr}`);
+  return { seconds, peakMiB: Number(/peak (\d+)/.exec(String(stderr))?.[1]) / 1024, stdout: String(stdout) };
+}
+
+/** `trailrunner explain --json`, at its best of three. */
+export function explainSeconds({ lines, changes }: Trail): number {
+  return inProject((cwd) => {
+    writeFileSync(join(cwd, 'trail', segmentName(1)), textOf(lines));
+    const times = [1, 2, 3].map(() => {
+      const { seconds, stdout } = runOnTrail('explain', cwd);
+      if (stdout.split('"line":').length - 1 !== changes.length) throw new Error('explain fell short');
+      return seconds;
+    });
+    return Math.min(...times);
+  });
+}
+
+/** `trailrunner apply`, on rows that an earlier run loaded. */
+export function localApply(trail: Trail, segments = 1): Usage {
+  return inProject((cwd) => {
     writeFileSync(join(cwd, 'trail', segmentName(1)), textOf(loadOf(trail)));
-    apply();
+    runOnTrail('apply', cwd);
     const each = Math.ceil(trail.lines.length / segments);
     for (let index = 0; index < segments; index++) {
       writeFileSync(
@@ -83,11 +124,9 @@ export function localApply(trail: Trail, segments = 1): { seconds: number; peakM
         textOf(trail.lines.slice(index * each, (index + 1) * each)),
       );
     }
-    const startMs = performance.now();
-    const { stdout, stderr } = apply();
-    const seconds = (performance.now() - startMs) / 1000;
-    if (JSON.parse(stdout).changes !== trail.changes.length) throw new Error(`apply fell short: ${stdout}${stderr}`);
-    return { seconds, peakMiB: Number(/peak (\d+)/.exec(stderr)?.[1]) / 1024 };
+    const { stdout, ...usage } = runOnTrail('apply', cwd);
+    if (JSON.parse(stdout).changes !== trail.changes.length) throw new Error(`apply fell short: ${stdout}`);
+    return usage;
   });
 }
 
