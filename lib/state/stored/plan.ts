@@ -132,6 +132,7 @@ const effect = z.discriminatedUnion('type', [
 
 export const STEP_FORM = {
   fromFormat1: stepFromFormat1,
+  isBulk: true,
   schema: z.object({
     step: count,
     waits: z.array(stepId),
