@@ -18,9 +18,15 @@ export class Binary {
 /** Errs towards yes, since looking for long numbers is slower, and never wrong. */
 const MAY_ROUND = /[:,[\s]-?\d(?:[\d.]{15}|[\d.]*[eE][+-]?\d{3})/;
 
+/**
+ * All that `MAY_ROUND` matches has one of these in it, and they are ruled out in half the time. The first is spelt out,
+ * since V8 then skips through the text, as it does not for a count.
+ */
+const [MANY_DIGITS, LONG_EXPONENT] = [new RegExp(String.raw`[\d.]`.repeat(16)), /[\d.][eE][\d+-]\d\d/];
+
 /** Like `JSON.parse`, but no number loses a digit. */
 export function parseJson(text: string): unknown {
-  if (!MAY_ROUND.test(text)) {
+  if (!((MANY_DIGITS.test(text) || LONG_EXPONENT.test(text)) && MAY_ROUND.test(text))) {
     const value: unknown = JSON.parse(text);
     // The pattern does not see a number that stands alone.
     if (typeof value !== 'number') return value;

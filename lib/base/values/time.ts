@@ -22,6 +22,10 @@ const SPELLINGS = [
   String.raw`[a-z]{3} (?<month>[a-z]{3}) +(?<day>\d\d?) ${CLOCK} (?<year>\d{4})${ZONE}`,
 ].map((spelling) => new RegExp(`^${spelling}$`, 'i'));
 
+/** How most logs write a time. One record's minute is nearly always the next one's, so it is worked out once. */
+const USUAL_TIME = /^(\d{4}-\d\d-\d\d[T ]\d\d:\d\d):([0-5]\d)(?:\.(\d+))?Z?$/;
+let latest: { readonly minute: string; readonly seconds?: number } = { minute: '' };
+
 /** Text with no zone is taken as UTC. Undefined if it is no date, or could be two. */
 export function parseMoment(text: string): Moment | undefined {
   const trimmed = text.trim();
@@ -33,8 +37,17 @@ export function parseMoment(text: string): Moment | undefined {
 }
 
 export function parseTimeMs(text: string): number | undefined {
-  const moment = parseMoment(text);
-  return moment && moment.seconds * 1000 + Number(moment.fraction.padEnd(3, '0').slice(0, 3));
+  const [, minute, second = '', fraction = ''] = USUAL_TIME.exec(text) ?? [];
+  if (minute === undefined) {
+    const moment = parseMoment(text);
+    return moment && millisecondsOf(moment.seconds, moment.fraction);
+  }
+  if (latest.minute !== minute) latest = { minute, seconds: parseMoment(minute)?.seconds };
+  return latest.seconds === undefined ? undefined : millisecondsOf(latest.seconds + Number(second), fraction);
+}
+
+function millisecondsOf(seconds: number, fraction: string): number {
+  return seconds * 1000 + Number(fraction.padEnd(3, '0').slice(0, 3));
 }
 
 export function compareMoments(a: Moment, b: Moment): number {

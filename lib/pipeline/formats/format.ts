@@ -81,6 +81,7 @@ export function optionalId(json: unknown, field: string): string | undefined {
 }
 
 export function optionalCsn(json: unknown, field: string): string | undefined {
+  if (Number.isSafeInteger(json) && (json as number) >= 0) return String(json);
   const text = optionalId(json, field);
   if (text !== undefined && !/^\d+$/.test(text)) throw malformed(`"${field}" is not a whole number`);
   return text?.replace(/^0+(?=\d)/, '');

@@ -135,8 +135,8 @@ export class Identities {
 
 function covers(known: Identity, seen: Identity): boolean {
   const isSpeltSo = seen.spelling === undefined || seen.spelling === known.spelling;
-  const parts = ['feed', 'database', 'folder', 'topic'] as const;
-  return isSpeltSo && parts.every((part) => known[part] === seen[part]);
+  const isFedSo = known.feed === seen.feed && known.topic === seen.topic;
+  return isSpeltSo && isFedSo && known.database === seen.database && known.folder === seen.folder;
 }
 
 function differs(known: Identity, seen: Identity): boolean {

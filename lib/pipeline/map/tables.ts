@@ -62,8 +62,12 @@ export class Tables {
       names = new Map();
       this.#names.set(database, names);
     }
-    if (!names.has(table)) names.set(table, sourceName(this.config.tables, table, database));
-    return names.get(table) as string;
+    let name = names.get(table);
+    if (name === undefined) {
+      name = sourceName(this.config.tables, table, database);
+      names.set(table, name);
+    }
+    return name;
   }
 
   /** True if the rows under this name have all come from other databases. */

@@ -40,7 +40,7 @@ export class Sighting implements Spot {
 
   /** Trails that are read in step with their table's DDL count as one with it. */
   get trail(): string {
-    this.#trail ??= byName('tableTrail', this.segment) ?? this.#logged.lane?.trail ?? this.commit.trail;
+    this.#trail ??= tableTrailOf(this.segment) ?? this.#logged.lane?.trail ?? this.commit.trail;
     return this.#trail;
   }
 
@@ -98,4 +98,12 @@ export class Sighting implements Spot {
     const { trail, segment, line, order, position, timeMs } = this;
     return { trail, segment, line, order, position, timeMs, csn: this.commit.csn };
   }
+}
+
+/** The changes of one segment come in a run, so its name is looked at once. */
+let latest: { readonly segment: string; readonly trail: string | undefined } | undefined;
+
+function tableTrailOf(segment: string): string | undefined {
+  if (latest?.segment !== segment) latest = { segment, trail: byName('tableTrail', segment) };
+  return latest.trail;
 }

@@ -19,7 +19,7 @@ const [FIRST_SECOND, LAST_SECOND] = [-62_135_596_800, 253_402_300_799];
 /** The value as the type that `types` gives its column. One that could be read in two ways is refused. */
 export function convert(value: Value, type: string, encoding: Encoding, column: string): Value {
   if (value === null) return null;
-  const [kind = '', argument = ''] = type.split(/[()]/);
+  const [kind = '', argument = ''] = type.endsWith(')') ? type.split(/[()]/) : [type];
   if (value === '' && kind !== 'string' && kind !== 'binary') return null;
   const other = otherReadingOf(value, kind, FRACTION_DIGITS[argument] ?? 0, encoding);
   const converted = other ? undefined : convertTo(kind, argument, value, encoding);

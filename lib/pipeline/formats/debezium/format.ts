@@ -53,9 +53,7 @@ export const debezium: JsonFormat = {
     if (isSchemaEvent(record)) return schemaEvents(record, source);
     if (isHeartbeat(record) || record.op === 'm') return heartbeatEvents(placeOf(record, source).mark.timeMs);
     if (isNotification(record)) return [];
-    const change = changeOf(record, schema, settings.debezium.unavailableValue);
-    // A copy that starts with a spread and gains a member gets a shape of its own in V8, which slows all who read it.
-    return [changeEventOf(Object.assign(change, { database: databaseOf(source) }), record, source)];
+    return [changeEventOf(changeOf(record, schema, settings.debezium.unavailableValue), record, source)];
   },
 };
 
@@ -104,19 +102,21 @@ function tableOf(source: JsonObject): string {
 function changeOf(record: JsonObject, schema: unknown, placeholder: string): Change {
   const source = objectOf(record.source, 'source');
   const table = tableOf(source);
+  const database = databaseOf(source);
   const op = requiredText(record.op, 'op').toLowerCase();
-  if (op === 't') return { op: 'truncate', table };
+  if (op === 't') return { op: 'truncate', table, database };
   if (!'crud'.includes(op) || op.length > 1) throw malformed('"op" is none of c, r, u, d, t and m');
   const { row: before, former, defaulted } = imageOf(record, 'before', schema, placeholder) ?? {};
   if (op === 'd') {
     const formerly = formerlyOf(former, undefined);
-    return { op: 'delete', table, before, keyOnly: mayHaveFillers(source), defaulted, formerly };
+    return { op: 'delete', table, before, keyOnly: mayHaveFillers(source), defaulted, formerly, database };
   }
   const after = imageOf(record, 'after', schema, placeholder);
   if (!after) throw malformed('"after" is missing');
   const unlogged = after.unavailable.length > 0 ? after.unavailable : undefined;
-  const common = { table, after: after.row, unlogged, formerly: formerlyOf(former, after.former) };
-  if (op === 'u') return { op: 'update', ...common, before };
+  const formerly = formerlyOf(former, after.former);
+  if (op === 'u') return { op: 'update', table, after: after.row, unlogged, formerly, before, database };
+  const isSnapshot = op === 'r' || undefined;
   // A create that lacks a value is half of a key change. As an update, it is recorded if the row is not there.
-  return { op: unlogged ? 'update' : 'insert', ...common, isSnapshot: op === 'r' || undefined };
+  return { op: unlogged ? 'update' : 'insert', table, after: after.row, unlogged, formerly, isSnapshot, database };
 }

@@ -6,6 +6,9 @@ import { asText, malformed, optionalRow } from '../format.ts';
 /** What Debezium puts in a uuid[] column in place of the default placeholder. */
 const UNAVAILABLE_UUID = 'b68a35a7-17ad-35b3-af2a-ae46edb4545a';
 
+/** Every image of a trail has the same placeholder, so it is encoded once. */
+let latestSpellings: readonly string[] = [];
+
 export interface Image {
   readonly row: Row;
   /** The columns that held the placeholder, and have been taken out. */
@@ -23,14 +26,16 @@ export function imageOf(
   placeholder: string,
 ): Image | undefined {
   const row = optionalRow(record[field], field);
+  if (!row) return undefined;
   const own = fieldsOf(schema).find((one) => one.field === field);
-  return row && decodeImage(row, own, placeholder);
+  return decodeImage(row, own, placeholder);
 }
 
 /** Takes over the row. `schema` is the row's own, if there is one. */
 export function decodeImage(row: Row, schema: unknown, placeholder: string): Image {
-  const placeholders = [placeholder, Buffer.from(placeholder).toString('base64')];
-  const unavailable = Object.keys(row).filter((name) => isUnavailable(row[name] as Value, placeholders));
+  const placeholders = spellingsOf(placeholder);
+  const unavailable: string[] = [];
+  for (const name in row) if (isUnavailable(row[name] as Value, placeholders)) unavailable.push(name);
   for (const name of unavailable) delete row[name];
   const fields = fieldsOf(schema);
   if (fields.length === 0) return { row, unavailable, former: decodeUnsized(row) };
@@ -38,6 +43,12 @@ export function decodeImage(row: Row, schema: unknown, placeholder: string): Ima
     value !== undefined && value === row[asText(field)] ? [asText(field)] : [],
   );
   return { row: decodeStruct(row, schema), unavailable, defaulted: defaulted.length > 0 ? defaulted : undefined };
+}
+
+/** As text, and as the base64 that stands in a binary column. */
+function spellingsOf(placeholder: string): readonly string[] {
+  if (latestSpellings[0] !== placeholder) latestSpellings = [placeholder, Buffer.from(placeholder).toString('base64')];
+  return latestSpellings;
 }
 
 /** Gives the values that it has replaced. Debezium writes a JSON column as text, so no other value has this form. */

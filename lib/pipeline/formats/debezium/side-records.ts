@@ -13,7 +13,9 @@ export interface TableChange {
 }
 
 export function isHeartbeat(record: JsonObject): boolean {
-  return !isAbsent(record.ts_ms) && Object.keys(record).every((name) => HEARTBEAT_FIELDS.includes(name));
+  if (isAbsent(record.ts_ms)) return false;
+  for (const name in record) if (!HEARTBEAT_FIELDS.includes(name)) return false;
+  return true;
 }
 
 /** A report on a snapshot's progress, or a heartbeat's key. */

@@ -283,8 +283,22 @@ export class Planning {
     name: Due['name'],
   ): Due {
     const { csn, xid, timeMs } = header;
-    const commit = { trail, trailOrder, settings, settingsOf: this.#settingsOf, replay, place, csn, xid, timeMs };
-    return Object.assign(commit, { csnIsEarly, lastCsn, header, name });
+    const settingsOf = this.#settingsOf;
+    return {
+      trail,
+      trailOrder,
+      settings,
+      settingsOf,
+      replay,
+      place,
+      csn,
+      xid,
+      timeMs,
+      csnIsEarly,
+      lastCsn,
+      header,
+      name,
+    };
   }
 
   #plan(changes: readonly Logged[], due: Due, chunk?: 'first' | 'later', mayShift = false): Mapped[] {
