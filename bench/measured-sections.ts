@@ -17,7 +17,7 @@ import { DEBEZIUM, DMS, NATIVE, type TextFormat } from './texts.ts';
 import { trailOf, WORKLOADS, type Workload } from './workloads.ts';
 
 const USUAL = 100_000;
-const MODES = ['coordinated', 'transactional'];
+const MODES = ['coordinated', 'transactional', 'compacted'];
 
 async function coordinatorRows(format: TextFormat, workload: Workload, modes: readonly string[]): Promise<Cell[][]> {
   const input = format.write(trailOf(workload, 2 * USUAL));

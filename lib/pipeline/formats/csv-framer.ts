@@ -25,14 +25,16 @@ export class CsvFramer implements Framer<Field[]> {
     if (start >= bytes.length) return undefined;
     const separator = this.#separator.charCodeAt(0);
     let inQuotes = false;
-    let mayOpen = true;
     let end = start;
-    for (; end < bytes.length; end++) {
-      const byte = bytes[end];
+    // A quote opens a field only at its start, or just after the quote that closed it, where the two stand for one.
+    for (let opensAt = start; end < bytes.length; end++) {
+      const byte = bytes[end] as number;
+      // All that matters here sorts before the digits and the letters.
+      if (byte > QUOTE) continue;
       if (!inQuotes && (byte === NEWLINE || byte === RETURN)) break;
-      const isQuote: boolean = byte === QUOTE && (inQuotes || mayOpen);
-      if (isQuote) inQuotes = !inQuotes;
-      mayOpen = isQuote || byte === separator;
+      if (byte !== QUOTE || !(inQuotes || end === opensAt || bytes[end - 1] === separator)) continue;
+      inQuotes = !inQuotes;
+      opensAt = end + 1;
     }
     if (end === bytes.length && !isLast) return undefined;
     if (inQuotes) throw new TrailError('unreadableSegment', 'a quoted field is never closed, or the file is cut off');
@@ -45,7 +47,8 @@ export class CsvFramer implements Framer<Field[]> {
   }
 
   #fields(text: string): Field[] {
-    if (!text.startsWith('"') && !text.includes(`${this.#separator}"`)) return text.split(this.#separator);
+    const isQuoted = text.includes('"') && (text.startsWith('"') || text.includes(`${this.#separator}"`));
+    if (!isQuoted) return text.split(this.#separator);
     const rows: unknown[] = parse(text, {
       delimiter: this.#separator,
       cast: (value, { quoting }): Field => (quoting ? { quoted: value } : value),

@@ -158,12 +158,14 @@ function* itemThreads(
 }
 
 function partsByThread(effects: readonly MappedWork[], routes: readonly Route[]): [number, readonly MappedWork[]][] {
-  const parts = new Map<number, MappedWork[]>();
-  for (const [index, effect] of effects.entries()) {
+  const parts: [number, MappedWork[]][] = [];
+  for (let index = 0; index < effects.length; index++) {
     const { from } = routes[index] as Route;
-    const part = parts.get(from);
-    if (part) part.push(effect);
-    else parts.set(from, [effect]);
+    const effect = effects[index] as MappedWork;
+    // Most transactions have a few changes, for which a search costs less than a map.
+    const part = parts.find((one) => one[0] === from);
+    if (part) part[1].push(effect);
+    else parts.push([from, [effect]]);
   }
-  return [...parts];
+  return parts;
 }

@@ -63,9 +63,10 @@ export function openingOf({ id, xid, csn, timeMs, replay }: TransactionHeader): 
 }
 
 export function encodeSlice(steps: readonly Step[]): Buffer {
-  const lines = steps.map(({ number, waits, reason, wakes, parts }) => {
+  const pieces = steps.flatMap((step) => {
+    const { number, waits, reason, wakes } = step;
     const fields = JSON.stringify({ step: number, waits: [...waits], reason, wakes: [...wakes] });
-    return Buffer.from(`${fields.slice(0, -1)},"parts":[${parts.join()}]}\n`);
+    return [Buffer.from(`${fields.slice(0, -1)},"parts":[`), step.seal(), Buffer.from(']}\n')];
   });
-  return Buffer.concat(lines);
+  return Buffer.concat(pieces);
 }

@@ -41,11 +41,12 @@ export class Step {
   readonly number: number;
   readonly waits = new Map<number, number>();
   readonly wakes = new Set<number>();
-  readonly parts: string[] = [];
   reason: Reason | undefined;
   /** Undefined once it takes no more. */
   items: Set<string> | undefined = new Set();
   bytes = 0;
+  readonly #parts: string[] = [];
+  #sealed: Buffer | undefined;
 
   constructor(thread: number, number: number) {
     this.thread = thread;
@@ -54,6 +55,18 @@ export class Step {
 
   close(): void {
     this.items = undefined;
+  }
+
+  addPart(json: string): void {
+    if (this.#sealed) throw new Error('a step was given a part after it was sealed');
+    this.#parts.push(json);
+  }
+
+  /** Its parts with commas between. As bytes they wait for the plan's end outside the heap, where no collection moves them. */
+  seal(): Buffer {
+    this.close();
+    this.#sealed ??= Buffer.from(this.#parts.splice(0).join());
+    return this.#sealed;
   }
 }
 
@@ -110,27 +123,27 @@ export class Steps {
     for (const awaited of waits) this.#wait(step, awaited, reason);
     if (isWhole) {
       for (const effect of effects) this.#take(step, effect);
-      step.parts.push(jsonOf(part));
+      step.addPart(jsonOf(part));
       step.bytes += opening.length;
       return;
     }
     let taken: string[] = [];
     for (const effect of effects) {
       if (taken.length > 0 && !this.#fits(step, [effect])) {
-        step.parts.push(`${opening}${taken.join()}]}`);
+        step.addPart(`${opening}${taken.join()}]}`);
         taken = [];
         step = this.#open(thread);
       }
       taken.push(this.#take(step, effect));
     }
-    step.parts.push(`${opening}${taken.join()}]}`);
+    step.addPart(`${opening}${taken.join()}]}`);
   }
 
   /** Adds a step of parts, as JSON, that are known to fit in one. */
   appendStep(thread: number, parts: readonly string[], waits: readonly StepId[], reason: Reason): void {
     const step = this.#open(thread);
     for (const awaited of waits) this.#wait(step, awaited, reason);
-    for (const part of parts) step.parts.push(part);
+    for (const part of parts) step.addPart(part);
     step.close();
   }
 
@@ -157,7 +170,7 @@ export class Steps {
   }
 
   #open(thread: number): Step {
-    this.closeLast(thread);
+    this.byThread.get(thread)?.at(-1)?.seal();
     while (this.#lastSteps.length < thread) this.#lastSteps.push(0);
     const [, last] = this.last(thread);
     const step = new Step(thread, last + 1);

@@ -171,6 +171,7 @@ class Cutter {
 
   #cut(decoder: Decoder, bytes: Buffer, isLast: boolean, entries: Entry[]): void {
     const base = this.#position.offset;
+    const { buffer, byteOffset } = bytes;
     let { line } = this.#position;
     let newline = bytes.indexOf(NEWLINE);
     const lineAt = (offset: number): number => {
@@ -185,7 +186,8 @@ class Cutter {
         offset: base + frame.end,
         line: lineAt(frame.end),
         records: this.#position.records + 1,
-        digest: crc32(bytes.subarray(frame.start, frame.end), this.#position.digest),
+        // A plain view costs less than `subarray`, which makes a Buffer.
+        digest: crc32(new Uint8Array(buffer, byteOffset + frame.start, frame.end - frame.start), this.#position.digest),
         memo: decoder.memo(),
       };
       const end = this.#position;
