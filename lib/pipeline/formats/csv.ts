@@ -76,7 +76,8 @@ export class CsvDecoder {
     const old: Row = {};
     let timeMs: number | undefined;
     let unlogged: string[] | undefined;
-    for (const [index, { name, role, marker }] of columns.entries()) {
+    for (let index = 0; index < columns.length; index++) {
+      const { name, role, marker } = columns[index] as Column;
       const field = values[index];
       if (field === unloggedValue) {
         if (role === 'value') unlogged = [...(unlogged ?? []), name];

@@ -61,7 +61,7 @@ export const native: JsonFormat = {
  * record of a transaction waits for its place there, since the changes before it are of the table as it was.
  */
 function tableEvents(record: JsonObject, xid: string | undefined): TrailEvent[] {
-  const table = requiredText(record.table, 'table');
+  const table = tableOf(record);
   const columns = optionalNames(record.columns, 'columns');
   const schema = schemaOf(record);
   if (xid && (columns || schema.types))
@@ -78,36 +78,35 @@ function changeOf(op: string, record: JsonObject): Change {
   if (record.target !== undefined && (op === 'insert' || op === 'update' || op === 'delete')) {
     return capturedChange(op, record);
   }
-  const table = (): string => requiredText(record.table, 'table');
   const partition = optionalId(record.tablePartition, 'tablePartition');
   switch (op) {
     case 'insert':
-      return { op, table: table(), after: requiredRow(record.after, 'after'), partition };
+      return { op, table: tableOf(record), after: requiredRow(record.after, 'after'), partition };
     case 'update':
       return {
         op,
-        table: table(),
+        table: tableOf(record),
         before: optionalRow(record.before, 'before'),
         after: requiredRow(record.after, 'after'),
         unlogged: optionalNames(record.unloggedColumns, 'unloggedColumns'),
         partition,
       };
     case 'delete':
-      return { op, table: table(), before: requiredRow(record.before, 'before'), partition };
+      return { op, table: tableOf(record), before: requiredRow(record.before, 'before'), partition };
     case 'truncate':
       return {
         op,
-        table: table(),
+        table: tableOf(record),
         partition,
         isBeforeLoad: record.beforeLoad === true || undefined,
         mustAsk: record.mustAsk === true || undefined,
       };
     case 'ddl':
-      return ddlOf(table(), record);
+      return ddlOf(tableOf(record), record);
     case 'sequence':
       return {
         op,
-        table: table(),
+        table: tableOf(record),
         value: numberOf(record.value, 'value'),
         increment: numberOf(record.increment ?? 1, 'increment'),
         cache: numberOf(record.cache ?? 1, 'cache'),
@@ -117,6 +116,10 @@ function changeOf(op: string, record: JsonObject): Change {
         '"op" is none of insert, update, delete, truncate, ddl, sequence, commit, rollback, table and heartbeat',
       );
   }
+}
+
+function tableOf({ table }: JsonObject): string {
+  return requiredText(table, 'table');
 }
 
 /** A write at another site: whole items, in DynamoDB's notation. */

@@ -68,9 +68,10 @@ export function formatOf(record: JsonObject, settings: TrailSettings): JsonForma
   if (stated === 'jsonl' && !flattened.recognises(record)) return jsonl;
   refuseLookalike(record);
   if (isExport(settings)) return flattened.recognises(record) ? flattened : jsonl;
-  const isStated = ({ name, family }: JsonFormat): boolean => stated === 'auto' || stated === name || stated === family;
-  const found = JSON_FORMATS.find((format) => isStated(format) && format.recognises(record));
-  if (found) return found;
+  for (const format of JSON_FORMATS) {
+    const isStated = stated === 'auto' || stated === format.name || stated === format.family;
+    if (isStated && format.recognises(record)) return format;
+  }
   const other = JSON_FORMATS.find((format) => format.recognises(record));
   if (other) throw malformed(`the record is ${other.name}, and the trail's format is set to ${stated}`);
   refuseStranger(record);

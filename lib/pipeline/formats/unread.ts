@@ -37,7 +37,8 @@ const LOOKALIKES: readonly Unread[] = [
     is: (record) =>
       record.source === undefined &&
       typeof record.op === 'string' &&
-      /^[crud]$/.test(record.op) &&
+      record.op.length === 1 &&
+      'crud'.includes(record.op) &&
       Object.keys(record).sort().join() === 'after,before,op',
   },
   {

@@ -150,8 +150,9 @@ const PARTITION_IDS = new Map<string, string>();
 
 /** True if the table is keyless, or the row's key has a NULL once the change is made. */
 export function mayHaveDuplicates({ mapping, before, after }: Pick<Mapped, 'mapping' | 'before' | 'after'>): boolean {
-  const isNull = (column: string): boolean => newValueOf(column, before, after) === null;
-  return mapping !== undefined && (mapping.isKeyless || mapping.sortedKey.some(isNull));
+  if (!mapping) return false;
+  for (const column of mapping.sortedKey) if (newValueOf(column, before, after) === null) return true;
+  return mapping.isKeyless;
 }
 
 function newValueOf(column: string, before: Row | undefined, after: Row | undefined): Value | undefined {
@@ -258,8 +259,12 @@ function changesKey({ sortedKey }: Mapping, before: Row, after: Row): boolean {
 }
 
 function touchesKey({ isKeyless, sortedKey, itemKeyColumns }: Mapping, before: Row, after: Row): boolean {
-  const differs = (column: string): boolean => Object.hasOwn(after, column) && after[column] !== before[column];
-  return isKeyless || sortedKey.some(differs) || itemKeyColumns.some(differs);
+  return isKeyless || differsIn(sortedKey, before, after) || differsIn(itemKeyColumns, before, after);
+}
+
+function differsIn(columns: readonly string[], before: Row, after: Row): boolean {
+  for (const column of columns) if (after[column] !== before[column] && Object.hasOwn(after, column)) return true;
+  return false;
 }
 
 export function keyOf(mapping: Mapping, image: Row, attributes: Row, op: RowChange['op']): string {

@@ -99,16 +99,17 @@ export class Table implements Mappers {
   /** Learns the image's columns, and gives it with each spelt as it first was. */
   respell(image: Row | undefined): Row | undefined {
     this.#known ??= NameList.of(this.#state.columns);
-    for (const name in image) {
-      if (this.#known.has(name)) continue;
-      const values = Object.values(image);
-      checkWidth(this.#state, values.length);
-      const names = spellingsOf(Object.keys(image), this.#known);
-      const spelt = Object.fromEntries(names.map((own, index) => [own, values[index] as Value]));
-      this.state = withColumnsOf(this.#state, spelt);
-      return spelt;
-    }
+    for (const name in image) if (!this.#known.has(name)) return this.#learnColumns(image, this.#known);
     return image;
+  }
+
+  #learnColumns(image: Row, known: NameList): Row {
+    const values = Object.values(image);
+    checkWidth(this.#state, values.length);
+    const names = spellingsOf(Object.keys(image), known);
+    const spelt = Object.fromEntries(names.map((own, index) => [own, values[index] as Value]));
+    this.state = withColumnsOf(this.#state, spelt);
+    return spelt;
   }
 
   /** Learns what kind of value each column holds, once it has shown one. */

@@ -107,6 +107,7 @@ export class CommitClock {
 
 /** `Latest.lacks` after a commit. Inserts that come before a trail's first mark are its snapshot, and need none. */
 function lacksAfter(latest: Latest, mark: Point, content: Changes | undefined): Latest['lacks'] {
+  if (mark.csn !== undefined && mark.timeMs !== undefined) return undefined;
   const op = content?.held[0]?.change.op;
   const altersRows = content?.mayShift || op === 'update' || op === 'delete';
   const lacks = MARKS.filter(

@@ -65,8 +65,8 @@ export class Sighting implements Spot {
   }
 
   get isPartReplay(): boolean {
-    const { from, sinceMs, after } = this.commit.replay ?? {};
-    return from !== undefined || sinceMs !== undefined || after !== undefined;
+    const { replay } = this.commit;
+    return replay?.from !== undefined || replay?.sinceMs !== undefined || replay?.after !== undefined;
   }
 
   get isReplay(): boolean {

@@ -23,12 +23,11 @@ export class TableTally {
       const place = PLACES[change.op];
       if (place === undefined) continue;
       const own = tables.nameOf(change.table, change.database);
-      const name = this.#counts.has(own) || this.#counts.size < MOST_TABLES ? own : '';
-      const counts = this.#counts.get(name) ?? [0, 0, 0];
+      const name = this.#counts.size < MOST_TABLES || this.#counts.has(own) ? own : '';
+      const counts = this.#counts.get(name) ?? this.#begin(name);
       counts[place]++;
       // The first half of this key change was counted as a delete.
       if (undoes && counts[2] > 0) counts[2]--;
-      this.#counts.set(name, counts);
       this.#unreported.set(name, (this.#unreported.get(name) ?? 0) + 1);
     }
   }
@@ -40,5 +39,11 @@ export class TableTally {
   report(telemetry: Telemetry): void {
     for (const [table, changes] of this.#unreported) telemetry.countTable?.(table, changes);
     this.#unreported.clear();
+  }
+
+  #begin(name: string): Counts {
+    const counts: Counts = [0, 0, 0];
+    this.#counts.set(name, counts);
+    return counts;
   }
 }
