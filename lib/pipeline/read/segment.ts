@@ -27,6 +27,8 @@ export interface Segment {
 export const START: Position = { offset: 0, line: 1, records: 0, digest: 0 };
 
 const HEAD_BYTES = 64 * 1024;
+/** The records of a small batch are done with before a collection comes, and so are never copied or promoted. */
+const BATCH_BYTES = 16 * 1024;
 
 /**
  * The segment's records after `from`, in batches, in flat memory. A fault of the whole segment is thrown once the
@@ -72,7 +74,10 @@ async function* readFrom(segment: Segment, from: Position): AsyncGenerator<Entry
       const start = { ...from, memo: memo ?? { seekable, ...topicMemoOf(segment) } };
       return yield* readTyped(segment, container, await fileOf(segment, opened), start);
     }
-    for await (const chunk of chunks) yield* cutter.take(chunk, seekable, false);
+    for await (const chunk of chunks) {
+      for (let at = 0; at < chunk.length; at += BATCH_BYTES)
+        yield* cutter.take(chunk.subarray(at, at + BATCH_BYTES), seekable, false);
+    }
     yield* cutter.take(Buffer.alloc(0), seekable, true);
   } catch (error) {
     if (isAbend(error)) error.at({ segment: info.key, line: cutter.nextLine() });
