@@ -1,5 +1,5 @@
 // The built command, as a process that is interrupted, killed and run twice.
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
@@ -64,4 +64,10 @@ test('two runs at once on one folder do no harm', async () => {
     't',
     upTo(ROWS, (id) => ({ id, n: ROUNDS })),
   );
+});
+
+test.each(['--version', '-V'])('%s alone prints what it prints beside other options', async (flag) => {
+  const alone = execFileSync(process.execPath, [resolve('dist/bin/trailrunner.js'), flag], { encoding: 'utf8' });
+
+  expect(alone).toBe((await command(['--json', flag])).stdout);
 });
