@@ -18,19 +18,24 @@ import type { Row } from '../../base/values/value.ts';
 import { checkFormat, FORMAT_VERSION } from '../../base/version.ts';
 import type { KeySchema } from '../../config/targets.ts';
 import { bookByCommit } from './booking.ts';
+import { RecentReads } from './recent-reads.ts';
 
 const BUSY_MS = 60_000;
 /** A scan's page ends early past this, as DynamoDB's does, so that large items do not fill memory. */
 const PAGE_BYTES = 4 * 1024 * 1024;
 const SCAN_BATCH = 100;
-/** All the items as one JSON array, since each row that crosses into JavaScript has a cost of its own. */
-const SELECT = `SELECT '[' || group_concat(coalesce(item, 'null') ORDER BY ids.key) || ']'
-  FROM json_each(?) AS ids LEFT JOIN items ON items.id = ids.value`;
+/** No JSON text holds this character. */
+const SEPARATOR = '\x1e';
+/** All the items as one text, since each row that crosses into JavaScript has a cost of its own. */
+const SELECT = `SELECT json_group_array(ids.key), group_concat(item, '${SEPARATOR}')
+  FROM json_each(?) AS ids CROSS JOIN items ON items.id = ids.value`;
+const ABSENT = 'null';
 
 /** Tables of items in one SQLite file. Several processes may use it at once. */
 export class SqliteItems implements Items {
   readonly #database: Database.Database;
-  readonly #statements: Record<'select' | 'put' | 'remove' | 'scan', Database.Statement>;
+  readonly #statements: Record<'select' | 'put' | 'remove' | 'scan' | 'version', Database.Statement>;
+  readonly #recent = new RecentReads();
   #tables = new Map<string, string>();
 
   constructor(file: string) {
@@ -41,12 +46,15 @@ export class SqliteItems implements Items {
     if (version === 0) this.#create();
     else checkFormat(version, file);
     // A power cut can lose the latest commits but never part of one, and `flush` comes before anything is deleted.
-    database.exec('PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 8192');
+    database.exec('PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768');
+    // A checkpoint copies each page once however often it was written, so the log may grow to 128 MiB between two.
+    database.exec('PRAGMA wal_autocheckpoint = 32768');
     this.#statements = {
       select: database.prepare(SELECT).raw(),
       put: database.prepare('INSERT OR REPLACE INTO items SELECT key, value FROM json_each(?)'),
       remove: database.prepare('DELETE FROM items WHERE id IN (SELECT value FROM json_each(?))'),
       scan: database.prepare('SELECT id, item FROM items WHERE id > ? AND id < ? ORDER BY id LIMIT ?').raw(),
+      version: database.prepare('PRAGMA data_version').raw(),
     };
   }
 
@@ -57,7 +65,11 @@ export class SqliteItems implements Items {
   }
 
   async get(refs: readonly ItemRef[]): Promise<(Row | undefined)[]> {
-    return this.#select(refs.map((ref) => this.#idOf(ref)));
+    const ids = refs.map((ref) => this.#idOf(ref));
+    this.#checkRecent();
+    const texts = this.#select(ids);
+    this.#recent.keep(ids, texts);
+    return texts.map(itemOf);
   }
 
   getSettled(refs: readonly ItemRef[]): Promise<(Row | undefined)[]> {
@@ -70,7 +82,7 @@ export class SqliteItems implements Items {
     const ids = writes.map((write) => this.#idOf(write));
     this.#run('BEGIN IMMEDIATE');
     try {
-      const items = this.#select(ids);
+      const items = this.#present(ids);
       if (!writes.every((write, index) => allows(write, items[index]))) return { outcome: 'stale' };
       this.#write(ids, writes, items);
       this.#run('COMMIT');
@@ -162,9 +174,25 @@ export class SqliteItems implements Items {
     return { items, next: JSON.parse(from.slice(from.indexOf('\t{') + 1)) };
   }
 
-  #select(ids: readonly string[]): (Row | undefined)[] {
-    const [text] = this.#statements.select.get([JSON.stringify(ids)]) as [string | null];
-    return (JSON.parse(text ?? '[]') as (Row | null)[]).map((item) => item ?? undefined);
+  #checkRecent(): void {
+    this.#recent.checkAgainst((this.#statements.version.get() as [number])[0]);
+  }
+
+  /** The items as they are in the transaction that is open. */
+  #present(ids: readonly string[]): (Row | undefined)[] {
+    this.#checkRecent();
+    const known = ids.map((id) => this.#recent.take(id));
+    const others = this.#select(ids.filter((_, index) => known[index] === undefined)).reverse();
+    return known.map((text) => itemOf(text ?? (others.pop() as string)));
+  }
+
+  /** The text of each item. */
+  #select(ids: readonly string[]): string[] {
+    const [places, joined] = this.#statements.select.get([JSON.stringify(ids)]) as [string, string | null];
+    const found = joined?.split(SEPARATOR) ?? [];
+    const texts = ids.map(() => ABSENT);
+    for (const [index, place] of (JSON.parse(places) as number[]).entries()) texts[place] = found[index] as string;
+    return texts;
   }
 
   #write(ids: readonly string[], writes: readonly Write[], items: readonly (Row | undefined)[]): void {
@@ -184,6 +212,10 @@ export class SqliteItems implements Items {
     const names = Object.keys(key);
     return `${this.#tables.get(table) ?? table}\t${JSON.stringify(names.length === 1 ? key : sorted(key))}`;
   }
+}
+
+function itemOf(text: string): Row | undefined {
+  return text === ABSENT ? undefined : JSON.parse(text);
 }
 
 function sorted(key: Row): Row {
