@@ -85,7 +85,8 @@ class RowFold {
       effect.type === 'delete' &&
       effect.partition !== undefined &&
       (partition ?? effect.partition) !== effect.partition;
-    const places = item.rows.flatMap((row, index) => (isRivals(table, row) || isElsewhere(row) ? [] : [index]));
+    const places: number[] = [];
+    for (const [index, row] of item.rows.entries()) if (!isRivals(table, row) && !isElsewhere(row)) places.push(index);
     if (places.length === 0) {
       this.#missing(effect);
       if (endsShift(effect) && item.rows.length > 1) this.#leave(item.rows);
@@ -174,7 +175,8 @@ class RowFold {
     const mark = given.type === 'update' ? given.replayMark : undefined;
     const isReplayed = (place: number): number =>
       Number(mark !== undefined && item.rows[place]?.marks?.includes(mark) === true);
-    const preferred = (wantsNewest ? places.toReversed() : places).toSorted((a, b) => isReplayed(b) - isReplayed(a));
+    const byAge = wantsNewest ? places.toReversed() : places;
+    const preferred = mark === undefined ? byAge : byAge.toSorted((a, b) => isReplayed(b) - isReplayed(a));
     const index = pickRow(item, preferred, differences);
     const row = item.rows[index] as ItemRow;
     this.#isForOlder = index === 0 && item.rows.every(({ values }, at) => at === 0 || differences(values));
