@@ -53,6 +53,14 @@ export function setColumn(row: Row, name: string, value: Value): void {
   else Object.defineProperty(row, name, { value, writable: true, enumerable: true, configurable: true });
 }
 
+/** Like `{ ...row, [name]: value }`, to which V8 gives a shape of its own each time, and so slows all who read it. */
+export function withColumn(row: Row | undefined, name: string, value: Value): Row {
+  const result: Row = {};
+  for (const own in row) setColumn(result, own, row[own] as Value);
+  setColumn(result, name, value);
+  return result;
+}
+
 /** Text that is equal just when the values are, whatever the order of a map's names or a set's members. */
 export function spellValue(value: Value): string {
   if (typeof value === 'number') return String(value);

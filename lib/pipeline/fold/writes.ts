@@ -2,7 +2,7 @@ import { TrailError } from '../../base/errors.ts';
 import { DYNAMODB } from '../../base/limits.ts';
 import { type Condition, type Write, written } from '../../base/ports.ts';
 import { itemBytes } from '../../base/values/size.ts';
-import { columnOf, difference, type Row, setColumn } from '../../base/values/value.ts';
+import { columnOf, difference, type Row, setColumn, withColumn } from '../../base/values/value.ts';
 import { TRAIL_ATTRIBUTE } from '../../config/targets.ts';
 import { attributesOf } from '../map/descriptor.ts';
 import { SHELVES } from '../map/shelf.ts';
@@ -168,7 +168,7 @@ function writeOf(working: WorkingItem, context: WriteContext): { write: Write; i
   if (!stored) {
     const condition = { exists: false };
     if (!next || context.onlyChecks) return { write: { table, key, condition, action: 'check' }, isExact: true };
-    const item = { ...next, [TRAIL_ATTRIBUTE]: stampText(working, context, hashOfWrite(undefined, next)) };
+    const item = withColumn(next, TRAIL_ATTRIBUTE, stampText(working, context, hashOfWrite(undefined, next)));
     return { write: { table, key, condition, action: 'put', item }, isExact: true };
   }
   const changed = rows === storedRows || !next ? {} : difference(old, next);
@@ -182,7 +182,7 @@ function writeOf(working: WorkingItem, context: WriteContext): { write: Write; i
     changed[TRAIL_ATTRIBUTE] = stamp;
     return { write: { table, key, condition, action: 'update', set: changed }, isExact };
   }
-  const item = { ...next, [TRAIL_ATTRIBUTE]: stamp };
+  const item = withColumn(next, TRAIL_ATTRIBUTE, stamp);
   return { write: { table, key, condition, action: 'put', item }, isExact: false };
 }
 
@@ -203,8 +203,8 @@ function needsStamp({ stamp, rows, storedRows, source, position, hasArrival, mus
 }
 
 function conditionOf(working: WorkingItem, stored: Row, changed: Row): { condition: Condition; isExact: boolean } {
-  const stamp = { [TRAIL_ATTRIBUTE]: stored[TRAIL_ATTRIBUTE] ?? null };
-  const equal: Row = { ...stamp };
+  const stamp = stored[TRAIL_ATTRIBUTE] ?? null;
+  const equal = withColumn(undefined, TRAIL_ATTRIBUTE, stamp);
   const watched =
     working.watched === 'all' ? [...Object.keys(stored), ...attributesOf(working.table)] : working.watched;
   let bytes = CLAUSE_BYTES.rest;
@@ -217,7 +217,7 @@ function conditionOf(working: WorkingItem, stored: Row, changed: Row): { conditi
     }
   }
   const isExact = bytes <= DYNAMODB.expressionBytes && Object.keys(equal).length <= MOST_CLAUSES;
-  return { condition: { exists: true, equal: isExact ? equal : stamp }, isExact };
+  return { condition: { exists: true, equal: isExact ? equal : { [TRAIL_ATTRIBUTE]: stamp } }, isExact };
 }
 
 function stampText(working: WorkingItem, context: WriteContext, h: number): string {
