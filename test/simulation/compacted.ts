@@ -21,7 +21,7 @@ export async function simulateCompacted(seed: number) {
   const traits = drawTraits(random, { isCalm: false, repositions: false });
   const tuning = drawTuning(random, traits);
   const faults = Faults.drawn(random);
-  faults.rates.lateWrite = random.pick([0.02, 0.2]);
+  Object.assign(faults.rates, { lateWrite: random.pick([0.02, 0.2]), stall: random.pick([0.01, 0.06]) });
   const { transactions, histories } = drawHistory(random, traits.hasLargeTransactions ? 12 : 4);
   const later = traits.redeploys || random.chance(0.4) ? [random.pick(MODES), 'compacted'] : [];
   const [config, ...configs] = ['compacted', ...later].map((mode) =>

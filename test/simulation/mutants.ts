@@ -61,12 +61,6 @@ const OF_ONE_SITE: Mutant[] = [
   ],
   ['The checkpoint leads to every conflict record', 'state/conflicts.ts', '{ previous, timeMs', '{ timeMs'],
   [
-    'Each page of a scan commits with the checkpoint',
-    'workers/applier/batches.ts',
-    'await thread.advance(net, { ...advance, records });',
-    'await engine.items.commit(net.writes);',
-  ],
-  [
     "`stop --now` and `start` raise every checkpoint's version",
     'operate/control.ts',
     'if (now) await changeCheckpoints(engine, head, () => ({ isHalted: true }));',
@@ -142,7 +136,13 @@ const OF_RELATIONS: Mutant[] = [
   ],
 ];
 
-const OF_PLAIN_WRITES: Mutant[] = [
+const OF_COMPACTED: Mutant[] = [
+  [
+    'Each page of a scan commits with the checkpoint',
+    'workers/applier/batches.ts',
+    'await thread.advance(net, { ...advance, records });',
+    'await (net.writes.length > 0 ? engine.items.commit(net.writes) : thread.advance(net, { ...advance, records }));',
+  ],
   ["An item that is at the step's position is passed over", 'pipeline/fold/plain.ts', 'this.written.add(task);', ''],
   [
     "An item that is past the step's position gets no plain write",
@@ -180,7 +180,7 @@ const OF_PLAIN_WRITES: Mutant[] = [
 ];
 
 /** By the kind of seed that notices them soonest. */
-const MUTANTS = { oneSite: OF_ONE_SITE, twoSites: OF_TWO_SITES, relations: OF_RELATIONS, compacted: OF_PLAIN_WRITES };
+const MUTANTS = { oneSite: OF_ONE_SITE, twoSites: OF_TWO_SITES, relations: OF_RELATIONS, compacted: OF_COMPACTED };
 
 /** True if the simulation fails for every one within that many seeds. */
 export function tryMutants(seeds: number) {
