@@ -47,12 +47,7 @@ const OF_ONE_SITE: Mutant[] = [
     'this.#commit(checks, {',
     'this.#commit(NO_WRITES, {',
   ],
-  [
-    'A write is on condition of the columns compared or written',
-    'pipeline/fold/writes.ts',
-    'isExact ? equal : stamp',
-    'stamp',
-  ],
+  ['A write is on condition of the columns compared or written', 'pipeline/fold/writes.ts', 'isExact ? equal : {', '{'],
   [
     'An existing row gets an Update, not a Put',
     'pipeline/fold/writes.ts',
@@ -153,8 +148,8 @@ const OF_COMPACTED: Mutant[] = [
   [
     'A plain write is on condition of the `_trail` that was read',
     'pipeline/fold/writes.ts',
-    'const equal: Row = { ...stamp };',
-    'const equal: Row = working.plainId ? {} : { ...stamp };',
+    'const equal = withColumn(undefined, TRAIL_ATTRIBUTE, stamp);',
+    'const equal = working.plainId ? {} : withColumn(undefined, TRAIL_ATTRIBUTE, stamp);',
   ],
   [
     "Without a claim, an item is created only in the checkpoint's transaction",
