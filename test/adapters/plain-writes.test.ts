@@ -12,6 +12,7 @@ const refusal = (name, message = '') =>
   answer(400, JSON.stringify({ __type: `com.amazonaws.dynamodb.v20120810#${name}`, message }));
 const DONE = answer(200, '{}');
 const HANG_UP = (response) => response.destroy();
+const CUT_OFF = (response) => response.writeHead(200, { 'content-length': 2 }).write('{', () => response.destroy());
 
 /** Gives the answers in turn, and the last one ever after. */
 async function itemsAnswered(...answers) {
@@ -53,6 +54,7 @@ test.each([
   ['a clash', [refusal('TransactionConflictException'), DONE], { outcome: 'committed' }, false],
   ['a throttle', [refusal('ProvisionedThroughputExceededException'), DONE], { outcome: 'throttled' }, false],
   ['a bad item', [refusal('ValidationException', "Bad 'secret'")], { outcome: 'rejected', reason: 'Bad ...' }, false],
+  ['an answer that is cut off', [CUT_OFF, DONE], { outcome: 'committed' }, true],
   ['a broken connection', [HANG_UP, DONE], { outcome: 'committed' }, true],
   [
     "a gateway's error",

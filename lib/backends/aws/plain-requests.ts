@@ -1,4 +1,4 @@
-import { json } from 'node:stream/consumers';
+import { once } from 'node:events';
 import { type DynamoDBClient, PutItemCommand } from '@aws-sdk/client-dynamodb';
 
 import { limiterOf } from './clients.ts';
@@ -6,7 +6,8 @@ import { limiterOf } from './clients.ts';
 /** The client has 50 sockets. A request that had to wait for one could time out there, and would pass for unanswered. */
 export const MOST_IN_FLIGHT = 40;
 
-type Request = Parameters<Awaited<ReturnType<DynamoDBClient['config']['signer']>>['sign']>[0];
+type Signer = Awaited<ReturnType<DynamoDBClient['config']['signer']>>;
+type Request = Parameters<Signer['sign']>[0];
 
 interface Reply {
   readonly statusCode: number;
@@ -21,16 +22,16 @@ export type SendPlain = (operation: 'PutItem' | 'UpdateItem', input: object) => 
  * take most of the applier's time, and its retries would hide that a try went unanswered.
  */
 export function plainSenderOf(client: DynamoDBClient): SendPlain {
-  let sample: Request | undefined;
-  let sampling: Promise<Request> | undefined;
   const inTurn = limiterOf(MOST_IN_FLIGHT);
+  let preparing: Promise<[Request, Signer]> | undefined;
+  const prepare = (): Promise<[Request, Signer]> =>
+    Promise.all([sampleRequestOf(client), client.config.signer()]).catch((error: unknown) => {
+      preparing = undefined;
+      throw error;
+    });
   const send: SendPlain = async (operation, input) => {
-    if (!sample) {
-      sampling ??= sampleRequestOf(client).finally(() => {
-        sampling = undefined;
-      });
-      sample = await sampling;
-    }
+    preparing ??= prepare();
+    const [sample, signer] = await preparing;
     const body = JSON.stringify(input);
     const headers = {
       host: String(sample.headers.host),
@@ -39,9 +40,9 @@ export function plainSenderOf(client: DynamoDBClient): SendPlain {
       'x-amz-target': `DynamoDB_20120810.${operation}`,
     };
     const signingDate = new Date(Date.now() + client.config.systemClockOffset);
-    const request = await (await client.config.signer()).sign({ ...sample, headers, body }, { signingDate });
+    const request = await signer.sign({ ...sample, headers, body }, { signingDate });
     const { response } = (await client.config.requestHandler.handle(request, {})) as { response: Reply };
-    const reading = json(response.body);
+    const reading = jsonOf(response.body);
     if (response.statusCode === 200) return void (await reading);
     // An error may come from a gateway, in HTML, and its status then has to say it all.
     const answer = (await reading.catch(() => ({}))) as Record<string, string | undefined>;
@@ -50,6 +51,16 @@ export function plainSenderOf(client: DynamoDBClient): SendPlain {
     throw Object.assign(new Error(message), { name: __type.replace(/.*#/, ''), $metadata });
   };
   return (operation, input) => inTurn(() => send(operation, input));
+}
+
+/** Node's own `json` sets up an iterator and a decoder for each stream, which is costly for an answer of two bytes. */
+async function jsonOf(body: NodeJS.ReadableStream): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  await once(
+    body.on('data', (chunk) => chunks.push(chunk)),
+    'end',
+  );
+  return JSON.parse(Buffer.concat(chunks).toString());
 }
 
 /** A request as the SDK would address it, which is stopped before it is sent. */
