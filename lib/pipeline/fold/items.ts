@@ -52,7 +52,7 @@ export interface FoldSetting {
 export class WorkingItems {
   /** Where the change stands that is being folded. The items that it fills take that position. */
   position: ItemPosition | undefined;
-  /** True if the items may be restored ones. They then keep their schema's version, by which a scan finds the DDL that they lack. */
+  /** True if the items may be restored ones. They then keep their schema's version, which shows the DDL that they lack. */
   mayLackDdl = false;
   /** Undefined where no relation has ever been configured. */
   readonly family: Family | undefined;
