@@ -48,6 +48,7 @@ export interface Setting {
   readonly appliers?: number;
   /** The write units a second that each target takes. */
   readonly tableUnits?: number;
+  readonly maxWriteUnits?: number;
   readonly rowCpuMs?: RowCpuMs;
 }
 
@@ -55,7 +56,7 @@ export class Modelled extends SimulatedStack {
   readonly calls: Effect[];
   readUnits = 0;
 
-  constructor({ mode, threads, tables = TABLES, hasFaults, appliers, tableUnits, rowCpuMs }: Setting) {
+  constructor({ mode, threads, tables = TABLES, hasFaults, appliers, tableUnits, maxWriteUnits, rowCpuMs }: Setting) {
     const calls: Effect[] = [];
     const latency = (effect: Effect): number => {
       calls.push(effect);
@@ -65,7 +66,7 @@ export class Modelled extends SimulatedStack {
     super({
       ...{ clock, latency, rowCpuMs, applierConcurrency: appliers },
       faults: new Faults(new Random(1), hasFaults ? INJECTED : {}),
-      config: parseConfig({ mode, threads, tables }),
+      config: parseConfig({ mode, threads, tables, maxWriteUnits }),
       tuning: tuningFor(threads),
       hopMs: () => LATENCY_MS.hop,
       capacity: tableUnits === undefined ? undefined : new Capacity(clock, tableUnits),

@@ -96,15 +96,12 @@ export const MODELLED: Sections = {
   async quota() {
     const trail = trailOf('uniform', 1_000_000, { accounts: 2 ** 40 });
     const rows: Cell[][] = [];
-    for (const [mode, threads] of [
-      ['coordinated', 16],
-      ['compacted', 16],
-      ['compacted', 32],
-    ] as const) {
-      const { changesPerSecond } = await modelled(trail, await settingOf(mode, threads, { tableUnits: QUOTA_UNITS }));
-      rows.push([mode, threads, changesPerSecond]);
+    const runs: [string, number?][] = [['coordinated'], ['compacted'], ['compacted', 39_000]];
+    for (const [mode, maxWriteUnits] of runs) {
+      const setting = await settingOf(mode, 32, { tableUnits: QUOTA_UNITS, maxWriteUnits });
+      rows.push([mode, maxWriteUnits ?? 'none', (await modelled(trail, setting)).changesPerSecond]);
     }
-    return table(['Mode', 'Threads and appliers', 'Rows a second (goal 36,000 in `compacted`)'], rows);
+    return table(['Mode', '`maxWriteUnits`', 'Rows a second (goal 36,000 in `compacted`)'], rows);
   },
 
   async idle() {

@@ -32,17 +32,18 @@ export class Capacity {
     this.tableUnits = tableUnits;
   }
 
-  /** AWS does not say how much of a cancelled transaction is billed, so here it is all of it. */
+  /** AWS does not say how much of a cancelled transaction is billed, so here it is all of it. A throttled plain write is free. */
   async commit(store: MemoryItems, writes: readonly Write[], isPlain = false) {
     const costs = this.#costsOf(store, writes, isPlain ? plainUnits : transactionUnits);
     const isOver = [...costs].some(([name, { units, rate }]) => this.#bucket(name, rate).units < Math.min(units, rate));
-    for (const [name, { units, rate }] of costs) {
+    const billed = isPlain && isOver ? [] : [...costs];
+    for (const [name, { units, rate }] of billed) {
       const bucket = this.#bucket(name, rate);
       bucket.units = Math.max(-rate, bucket.units - units);
     }
     const tables = [...costs].filter(([name]) => !name.includes(' '));
     const units = tables.reduce((sum, [name, cost]) => sum + (name === STATE_TABLE ? 0 : cost.units), 0);
-    this.billed += tables.reduce((sum, [, cost]) => sum + cost.units, 0);
+    if (billed.length > 0) this.billed += tables.reduce((sum, [, cost]) => sum + cost.units, 0);
     this.tries += Number(units > 0);
     this.throttled += Number(isOver);
     if (isOver) return 'throttled';
