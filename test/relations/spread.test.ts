@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
-import { LINKS_TABLE } from '../../lib/base/ports.ts';
+import { allows, LINKS_TABLE } from '../../lib/base/ports.ts';
 import { start, stop } from '../../lib/operate/control.ts';
 import { readStatus } from '../../lib/operate/status.ts';
+import { WorkingLink } from '../../lib/pipeline/relate/link.ts';
 import { CalmStack } from '../kit/calm.ts';
 import { insert, jsonLines, segmentName, upTo } from '../kit/records.ts';
 import { AGGREGATE, child, EMBED, family, LOOKUP, parent, rename } from './family.ts';
@@ -124,4 +125,17 @@ test('one skip passes over every row that cannot take the name, in all the pages
 
   expect(stack.abends).toHaveLength(1);
   expect([named('a'), named('b')]).toEqual([ROWS / 20, ROWS - ROWS / 20]);
+});
+
+test('a read of a link from before its relink cannot pass for the present one, though the values are the same', () => {
+  const placed = (stored, generation: string) => {
+    const link = new WorkingLink('parent', stored, generation);
+    link.place('key', { name: 'Ann' });
+    return link.write(`version of ${generation}`).item;
+  };
+  const old = placed(undefined, 'old');
+  const present = placed(old, 'new');
+  const checkOf = (read) => Object.assign(new WorkingLink('parent', read, 'new'), { relied: 'copied' }).write('next');
+
+  expect([allows(checkOf(old), present), allows(checkOf(present), present)]).toEqual([false, true]);
 });

@@ -127,7 +127,9 @@ export class WorkingLink {
     const ref = { table: LINKS_TABLE, key: { id, member: ALONE } };
     const isChanged = this.hasNewOutputs || this.#places !== this.#was.places;
     if (!isChanged && relied === 'nothing' && !onlyChecks) return undefined;
-    const watched = isChanged || relied === 'all' || onlyChecks ? 'version' : 'copied';
+    // A link of another generation counts as having no values, whatever its `copied` says.
+    const isVoid = stored !== undefined && bodyOf(stored).generation !== this.#generation;
+    const watched = isChanged || relied === 'all' || onlyChecks || isVoid ? 'version' : 'copied';
     const condition = stored ? { exists: true, equal: { [watched]: stored[watched] ?? null } } : { exists: false };
     if (!isChanged || onlyChecks) return { ...ref, condition, action: 'check' };
     const rows = this.#rows ? [...this.#rows.values()] : this.#was.rows;
