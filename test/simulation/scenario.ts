@@ -46,6 +46,8 @@ export function drawTuning(random: Random, traits: Traits): Tuning {
     cachedSpillBytes: random.pick([0, 1000, 100_000]),
     recordBytes: random.pick([0, 1000, 100_000]),
     pollsMs: random.pick([[], [5, 20], [10, 50, 200]]),
+    // Crashes that come in a row by chance would abend as a failure that repeats, which the soak tests by itself.
+    patienceMs: Number.POSITIVE_INFINITY,
   };
 }
 
