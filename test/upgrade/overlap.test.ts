@@ -16,7 +16,9 @@ const met = { oldPlansLeft: 0, oldInvocationsFailed: 0, oldAbendsStored: 0 };
 
 /** An invocation that throws is tried again by SQS, as one is that found a service unavailable. */
 function releasedWorker(Worker, engine) {
-  const worker = new Worker({ ...engine, tuning: { ...engine.tuning, settles: engine.tuning.waitsToSettle } });
+  // The first release has no `compacted`, and an old container keeps its old configuration. So the deploy changes the mode too.
+  const config = engine.config.mode === 'compacted' ? { ...engine.config, mode: 'coordinated' } : engine.config;
+  const worker = new Worker({ ...engine, config, tuning: { ...engine.tuning, settles: engine.tuning.waitsToSettle } });
   return {
     run: (...args) =>
       worker.run(...args).catch((error) => {
