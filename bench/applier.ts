@@ -1,12 +1,13 @@
 // What the applier's bundle takes of its processor and its memory, as a process of its own against a stub server.
-import { execFile, execFileSync } from 'node:child_process';
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { execFile } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { loopbackEnvironment } from '../test/kit/loopback.ts';
 import type { RowCpuMs } from '../test/kit/simulator/processor.ts';
+import { synthesizeBundles } from './bundles.ts';
 import { Modelled } from './model.ts';
 import { STUB_STATE_TABLE, serveStub } from './stub.ts';
 import { TABLES, trailOf } from './workloads.ts';
@@ -37,22 +38,11 @@ export async function rowCpuMs(): Promise<RowCpuMs> {
 async function measureBoth(): Promise<Record<keyof RowCpuMs, ApplierCost>> {
   const folder = mkdtempSync(join(tmpdir(), 'trailrunner-bench-'));
   try {
-    const bundle = synthesize(folder);
+    const bundle = synthesizeBundles(folder, { tables: TABLES }).get('applier') as string;
     return { transaction: await measure(bundle, 'coordinated'), plain: await measure(bundle, 'compacted') };
   } finally {
     rmSync(folder, { recursive: true });
   }
-}
-
-function synthesize(folder: string): string {
-  const config = join(folder, 'trailrunner.yaml');
-  writeFileSync(config, JSON.stringify({ tables: TABLES }));
-  const context = { CDK_OUTDIR: folder, CDK_CONTEXT_JSON: JSON.stringify({ config }) };
-  const env = { ...process.env, ...loopbackEnvironment(), ...context };
-  execFileSync(process.execPath, ['--import', 'tsx', 'bin/app.ts'], { env });
-  const assets = readdirSync(folder).filter((name) => name.startsWith('asset.'));
-  const bundles = assets.map((asset) => join(folder, asset, 'index.mjs'));
-  return bundles.find((path) => readFileSync(path).includes('batchItemFailures')) as string;
 }
 
 async function measure(bundle: string, mode: string): Promise<ApplierCost> {

@@ -1,6 +1,6 @@
 // Real time and memory on this machine, of the built code.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { gzipSync } from 'node:zlib';
@@ -12,6 +12,7 @@ import { Coordinator } from '../dist/lib/workers/coordinator/coordinator.js';
 import { loopbackEnvironment } from '../test/kit/loopback.ts';
 import { MemoryItems, MemoryObjects } from '../test/kit/memory.ts';
 import { segmentName } from '../test/kit/records.ts';
+import { synthesizeBundles } from './bundles.ts';
 import type { Input, TextFormat } from './texts.ts';
 import { type BenchChange, keyOf, loadOf, TABLES, type Trail, textOf } from './workloads.ts';
 
@@ -161,26 +162,13 @@ export function sqliteSeconds({ existing, changes }: Trail): number {
 /** Each function's bundle: its size, and how long it takes to load and to make its handler. */
 export function bundles(): { name: string; kib: number; zippedKib: number; startMs: number }[] {
   return inFolder((folder) => {
-    const env = {
-      ...process.env,
-      ...loopbackEnvironment(),
-      CDK_OUTDIR: folder,
-      TRAILRUNNER: '{"name":"bench","tables":{}}',
-    };
-    execFileSync(process.execPath, ['--import', 'tsx', 'bin/app.ts'], { env });
-    const assets = readdirSync(folder).filter((name) => name.startsWith('asset.'));
-    return assets.map((asset) => {
-      const path = join(folder, asset, 'index.mjs');
+    const env = { ...process.env, ...loopbackEnvironment(), TRAILRUNNER: '{"name":"bench","tables":{}}' };
+    return [...synthesizeBundles(folder)].map(([name, path]) => {
       const code = readFileSync(path);
       const script = `const at = performance.now(); await import(${JSON.stringify(path)}); console.log(performance.now() - at);`;
       const times = [1, 2, 3].map(() =>
         Number(execFileSync(process.execPath, ['--input-type=module', '-e', script], { env })),
       );
-      const name = code.includes('batchItemFailures')
-        ? 'applier'
-        : code.includes('The coordinator failed')
-          ? 'coordinator'
-          : 'relay';
       return { name, kib: code.length / 1024, zippedKib: gzipSync(code).length / 1024, startMs: Math.min(...times) };
     });
   });

@@ -1,9 +1,8 @@
 import { itemBytes } from '../base/values/size.ts';
-import { changesNothing } from '../pipeline/fold/plain.ts';
 import type { Task } from '../pipeline/fold/task.ts';
-import { isChange, keysOf, tasksOf } from '../pipeline/fold/task.ts';
+import { isChange, tasksOf } from '../pipeline/fold/task.ts';
 import { plainUnits, transactionUnits } from '../pipeline/fold/writes.ts';
-import { imagesOf, isItemEffect, itemId } from '../pipeline/map/effect.ts';
+import { type ItemEffect, imagesOf } from '../pipeline/map/effect.ts';
 import type { PlannedStep } from '../pipeline/plan/slice.ts';
 import { putCheckpoint } from '../state/checkpoint.ts';
 import { readHead } from '../state/head.ts';
@@ -14,6 +13,7 @@ import { Coordinator } from '../workers/coordinator/coordinator.ts';
 import type { Engine } from '../workers/engine.ts';
 import { countCauses, type FallbackCause, Fallbacks, type StepFallbacks } from './fallbacks.ts';
 import { RelationCost } from './relation-cost.ts';
+import { changesByItem, needsWrite } from './step-items.ts';
 
 const MOST_COUNTED_KEYS = 200_000;
 const HOTTEST_KEYS = 5;
@@ -74,27 +74,16 @@ export class Survey {
     const own = this.threads.get(thread) ?? { steps: 0, changes: 0 };
     this.threads.set(thread, { steps: own.steps + 1, changes: own.changes + tasks.length });
     if (!this.#waits.get(thread)?.push(waits)) this.#waits.set(thread, [waits]);
-    const sizes = new Map<string, number>();
-    const changed = new Set<string>();
     const earlierWrites = this.relations.writes;
     this.relations.add(tasks);
     this.writeUnits += (this.relations.writes - earlierWrites) * transactionUnits(1);
-    for (const task of tasks) {
-      const { effect } = task;
-      if (!isItemEffect(effect) || task.table.isEmbedded) continue;
-      const { before, after } = imagesOf(effect);
-      const bytes = Math.max(itemBytes(before), itemBytes(after)) + effect.key.length + BOOKKEEPING_BYTES;
-      for (const [{ target }, key] of keysOf([task])) {
-        const id = itemId(target, key);
-        sizes.set(id, Math.max(bytes, sizes.get(id) ?? 0));
-        if (!changesNothing(effect)) changed.add(id);
-        this.#keys.set(id, (this.#keys.get(id) ?? 0) + 1);
-      }
-    }
-    for (const id of sizes.keys()) if (!changed.has(id)) sizes.delete(id);
-    this.itemsWritten += sizes.size;
-    for (const [id, bytes] of sizes)
+    for (const [id, changes] of changesByItem(tasks)) {
+      this.#keys.set(id, (this.#keys.get(id) ?? 0) + changes.length);
+      if (!needsWrite(changes)) continue;
+      const bytes = changes.reduce((most, { effect }) => Math.max(most, bytesOf(effect)), 0);
+      this.itemsWritten++;
       this.writeUnits += (fallbacks?.has(id) === false ? plainUnits : transactionUnits)(bytes);
+    }
     // The checkpoint needs a transaction only where an item does.
     this.writeUnits += (fallbacks?.size === 0 ? plainUnits : transactionUnits)(1);
     if (fallbacks) countCauses(fallbacks, this.fallbacks);
@@ -130,4 +119,9 @@ export class Survey {
     const middle = [...this.#keys.values()].sort((a, b) => a - b)[this.#keys.size >> 1] ?? 1;
     for (const [id, changes] of this.#keys) if (changes <= middle) this.#keys.delete(id);
   }
+}
+
+function bytesOf(effect: ItemEffect): number {
+  const { before, after } = imagesOf(effect);
+  return Math.max(itemBytes(before), itemBytes(after)) + effect.key.length + BOOKKEEPING_BYTES;
 }

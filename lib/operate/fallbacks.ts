@@ -1,15 +1,8 @@
-import {
-  changesNothing,
-  type Fallback,
-  fallbackOf,
-  isLoad,
-  type PlainSetting,
-  plainSettingOf,
-} from '../pipeline/fold/plain.ts';
+import { type Fallback, fallbackOf, isLoad, type PlainSetting, plainSettingOf } from '../pipeline/fold/plain.ts';
 import { Rulebook } from '../pipeline/fold/rulebook.ts';
-import { keysOf, type Task } from '../pipeline/fold/task.ts';
-import { type ItemEffect, isItemEffect, itemId } from '../pipeline/map/effect.ts';
+import type { Task } from '../pipeline/fold/task.ts';
 import type { Engine } from '../workers/engine.ts';
+import { changesByItem, type ItemChanges, needsWrite } from './step-items.ts';
 
 export type FallbackCause = Fallback | 'create' | 'delete';
 
@@ -28,27 +21,19 @@ export class Fallbacks {
 
   of(tasks: readonly Task[]): StepFallbacks {
     const mayCreate = isLoad(tasks, this.#stepItems);
-    const items = new Map<string, { fallback?: Fallback; isNew: boolean; isGone: boolean; isChanged: boolean }>();
-    for (const task of tasks) {
-      const { effect, table } = task;
-      if (!isItemEffect(effect) || table.isEmbedded) continue;
-      for (const [{ target }, key] of keysOf([task])) {
-        const { fallback, isNew = effect.type === 'insert', isChanged } = items.get(itemId(target, key)) ?? {};
-        const own = fallback ?? fallbackOf(task as Task<ItemEffect>, this.#setting);
-        items.set(itemId(target, key), {
-          fallback: own,
-          isNew,
-          isGone: effect.type === 'delete',
-          isChanged: isChanged || !changesNothing(effect),
-        });
-      }
-    }
     const causes = new Map<string, FallbackCause>();
-    for (const [id, { fallback, isNew, isGone, isChanged }] of items) {
-      const cause = fallback ?? (isGone ? 'delete' : isNew && !mayCreate ? 'create' : undefined);
-      if (cause && isChanged) causes.set(id, cause);
+    for (const [id, changes] of changesByItem(tasks)) {
+      const cause = needsWrite(changes) && this.#causeOf(changes, mayCreate);
+      if (cause) causes.set(id, cause);
     }
     return causes;
+  }
+
+  #causeOf(changes: ItemChanges, mayCreate: boolean): FallbackCause | undefined {
+    const fallback = changes.map((task) => fallbackOf(task, this.#setting)).find(Boolean);
+    if (fallback) return fallback;
+    if (changes.at(-1)?.effect.type === 'delete') return 'delete';
+    return changes[0]?.effect.type === 'insert' && !mayCreate ? 'create' : undefined;
   }
 }
 

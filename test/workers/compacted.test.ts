@@ -113,6 +113,16 @@ describe('the price', () => {
     expect(text).toMatch(new RegExp(`Falls back +${fallsBack[cause]} of those[^]*Write units +about ${units},`));
   });
 
+  test('is nothing, as `explain` says, for a row that one step inserts and deletes', async () => {
+    const site = siteWith({}, COMPACTED);
+    const units = await unitsOf(site, 1, insert('s.t', { id: 1 }), remove('s.t', { id: 1 }));
+
+    const { text } = await site.run(0, 'explain', site.path('trail'));
+
+    expect(units).toBe(1);
+    expect(text).toMatch(/Items written +0,.*Falls back +0 of those.*Write units +about 1,/s);
+  });
+
   test.each(['coordinated', 'transactional', 'serial', 'compacted'])(
     'of a row that does not change is nothing in %s mode',
     async (mode) => {

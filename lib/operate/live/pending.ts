@@ -49,7 +49,7 @@ export async function pendingTasks(
 }
 
 /** True if a plain write has taken the item past its checkpoint, so that it holds changes which count as pending. */
-export function isWrittenAhead(item: Row | undefined, { progress, position }: Snapshot): boolean {
+export function holdsPendingChange(item: Row | undefined, { progress, position }: Snapshot): boolean {
   const last = progress.allPendingSteps > 0 ? lastWrittenIn(item, position?.deployment) : undefined;
   return last !== undefined && progress.isPending(last);
 }

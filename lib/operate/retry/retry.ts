@@ -12,7 +12,7 @@ import type { Deployment } from '../deployment.ts';
 import { readItemsOf, wholeItem } from '../items.ts';
 import { type LeftOut, readLeftOut } from '../left-out.ts';
 import { Live, type Turn } from '../live/live.ts';
-import { isWrittenAhead } from '../live/pending.ts';
+import { holdsPendingChange } from '../live/pending.ts';
 import { type Scratch, scratchEngine } from '../live/scratch.ts';
 import { SHADOW_MARK } from '../live/seed.ts';
 import { cannotRoll, Shadow } from '../live/shadow.ts';
@@ -110,10 +110,10 @@ export async function retry(
     const batch: Watched[] = [];
     for (const watched of watch.due)
       if (watched.mapping !== first?.mapping || batch.push(watched) >= live.pageKeys) break;
-    const { written, unknown, ahead } = await retryRows(batch, turn, shadowEngine, isWhole);
+    const { written, unknown, waiting } = await retryRows(batch, turn, shadowEngine, isWhole);
     for (const { place } of unknown)
       failures.set(place, failures.get(place) ?? 'the segments that are there do not give its whole row');
-    for (const { place } of ahead) failures.set(place, 'its row is in a step that waits behind an abend or a stop');
+    for (const { place } of waiting) failures.set(place, 'its row is in a step that waits behind an abend or a stop');
     for (const watched of batch) watch.due.delete(watched);
     counts.rows += batch.length;
     counts.written += written;
@@ -132,9 +132,9 @@ async function retryRows(
   turn: Turn,
   shadow: Engine,
   isWhole: boolean,
-): Promise<{ written: number; unknown: Watched[]; ahead: Watched[] }> {
+): Promise<{ written: number; unknown: Watched[]; waiting: Watched[] }> {
   const [first] = batch;
-  if (!first) return { written: 0, unknown: [], ahead: [] };
+  if (!first) return { written: 0, unknown: [], waiting: [] };
   const { descriptor } = first.mapping;
   const table = { ...descriptor, marks: descriptor.marks.filter((mark) => !mark.startsWith(SHADOW_MARK)) };
   const rows = new EntryRows(table, attributesOf(table));
@@ -145,18 +145,18 @@ async function retryRows(
   ]);
   const wanted: [string, Row | undefined][] = [];
   const unknown: Watched[] = [];
-  const ahead: Watched[] = [];
+  const waiting: Watched[] = [];
   for (const [index, watched] of batch.entries()) {
     const [item, stored] = [await wholeItem(shadow, replayed[index]), await wholeItem(turn.engine, present[index])];
     const held = item || isItemOf(table, stored) ? stored : undefined;
     const next = rightItem(watched, rows, { item, held, isWhole, hasRowHook: shadow.hooks.row !== undefined });
-    if (isWrittenAhead(present[index], turn.snapshot)) ahead.push(watched);
+    if (holdsPendingChange(present[index], turn.snapshot)) waiting.push(watched);
     else if (next === 'unknown') unknown.push(watched);
     else if (rows.spell(next) !== rows.spell(held)) wanted.push([watched.key, next]);
   }
   await turn.keep();
   await rows.write(siteOf(turn.engine, turn.snapshot), wanted);
-  return { written: wanted.length, unknown, ahead };
+  return { written: wanted.length, unknown, waiting };
 }
 
 /** `isWhole` if the shadow has had every segment that was ever read. */

@@ -37,7 +37,7 @@ export interface Site {
    */
   readonly throughId?: number;
   /** Set in a turn. True for an item that a plain write has taken past its checkpoint, and so past the scratch. */
-  isAhead?(item: Row | undefined): boolean;
+  passesOver?(item: Row | undefined): boolean;
   /** Set if differences are to be mended. It must have stored what it is given before it returns. */
   keep?(table: TableDescriptor, attributes: readonly string[], items: readonly Replaced[]): Promise<void>;
 }

@@ -70,7 +70,7 @@ export class Comparison implements Check {
     const found: Found = new Map();
     const mends: { key: string; before?: Row; wanted?: Row }[] = [];
     for (const [index, key] of keys.entries()) {
-      if (site.isAhead?.(items[index])) continue;
+      if (site.passesOver?.(items[index])) continue;
       const [wanted, before] = [
         await wholeItem(this.#scratch, expected[index]),
         await wholeItem(site.engine, items[index]),

@@ -1,6 +1,6 @@
 import type { Row } from '../../base/values/value.ts';
 import type { Follower, Live, Rest } from '../live/live.ts';
-import { isWrittenAhead } from '../live/pending.ts';
+import { holdsPendingChange } from '../live/pending.ts';
 import { Outdated } from '../live/shadow.ts';
 import { readSnapshot, type Snapshot } from '../snapshot.ts';
 import { hasCaughtUp, waitFor } from '../wait.ts';
@@ -18,7 +18,7 @@ export type Suspects = Map<string, Counts>;
 
 /** Takes suspects to a verdict: each is cleared, or is reported and perhaps mended. */
 export class Judge {
-  /** True once it has met a suspect that was written ahead of its checkpoint, on which there can be no verdict. */
+  /** True once it has met a suspect that holds a change which is still pending, on which there can be no verdict. */
   hasPassedOver = false;
   readonly #live: Live;
   readonly #follower: Follower;
@@ -161,7 +161,7 @@ export class Judge {
       async ({ engine, snapshot, keep }) => {
         const [check, keys] = (await this.#nextPage(checks)) ?? [];
         if (!check || !keys) return false;
-        const site = { ...siteOf(engine, snapshot), isAhead: (item?: Row) => this.#isAhead(item, snapshot) };
+        const site = { ...siteOf(engine, snapshot), passesOver: (item?: Row) => this.#passesOver(item, snapshot) };
         if (site.isSpreading)
           this.#observer.warn(
             "a parent's change waits behind the abend or the stop, so derived attributes are not compared",
@@ -182,10 +182,10 @@ export class Judge {
     );
   }
 
-  #isAhead(item: Row | undefined, snapshot: Snapshot): boolean {
-    const isAhead = !this.#request.carries && isWrittenAhead(item, snapshot);
-    this.hasPassedOver ||= isAhead;
-    return isAhead;
+  #passesOver(item: Row | undefined, snapshot: Snapshot): boolean {
+    const isPassedOver = !this.#request.carries && holdsPendingChange(item, snapshot);
+    this.hasPassedOver ||= isPassedOver;
+    return isPassedOver;
   }
 
   async #report(found: Found): Promise<void> {

@@ -11,7 +11,7 @@ import type { Engine } from '../engine.ts';
  */
 export class StepReader {
   readonly #engine: Engine;
-  /** A wrong guess wastes a whole transaction, so one item that is found, or one failed commit, ends the guessing. */
+  /** A wrong guess wastes a whole transaction, so guessing begins only if the first such step finds nothing, and ends at a failed commit. */
   #loads: 'unknown' | 'findNone' | 'findSome' = 'unknown';
 
   constructor(engine: Engine) {
