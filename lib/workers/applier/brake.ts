@@ -42,11 +42,12 @@ export function tightened(brake: Brake | undefined, { timeMs, units, rate, writt
     pauseMs: Math.min(PAUSE_MS.most, Math.max(leastMs, (2000 * units) / next)),
     written,
   });
+  const measured = brake ? ((written - brake.written) * 1000) / Math.max(1, timeMs - brake.sinceMs) : 0;
+  // A brake wears off before a large table throttles again. What was written since then is a better start than a guess.
   if (!brake || rate === Number.POSITIVE_INFINITY)
-    return { ...pausing(Math.min(rate / 2, FIRST_GUESS)), isGuess: true };
+    return { ...pausing(Math.max(measured, Math.min(rate / 2, FIRST_GUESS))), isGuess: true };
   // With nothing written there is nothing to measure, and it was the pause that was too short.
   if (written === brake.written)
     return { ...pausing(Math.max(SLOWEST, 0.8 * brake.rate), 2 * brake.pauseMs), isGuess: brake.isGuess };
-  const measured = ((written - brake.written) * 1000) / Math.max(1, timeMs - brake.sinceMs);
   return pausing(Math.max(SLOWEST, clamp(measured, (brake.isGuess ? 0.25 : 0.6) * rate, 0.95 * rate)));
 }

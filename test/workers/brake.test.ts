@@ -1,0 +1,18 @@
+import { expect, test } from 'vitest';
+import { rateOf, tightened } from '../../lib/workers/applier/brake.ts';
+
+const first = tightened(undefined, { timeMs: 0, units: 100, rate: Number.POSITIVE_INFINITY, written: 150_000 });
+
+function afterWearingOff(timeMs: number, unitsASecond: number) {
+  const rate = rateOf(first, timeMs);
+  expect(rate).toBe(Number.POSITIVE_INFINITY);
+  return tightened(first, { timeMs, units: 100, rate, written: first.written + (unitsASecond * timeMs) / 1000 });
+}
+
+test('a table that throttles only once the brake has worn off starts again from what it took', () => {
+  expect([first.rate, afterWearingOff(10_000, 31_000).rate]).toEqual([2000, 31_000]);
+});
+
+test('a quiet day since the last throttle is no measure of the table', () => {
+  expect(afterWearingOff(86_400_000, 3)).toMatchObject({ rate: first.rate, isGuess: true });
+});
