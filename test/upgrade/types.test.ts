@@ -1,6 +1,6 @@
 // Snapshots that the first release stored, and changes that come after the upgrade.
 import { expect, test } from 'vitest';
-import { insert } from '../kit/records.ts';
+import { insert, upTo } from '../kit/records.ts';
 import { command, entry, Site } from '../kit/site.ts';
 import { released } from './released.ts';
 
@@ -40,4 +40,14 @@ test.each([[{}], [{ id: 'number' }]])('one that had %j stops until it is replaye
   await site.run(0, 'reposition', '--to', 'start', '--table', 's.t');
 
   await site.expectRows('t', ROWS);
+});
+
+test('a column whose first value is megabytes into the snapshot is recalled too', async () => {
+  const site = new Site(config({ id: 'number' }));
+  const rows = upTo(300, (id) => `${id + 2},${'x'.repeat(10_000)},`);
+  site.write('trail/snapshot/t.csv', ['id,pad,n', ...rows, '1,a,5', ''].join('\n'));
+  expect((await command(['apply', site.path('trail'), ...site.options], { main })).exit).toBe(0);
+  site.segmentIn('changes', 1, insert('s.t', { id: 2, pad: 'a', n: 6 }));
+
+  expect(await site.apply(1)).toContain('mixedTypes');
 });

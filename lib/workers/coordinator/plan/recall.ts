@@ -11,9 +11,12 @@ import type { TrailsView } from '../../../pipeline/read/trails.ts';
 import { sideOf } from '../../../pipeline/schema/forms.ts';
 import { type Engine, segmentOf } from '../../engine.ts';
 
+/** A column may be NULL in many rows before its first value, and yet a segment may be too large to read again. */
+const RECALLED_BYTES = 4 * 1024 * 1024;
+
 /**
  * Format 1 did not note the forms of a column's values. For a table that it filled and that has an export, they are
- * learnt from the first records of each trail, which are not applied again. True if anything was learnt.
+ * learnt from the start of each trail's first segment, whose records are not applied again. True if anything was learnt.
  */
 export async function recallTypes(engine: Engine, tables: Tables, trails: TrailsView): Promise<boolean> {
   const { config, segments: objects } = engine;
@@ -27,7 +30,7 @@ export async function recallTypes(engine: Engine, tables: Tables, trails: Trails
     try {
       for await (const entries of readSegment(segmentOf(engine, info, settings))) {
         for (const entry of entries) if (entry.end.records <= records) recall(engine, entry, tables, wanted);
-        break;
+        if (entries.some(({ end }) => end.records >= records || end.offset >= RECALLED_BYTES)) break;
       }
     } catch (error) {
       // What can no longer be read has been applied, so it tells nothing and stops nothing.
