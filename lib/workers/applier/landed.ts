@@ -15,7 +15,12 @@ export class Landed {
     this.#version = checkpoint.version;
   }
 
-  /** Under any later checkpoint an operator may have mended the items, so they then have to speak for themselves. */
+  /** This invocation's own commit of a part of the step, or of a claim, accounts for none of the other writes. */
+  committed(from: Checkpoint, to: Checkpoint): void {
+    if (from.version === this.#version && from.step === to.step) this.#version = to.version;
+  }
+
+  /** Under any other checkpoint an operator may have mended the items, so they then have to speak for themselves. */
   since({ version }: Checkpoint): ItemsRead {
     return version === this.#version ? this.#items : new Map();
   }

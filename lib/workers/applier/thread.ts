@@ -160,6 +160,7 @@ export class Thread {
     // What is urgent writes no row, and so need not wait for a turn.
     const result = await (isUrgent ? commit.send(false) : this.turns.commit(commit));
     if (result.outcome !== 'committed') return result;
+    this.#landed.committed(this.checkpoint, next);
     this.checkpoint = next;
     this.#claim.committed(next);
     telemetry.count('WriteUnits', units);
