@@ -2,7 +2,6 @@ import { carryOver, TrailError } from '../base/errors.ts';
 import { parseTimeMs } from '../base/values/time.ts';
 import { entriesFor, sameName } from '../config/names.ts';
 import { rulesOf } from '../config/rules.ts';
-import { targetsOf } from '../config/targets.ts';
 import { hasFormerTypes } from '../pipeline/map/one-type.ts';
 import type { Table } from '../pipeline/map/table.ts';
 import { baseName } from '../pipeline/read/order.ts';
@@ -12,7 +11,6 @@ import type { Reposition } from '../state/head.ts';
 import { asksRelink, isFromStart } from '../state/head.ts';
 import { readLedger } from '../state/ledger.ts';
 import { listAll } from '../state/objects.ts';
-import { TargetIdentities } from '../workers/coordinator/plan/identities.ts';
 import type { Engine } from '../workers/engine.ts';
 import { isCapturedSegment } from '../workers/peer/segments.ts';
 import { resume } from './control.ts';
@@ -59,7 +57,6 @@ export async function reposition(engine: Engine, to: string, named?: string): Pr
       );
     }
   }
-  await warnOfPendingSteps(engine, snapshot, table);
   // Until the coordinator takes the request up, all that is planned comes before the replay.
   const lenient = {
     throughId: Number.MAX_SAFE_INTEGER,
@@ -74,22 +71,6 @@ export async function reposition(engine: Engine, to: string, named?: string): Pr
     skips: skips.filter((name) => name.startsWith('#')),
   }));
   return request;
-}
-
-/** They run before a restored table has had the DDL that it lacks, so a column's name may mean another column to them. */
-async function warnOfPendingSteps(
-  engine: Engine,
-  { progress, saved, tables }: Snapshot,
-  table?: string,
-): Promise<void> {
-  const identities = new TargetIdentities(engine.items, saved.identities);
-  const altered = tables.named(table).flatMap(({ state }) => state.alterations.map(({ target }) => target));
-  for (const target of progress.allPendingSteps > 0 ? new Set(altered) : []) {
-    if (!targetsOf(engine.config).has(target) || !(await identities.isReplaced(target))) continue;
-    engine.telemetry.warn(
-      `steps that were planned before ${target} was restored will meet rows that may lack its DDL. Run \`verify\` afterwards`,
-    );
-  }
 }
 
 async function checkNoneGone(engine: Engine, snapshot: Snapshot, request: Reposition): Promise<void> {

@@ -1,13 +1,12 @@
 import { describe, expect, test } from 'vitest';
 import { parseConfig } from '../../lib/config/parse.ts';
 import { listConflicts } from '../../lib/operate/conflicts.ts';
-import { start, stop } from '../../lib/operate/control.ts';
-import { reposition } from '../../lib/operate/reposition.ts';
+import { start } from '../../lib/operate/control.ts';
 import { retry } from '../../lib/operate/retry/retry.ts';
 import { readStatus } from '../../lib/operate/status.ts';
 import { CalmStack } from '../kit/calm.ts';
 import { compare, memoryScratch, NEVER_ENDING } from '../kit/compare.ts';
-import { ddl, insert, jsonLines, remove, segmentName, transaction, update, upTo } from '../kit/records.ts';
+import { insert, jsonLines, remove, segmentName, transaction, update, upTo } from '../kit/records.ts';
 import { MINUTE_MS } from '../kit/simulator/assumptions.ts';
 import { entry, Site, siteWith } from '../kit/site.ts';
 
@@ -309,24 +308,21 @@ test('an item that the application replaces after its write is left so, when ano
   expect((await stack.status()).totals).toMatchObject({ changes: 4, conflicts: 1 });
 });
 
-test.each(['coordinated', 'compacted'])(
-  'in %s mode, a step left over from before a restore hides no DDL',
-  async (mode) => {
-    const stack = new Stack({ mode });
-    await stack.take({ ...insert('s.t', { id: 1, v: 0 }), csn: 1 });
-    const [item] = stack.items.itemsOf('t');
-    await stack.take({ ...ddl('s.t', 'addColumn', 'w', { default: 7 }), csn: 2 });
-    stack.watchers.splice(0, 0, () => stack.watchers.shift() && stop(stack.direct(), true));
-    await stack.take({ ...set(1, 0, 1), csn: 3 });
-    stack.items.commitNow([{ table: 't', key: { _key: item._key }, action: 'put', item }]);
-    stack.items.identities.set('t', 'restored');
-    const warnings = [];
+test.each(['strict', 'upsert'])(
+  'under %s, an invocation remembers its plain writes past a commit of part of their step',
+  async (conflicts) => {
+    const stack = new Stack({ onError: 'discard', conflicts });
+    await stack.take(load(3));
+    stack.items.refuses = ({ v }) => (v === 'bad' ? 'Type mismatch for index key' : undefined);
+    let writes = 0;
+    stack.watchers.push(([{ after }]) => {
+      if (after?.id === 3 && after.v === 1 && writes++ === 0) stack.write(3, { v: 'own', _trail: null });
+    });
 
-    await reposition({ ...stack.direct(), telemetry: { warn: (message) => warnings.push(message) } }, 'csn:1');
-    await stack.run(() => start(stack.operator()).then(() => stack.tick()));
+    await stack.take(set(1, 0, 1), set(2, 0, 'bad'), set(3, 0, 1));
 
-    expect(stack.items.itemsOf('t')).toMatchObject([{ v: 1, w: 7 }]);
-    expect(warnings).toEqual([expect.stringContaining('planned before t was restored')]);
+    expect(stack.values).toEqual({ 1: 1, 2: 0, 3: 'own' });
+    expect(await stack.status()).toMatchObject({ abends: [], totals: { conflicts: 0, discards: 1 } });
   },
 );
 

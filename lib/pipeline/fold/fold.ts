@@ -2,7 +2,7 @@ import { TrailError } from '../../base/errors.ts';
 import type { Hooks } from '../../base/hooks.ts';
 import type { Tuning } from '../../base/tuning.ts';
 import type { ItemEffect } from '../map/effect.ts';
-import { isItemEffect, isRowEffect } from '../map/effect.ts';
+import { isItemEffect, isRowEffect, secondKeyOf } from '../map/effect.ts';
 import { checkTied, leaveLinks } from '../relate/untied.ts';
 import { foldCaptured, foldSkippedCaptured } from './captured-fold.ts';
 import type { FoldContext } from './context.ts';
@@ -11,6 +11,7 @@ import type { ConflictRecord, Finding } from './record.ts';
 import { RecordSize } from './record-size.ts';
 import { foldLeftOut, foldRow } from './row-fold.ts';
 import { keepingTheRow, type Rulebook } from './rulebook.ts';
+import { catchUp } from './scan-fold.ts';
 import { foldSequence } from './sequence-fold.ts';
 import { foldShelf } from './shelf-fold.ts';
 import { isChange, placeOf, positionOf, recordOf, type Task } from './task.ts';
@@ -63,7 +64,6 @@ export function fold(
     const context = { table, rules: rulebook.of(task), items, hook: hooks.row };
     try {
       items.position = positionOf(task);
-      items.mayLackDdl = context.rules.precedesReplay === true;
       const isSkipped = rulebook.isSkipped(part);
       if (isSkipped && !isChange(task)) continue;
       const findings = isSkipped ? skip(effect, context) : attempt(effect, context);
@@ -98,6 +98,8 @@ function foldEffect(effect: ItemEffect, context: FoldContext): Finding[] {
 
 function attempt(effect: ItemEffect, context: FoldContext): Finding[] {
   try {
+    for (const key of context.rules.earlierDdl ? [effect.key, secondKeyOf(effect)] : [])
+      if (key !== undefined) catchUp(context, context.items.at(context.table, key));
     return foldEffect(effect, context);
   } catch (error) {
     const isDiscardable = error instanceof TrailError && error.handling === 'discardable';

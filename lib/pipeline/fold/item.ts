@@ -52,7 +52,7 @@ export class WorkingItem {
   bytes = 0;
   /** The attributes on which the outcome depends, beside those that it writes. */
   watched: Set<string> | 'all' = new Set();
-  readonly #fold: Pick<WorkingItems, 'position' | 'mayLackDdl' | 'family' | 'offloading' | 'indexKeys'>;
+  readonly #fold: Pick<WorkingItems, 'position' | 'family' | 'offloading' | 'indexKeys'>;
   readonly #rowsAsStored: readonly ItemRow[];
 
   constructor(table: TableDescriptor, key: string, stored: Row | undefined, fold: WorkingItems) {
@@ -151,7 +151,7 @@ export class WorkingItem {
    * last change, by which a late truncate tells whether to take it.
    */
   fill(rows: readonly ItemRow[], keepsAge = false): void {
-    const position = this.#nextPosition();
+    const { position } = this.#fold;
     this.bytes = this.measure(rows);
     this.rows = rows;
     if (keepsAge && position) {
@@ -164,12 +164,6 @@ export class WorkingItem {
   amend(rows: readonly ItemRow[]): void {
     this.bytes = this.measure(rows);
     this.rows = rows;
-  }
-
-  #nextPosition(): ItemPosition | undefined {
-    const { position, mayLackDdl } = this.#fold;
-    const last = mayLackDdl && this.rows.length > 0 ? this.lastPosition : undefined;
-    return position && last ? { ...position, version: last.version } : position;
   }
 
   #ownPointerIn(value: Value): Pointer | undefined {

@@ -52,8 +52,6 @@ export interface FoldSetting {
 export class WorkingItems {
   /** Where the change stands that is being folded. The items that it fills take that position. */
   position: ItemPosition | undefined;
-  /** True if the items may be restored ones. They then keep their schema's version, which shows the DDL that they lack. */
-  mayLackDdl = false;
   /** Undefined where no relation has ever been configured. */
   readonly family: Family | undefined;
   readonly touched = new Map<string, WorkingItem>();

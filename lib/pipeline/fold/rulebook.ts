@@ -1,10 +1,12 @@
 import type { ConflictKind } from '../../base/metrics.ts';
-import { ownerOf } from '../../config/entry.ts';
+import { LINKS_TABLE } from '../../base/ports.ts';
+import { homeOf, ownerOf } from '../../config/entry.ts';
 import { entriesFor, findName, sameName } from '../../config/names.ts';
 import { PRESETS, type Resolution, type Rules, rulesOf } from '../../config/rules.ts';
 import type { Config } from '../../config/schema.ts';
 import type { TableDescriptor } from '../map/descriptor.ts';
 import type { SegmentNote, TransactionHeader } from '../plan/slice.ts';
+import type { Altered, TableState } from '../schema/table-state.ts';
 import { changeName, type Task } from './task.ts';
 
 /** The rules for one effect, as the configuration now has them. Here `delta` and `latest` name attributes. */
@@ -17,8 +19,8 @@ export interface ItemRules extends Rules {
   readonly precedesRelink?: boolean;
   /** True if its table is about to be replayed from the start, which must not be kept from mending what fails here. */
   readonly precedesRefill?: boolean;
-  /** True if it was planned before a replay was asked for, and so may be applied to a table that has been restored. */
-  readonly precedesReplay?: boolean;
+  /** Set if it was planned before a reposition, to the DDL before it, which an item of a restored table may lack. */
+  readonly earlierDdl?: readonly Altered[];
   readonly isReplay?: boolean;
 }
 
@@ -40,6 +42,8 @@ export interface Orders {
     readonly discards: boolean;
     readonly relinks?: boolean;
   };
+  /** Needed only for the steps that `lenient` covers. */
+  readonly tables?: readonly Pick<TableState, 'source' | 'alterations'>[];
 }
 
 export function transactionName({ id }: TransactionHeader): string {
@@ -68,14 +72,16 @@ export class Rulebook {
   }
 
   of(task: Task): ItemRules {
-    const { table, note, part } = task;
-    let rules = this.#inReplay(table, note.preset, part);
+    const { table, part } = task;
+    let rules = this.#inReplay(task);
     for (const { transaction, change, kind, rule } of this.#orders.resolves ?? [])
       if (transaction === transactionName(part) && change === changeName(task)) rules = { ...rules, [kind]: rule };
     return table.relations && this.precedesRelink(part) ? { ...rules, precedesRelink: true } : rules;
   }
 
-  #inReplay(table: TableDescriptor, preset: SegmentNote['preset'], header: TransactionHeader): ItemRules {
+  #inReplay(task: Task): ItemRules {
+    const { table, part: header } = task;
+    const { preset } = task.note;
     let rules = this.#known[preset].get(table);
     if (!rules) {
       rules = this.#resolve(table, preset);
@@ -96,9 +102,21 @@ export class Rulebook {
       latest,
       onError,
       precedesRefill,
-      precedesReplay,
+      earlierDdl: precedesReplay ? this.#ddlBefore(task) : undefined,
       isReplay: header.replay,
     };
+  }
+
+  #ddlBefore({ effect, table }: Task): Altered[] {
+    // A keyless table is either emptied or repaired after a restore.
+    if (table.isKeyless) return [];
+    const { alterations = [] } = this.#orders.tables?.find(({ source }) => source === table.source) ?? {};
+    const home = table.isEmbedded ? LINKS_TABLE : table.target;
+    const isOnlyEntry = entriesFor(this.#config.tables, table.source).filter((one) => homeOf(one) === home).length < 2;
+    const through = effect.type === 'alter' && effect.version !== undefined ? effect.version - 1 : table.version;
+    return alterations.filter(
+      ({ version, target, owner }) => version <= through && target === home && (isOnlyEntry || owner === table.owner),
+    );
   }
 
   #resolve(

@@ -2,7 +2,6 @@ import { isAbend, type Place } from '../../base/errors.ts';
 import type { CommitResult, Invocation } from '../../base/ports.ts';
 import { printTime } from '../../base/values/time.ts';
 import type { ItemsRead } from '../../pipeline/fold/items.ts';
-import { Rulebook } from '../../pipeline/fold/rulebook.ts';
 import type { Task } from '../../pipeline/fold/task.ts';
 import { placeOf, tasksOf } from '../../pipeline/fold/task.ts';
 import { applyWrites } from '../../pipeline/fold/writes.ts';
@@ -20,6 +19,7 @@ import { Claim, RemovalTooEarly } from './claim.ts';
 import { Landed } from './landed.ts';
 import { StepReader } from './reader.ts';
 import { RowCommit } from './rows.ts';
+import { Rulebooks } from './rulebooks.ts';
 import { Scan } from './scan.ts';
 import { Spreader } from './spread.ts';
 import { Thread } from './thread.ts';
@@ -38,7 +38,7 @@ type Next = 'reread' | 'end';
 interface Loaded {
   readonly thread: Thread;
   readonly head: Head;
-  readonly rulebook: Rulebook;
+  readonly rulebooks: Rulebooks;
 }
 
 /** What a run gets from its container, which other threads share. */
@@ -122,8 +122,7 @@ export class ThreadRun {
     const thread = this.#threadAt(checkpoint);
     try {
       await this.#attempt.begin(checkpoint.version);
-      const { config, isCaptured } = this.#engine;
-      return await this.#work({ thread, head, rulebook: new Rulebook(config, head, isCaptured) });
+      return await this.#work({ thread, head, rulebooks: new Rulebooks(this.#engine, head) });
     } catch (error) {
       if (error instanceof RemovalTooEarly) return this.#waitToRemove(thread, error);
       // A plan is collected only once this thread is past it. The abend is then stale, and the state is read again.
@@ -178,7 +177,8 @@ export class ThreadRun {
   }
 
   async #apply(loaded: Loaded, slice: Slice, prepared: Prepared): Promise<{ result: CommitResult; next?: Prepared }> {
-    const { thread, head, rulebook } = loaded;
+    const { thread, head, rulebooks } = loaded;
+    const rulebook = await rulebooks.for(prepared.tasks);
     const rest = prepared.tasks.slice(thread.checkpoint.offset);
     const [first] = rest;
     if (thread.isSpreading || first?.effect.type === 'spread')
