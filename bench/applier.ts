@@ -39,10 +39,16 @@ async function measureBoth(): Promise<Record<keyof RowCpuMs, ApplierCost>> {
   const folder = mkdtempSync(join(tmpdir(), 'trailrunner-bench-'));
   try {
     const bundle = synthesizeBundles(folder, { tables: TABLES }).get('applier') as string;
-    return { transaction: await measure(bundle, 'coordinated'), plain: await measure(bundle, 'compacted') };
+    return { transaction: await bestOfThree(bundle, 'coordinated'), plain: await bestOfThree(bundle, 'compacted') };
   } finally {
     rmSync(folder, { recursive: true });
   }
+}
+
+/** On a shared machine, the processor time of one run can be twice that of the next. */
+async function bestOfThree(bundle: string, mode: string): Promise<ApplierCost> {
+  const costs = [await measure(bundle, mode), await measure(bundle, mode), await measure(bundle, mode)];
+  return costs.reduce((best, cost) => (cost.rowMs < best.rowMs ? cost : best));
 }
 
 async function measure(bundle: string, mode: string): Promise<ApplierCost> {

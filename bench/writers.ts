@@ -26,12 +26,17 @@ function results(): Promise<Result[]> {
 async function runAll(): Promise<Result[]> {
   const all: Result[] = [];
   const setting = { threads: WORKERS, rowCpuMs: await rowCpuMs() };
+  // Lambda's core may well be slower than this machine's, and a request for each row feels that most.
+  const slowCore = { transaction: 2 * setting.rowCpuMs.transaction, plain: 2 * setting.rowCpuMs.plain };
   const trails = WORKLOADS.map((workload): [string, Trail] => [workload, trailOf(workload, CHANGES)]);
   for (const [workload, trail] of [...trails, ['a load', loadTrail(CHANGES)] as const]) {
     const add = async (writer: string, run: (hasFaults: boolean) => Promise<Outcome>): Promise<void> => {
       all.push({ workload, writer, ...(await run(false)), wrongRows: (await run(true)).wrongRows });
     };
     for (const mode of MODES) await add(`\`${mode}\``, (hasFaults) => modelled(trail, { ...setting, mode, hasFaults }));
+    await add('`compacted`, on a core half as fast', (hasFaults) =>
+      modelled(trail, { ...setting, mode: 'compacted', hasFaults, rowCpuMs: slowCore }),
+    );
     for (const [name, baseline] of Object.entries(BASELINES))
       await add(name, (hasFaults) => runBaseline(baseline, trail, WORKERS, hasFaults));
   }
