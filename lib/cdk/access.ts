@@ -69,6 +69,7 @@ export function grantApplier(worker: Worker, resources: Resources, config: Confi
   worker.allow([READ, WRITE, ...CHANGES], [stateTable.tableArn]);
   worker.allow([READ, 'dynamodb:GetItem', WRITE, 'dynamodb:Scan', ...CHANGES], targetArns(worker, resources));
   worker.allow([READ, WRITE, 'dynamodb:Scan', 'dynamodb:Query', ...CHANGES], [linksTable.tableArn]);
+  worker.allow(['dynamodb:DescribeTable'], [linksTable.tableArn, ...targetArns(worker, resources)]);
   worker.allow(['sqs:SendMessage'], [controlQueue.queueArn, applyQueue.queueArn]);
   grantTableKeys(worker, Object.values(resources.tables));
   acknowledgeWildcards(worker);

@@ -1,10 +1,10 @@
-import { type Items, LINKS_TABLE, type ScanPart } from '../base/ports.ts';
+import type { Items, ScanPart } from '../base/ports.ts';
 import type { Row } from '../base/values/value.ts';
 import { DEFAULT_KEY, TRAIL_ATTRIBUTE } from '../config/targets.ts';
 import { readItems, WorkingItems } from '../pipeline/fold/items.ts';
 import { isItemOf } from '../pipeline/fold/scan-fold.ts';
 import { type ItemRow, rowFields, rowsIn, stampOf } from '../pipeline/fold/stamp.ts';
-import type { TableDescriptor } from '../pipeline/map/descriptor.ts';
+import { homeOfRows, type TableDescriptor } from '../pipeline/map/descriptor.ts';
 import { partsOf } from '../pipeline/map/link-id.ts';
 import { embeddedIn } from '../pipeline/relate/link.ts';
 import { type ValueStore, wholeRow } from '../state/large-values.ts';
@@ -18,11 +18,6 @@ export async function* scanAll(items: Items, table: string, part?: ScanPart): As
     yield page.items;
     after = page.next;
   } while (after);
-}
-
-/** The table that holds an entry's rows. */
-export function homeOfRows({ isEmbedded, target }: TableDescriptor): string {
-  return isEmbedded ? LINKS_TABLE : target;
 }
 
 /** The items in a page of that table. Embedded rows come as the items that they would be. */

@@ -11,6 +11,8 @@ import type { Reposition } from '../state/head.ts';
 import { asksRelink, isFromStart } from '../state/head.ts';
 import { readLedger } from '../state/ledger.ts';
 import { listAll } from '../state/objects.ts';
+import { replacedTargets } from '../workers/coordinator/plan/carry.ts';
+import { TargetIdentities } from '../workers/coordinator/plan/identities.ts';
 import type { Engine } from '../workers/engine.ts';
 import { isCapturedSegment } from '../workers/peer/segments.ts';
 import { resume } from './control.ts';
@@ -57,6 +59,7 @@ export async function reposition(engine: Engine, to: string, named?: string): Pr
       );
     }
   }
+  if (table !== undefined) await warnOfLeftOut(engine, snapshot, table);
   // Until the coordinator takes the request up, all that is planned comes before the replay.
   const lenient = {
     throughId: Number.MAX_SAFE_INTEGER,
@@ -71,6 +74,19 @@ export async function reposition(engine: Engine, to: string, named?: string): Pr
     skips: skips.filter((name) => name.startsWith('#')),
   }));
   return request;
+}
+
+/** A restored target is accepted whole, so nothing would stop for the tables in it that `--table` leaves out. */
+async function warnOfLeftOut(engine: Engine, { tables, saved }: Snapshot, table: string): Promise<void> {
+  const named = tables.named(table);
+  for (const target of await replacedTargets(tables, new TargetIdentities(engine.items, saved.identities))) {
+    const inside = tables.all.filter(({ state }) => state.filled.some((filling) => filling.target === target));
+    const others = inside.filter((one) => !named.includes(one)).map(({ state }) => state.source);
+    if (others.length > 0 && others.length < inside.length)
+      engine.telemetry.warn(
+        `the restored ${target} also holds ${others.join(', ')}, which you must replay or repair too`,
+      );
+  }
 }
 
 async function checkNoneGone(engine: Engine, snapshot: Snapshot, request: Reposition): Promise<void> {

@@ -149,7 +149,7 @@ test('a replayed key change that lacks columns keeps those of its own row, and n
   site.segment(3, insert(T, { id: 1, v: 'second' }));
   await site.apply();
 
-  expect((await site.run(1, 'reposition', '--to', segmentName(2))).text).toContain('a newer row has its old key');
+  expect((await site.run(1, 'reposition', '--to', segmentName(2))).text).toContain('a newer row may have its old key');
   await site.run(0, 'reposition', '--to', 'start');
 
   await site.expectRows('t', [

@@ -1,18 +1,20 @@
-// Steps that `stop --now` leaves over run before a reposition's own, on whatever the target then holds.
+// A target that is restored from a backup. Steps that `stop --now` leaves over run first, on whatever it then holds.
 import { describe, expect, test } from 'vitest';
 import { start, stop } from '../../lib/operate/control.ts';
 import { reposition } from '../../lib/operate/reposition.ts';
 import { CalmStack } from '../kit/calm.ts';
-import { ddl, insert, jsonLines, segmentName, update } from '../kit/records.ts';
+import { ddl, insert, jsonLines, remove, segmentName, update } from '../kit/records.ts';
 import { entry } from '../kit/site.ts';
 
-const T = 's.t';
+const [T, U] = ['s.t', 's.u'];
 
 class Stack extends CalmStack {
+  readonly warnings = [];
   #csn = 0;
+  #restores = 0;
 
-  constructor(mode) {
-    super({ mode, threads: 2, tables: [entry()] });
+  constructor(mode, ...others) {
+    super({ mode, threads: 2, tables: [entry(), ...others] });
   }
 
   /** Each record is a segment, with the next CSN. */
@@ -37,12 +39,18 @@ class Stack extends CalmStack {
 
   restore(backup) {
     this.items.tables.set('t', new Map(backup));
-    this.items.identities.set('t', `restored after ${this.#csn}`);
+    this.items.identities.set('t', `restored ${++this.#restores}`);
   }
 
-  async replay(to) {
-    await reposition(this.direct(), to);
-    await this.run(() => start(this.operator()).then(() => this.tick()));
+  start() {
+    return this.run(() => start(this.operator()).then(() => this.tick()));
+  }
+
+  async replay(to, table?) {
+    const engine = this.direct();
+    const telemetry = { ...engine.telemetry, warn: (text) => this.warnings.push(text) };
+    await reposition({ ...engine, telemetry }, to, table);
+    await this.start();
     expect(this.abends).toEqual([]);
   }
 
@@ -137,4 +145,98 @@ describe.each(['coordinated', 'compacted'])('in %s mode', (mode) => {
       expect(stack.rows).toEqual(rows);
     },
   );
+
+  test.each([ddl(T, 'dropColumn', 'note'), ddl(T, 'renameColumn', 'note', { to: 'memo' })])(
+    "with no restore, a step that is left over keeps the application's attribute of a former column's name (%#)",
+    async (record) => {
+      const stack = new Stack(mode);
+      await stack.take(insert(T, { id: 1, v: 0, note: null }), record);
+      const [{ _key }] = stack.items.itemsOf('t');
+      stack.items.commitNow([{ table: 't', key: { _key }, action: 'update', set: { note: 'own' } }]);
+      await stack.leaveOver(update(T, { id: 1, v: 0 }, { id: 1, v: 1 }));
+
+      await stack.replay('end');
+
+      expect(stack.rows).toEqual([{ id: 1, v: 1, note: 'own' }]);
+    },
+  );
+
+  /** Its backup lacks the column `w`, and the update of `v` is left over. */
+  async function restoredBeforeDdl(...others) {
+    const stack = new Stack(mode, ...others);
+    await stack.take(insert(T, { id: 1, v: 0 }), insert(T, { id: 2, v: 0 }), insert(U, { id: 9 }));
+    const backup = stack.backUp();
+    await stack.take(ddl(T, 'addColumn', 'w', { default: 7 }));
+    await stack.leaveOver(update(T, { id: 1, v: 0 }, { id: 1, v: 1 }));
+    stack.restore(backup);
+    return stack;
+  }
+  const WITH_DDL = [
+    { id: 1, v: 1, w: 7 },
+    { id: 2, v: 0, w: 7 },
+  ];
+
+  test('a `start` that comes before the reposition loses no DDL', async () => {
+    const stack = await restoredBeforeDdl(entry({ source: U, target: 'u' }));
+
+    await stack.start();
+    await stack.run();
+    expect(stack.abends.splice(0)).toMatchObject([{ kind: 'targetReplaced' }]);
+    expect(stack.rows[0].v).toBe(1);
+    await stack.replay('csn:3');
+
+    expect(stack.rows).toEqual(WITH_DDL);
+  });
+
+  test('accepting a target for one of its tables loses no DDL of the other, and warns of that one', async () => {
+    const stack = await restoredBeforeDdl(entry({ source: U }));
+
+    await stack.replay('end', U);
+    await stack.replay('csn:3', T);
+
+    expect(stack.rows).toEqual([...WITH_DDL, { id: 9 }]);
+    expect(stack.warnings).toEqual([expect.stringContaining('the restored t also holds s.t')]);
+  });
+
+  test.each([false, true])(
+    'a restore is noticed after a reposition that wrote nothing to the target (after a restore: %s)',
+    async (isSecond) => {
+      const stack = new Stack(mode);
+      await stack.take(insert(T, { id: 1 }));
+      const backup = stack.backUp();
+      if (isSecond) stack.restore(backup);
+      await stack.replay('end');
+
+      stack.restore(backup);
+      await stack.run();
+
+      expect(stack.abends).toMatchObject([{ kind: 'targetReplaced' }]);
+    },
+  );
+
+  test('a key change that logs only keys does not move a newer row of the restored table', async () => {
+    const stack = new Stack(mode);
+    await stack.take(insert(T, { id: 1, v: 'old' }), update(T, { id: 1 }, { id: 2 }), insert(T, { id: 1, v: 'new' }));
+    stack.restore(stack.backUp());
+
+    await reposition(stack.direct(), 'csn:1');
+    await stack.start();
+
+    expect(stack.abends).toMatchObject([{ kind: 'ambiguous' }]);
+    expect(stack.rows).toContainEqual({ id: 2, v: 'old' });
+  });
+
+  test('a key change that logs only keys, and that was left over, leaves no part of a row in silence', async () => {
+    const stack = new Stack(mode);
+    await stack.take(insert(T, { id: 1, v: 'one' }), insert(T, { id: 2, v: 'two' }));
+    const backup = stack.backUp();
+    await stack.take(remove(T, { id: 2 }));
+    await stack.leaveOver(update(T, { id: 1 }, { id: 2 }));
+    stack.restore(backup);
+
+    await reposition(stack.direct(), 'csn:2');
+    await stack.start();
+
+    expect(stack.abends).toMatchObject([{ kind: 'ambiguous' }]);
+  });
 });

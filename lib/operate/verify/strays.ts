@@ -1,9 +1,9 @@
 import type { Row } from '../../base/values/value.ts';
 import { stampOf } from '../../pipeline/fold/stamp.ts';
-import type { TableDescriptor } from '../../pipeline/map/descriptor.ts';
+import { homeOfRows, type TableDescriptor } from '../../pipeline/map/descriptor.ts';
 import { keyTextOf } from '../../pipeline/map/item-key.ts';
 import type { Engine } from '../../workers/engine.ts';
-import { homeOfRows, isOwnItem, itemsIn, readItemsOf, wholeItem } from '../items.ts';
+import { isOwnItem, itemsIn, readItemsOf, wholeItem } from '../items.ts';
 import { KeySet } from '../live/scratch.ts';
 import type { Check, Found, Site } from './check.ts';
 import { EntryRows } from './rows.ts';

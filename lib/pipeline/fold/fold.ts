@@ -11,7 +11,7 @@ import type { ConflictRecord, Finding } from './record.ts';
 import { RecordSize } from './record-size.ts';
 import { foldLeftOut, foldRow } from './row-fold.ts';
 import { keepingTheRow, type Rulebook } from './rulebook.ts';
-import { catchUp } from './scan-fold.ts';
+import { applyEarlierDdl } from './scan-fold.ts';
 import { foldSequence } from './sequence-fold.ts';
 import { foldShelf } from './shelf-fold.ts';
 import { isChange, placeOf, positionOf, recordOf, type Task } from './task.ts';
@@ -99,7 +99,7 @@ function foldEffect(effect: ItemEffect, context: FoldContext): Finding[] {
 function attempt(effect: ItemEffect, context: FoldContext): Finding[] {
   try {
     for (const key of context.rules.earlierDdl ? [effect.key, secondKeyOf(effect)] : [])
-      if (key !== undefined) catchUp(context, context.items.at(context.table, key));
+      if (key !== undefined) applyEarlierDdl(context, context.items.at(context.table, key));
     return foldEffect(effect, context);
   } catch (error) {
     const isDiscardable = error instanceof TrailError && error.handling === 'discardable';

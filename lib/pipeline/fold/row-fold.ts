@@ -148,7 +148,7 @@ class RowFold {
 
   /**
    * A replayed key change that lacks some columns takes them from the row at its old key. That is right only if the replay
-   * has put the row there, whole or as a fragment: any other is a newer row that has the key now.
+   * has put the row there, whole or as a fragment: any other may be a newer row that has the key now.
    */
   #isFragment({ replayMark, isPartial }: UpdateEffect, { marks = [] }: ItemRow): boolean {
     const [whole, fragment] = replayMarksOf(replayMark);
@@ -156,7 +156,7 @@ class RowFold {
     if (fragment !== undefined && marks.includes(fragment)) return true;
     throw new TrailError(
       'ambiguous',
-      `a replayed key change of ${this.#context.table.source} lacks some columns, and a newer row has its old key`,
+      `a replayed key change of ${this.#context.table.source} lacks some columns, and a newer row may have its old key`,
       {
         remedy:
           'Replay from the start. Or leave it out with `trailrunner start --skip-transaction`, and `repair` the table.',

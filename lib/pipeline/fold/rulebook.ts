@@ -1,10 +1,9 @@
 import type { ConflictKind } from '../../base/metrics.ts';
-import { LINKS_TABLE } from '../../base/ports.ts';
 import { homeOf, ownerOf } from '../../config/entry.ts';
 import { entriesFor, findName, sameName } from '../../config/names.ts';
 import { PRESETS, type Resolution, type Rules, rulesOf } from '../../config/rules.ts';
 import type { Config } from '../../config/schema.ts';
-import type { TableDescriptor } from '../map/descriptor.ts';
+import { homeOfRows, type TableDescriptor } from '../map/descriptor.ts';
 import type { SegmentNote, TransactionHeader } from '../plan/slice.ts';
 import type { Altered, TableState } from '../schema/table-state.ts';
 import { changeName, type Task } from './task.ts';
@@ -19,7 +18,7 @@ export interface ItemRules extends Rules {
   readonly precedesRelink?: boolean;
   /** True if its table is about to be replayed from the start, which must not be kept from mending what fails here. */
   readonly precedesRefill?: boolean;
-  /** Set if it was planned before a reposition, to the DDL before it, which an item of a restored table may lack. */
+  /** The DDL that came before the effect. It is given only where the target has been restored, and so may lack it. */
   readonly earlierDdl?: readonly Altered[];
   readonly isReplay?: boolean;
 }
@@ -42,8 +41,12 @@ export interface Orders {
     readonly discards: boolean;
     readonly relinks?: boolean;
   };
-  /** Needed only for the steps that `lenient` covers. */
-  readonly tables?: readonly Pick<TableState, 'source' | 'alterations'>[];
+}
+
+/** The targets that have been restored from a backup since a step was planned, and each source table's DDL so far. */
+export interface Restored {
+  readonly targets: readonly string[];
+  readonly history: readonly Pick<TableState, 'source' | 'alterations'>[];
 }
 
 export function transactionName({ id }: TransactionHeader): string {
@@ -54,12 +57,14 @@ export class Rulebook {
   readonly #config: Config;
   readonly #orders: Orders;
   readonly #isCaptured: boolean;
+  readonly #restored: Restored | undefined;
   readonly #known = { standard: new Map<TableDescriptor, ItemRules>(), upsert: new Map<TableDescriptor, ItemRules>() };
 
-  constructor(config: Config, orders: Orders, isCaptured = false) {
+  constructor(config: Config, orders: Orders, isCaptured = false, restored?: Restored) {
     this.#config = config;
     this.#orders = orders;
     this.#isCaptured = isCaptured;
+    this.#restored = restored;
   }
 
   isSkipped(header: TransactionHeader): boolean {
@@ -72,16 +77,16 @@ export class Rulebook {
   }
 
   of(task: Task): ItemRules {
-    const { table, part } = task;
-    let rules = this.#inReplay(task);
+    const { table, note, part } = task;
+    let rules = this.#inReplay(table, note.preset, part);
+    if (this.#restored?.targets.includes(homeOfRows(table)))
+      rules = { ...rules, earlierDdl: this.#ddlBefore(task, this.#restored) };
     for (const { transaction, change, kind, rule } of this.#orders.resolves ?? [])
       if (transaction === transactionName(part) && change === changeName(task)) rules = { ...rules, [kind]: rule };
     return table.relations && this.precedesRelink(part) ? { ...rules, precedesRelink: true } : rules;
   }
 
-  #inReplay(task: Task): ItemRules {
-    const { table, part: header } = task;
-    const { preset } = task.note;
+  #inReplay(table: TableDescriptor, preset: SegmentNote['preset'], header: TransactionHeader): ItemRules {
     let rules = this.#known[preset].get(table);
     if (!rules) {
       rules = this.#resolve(table, preset);
@@ -102,17 +107,18 @@ export class Rulebook {
       latest,
       onError,
       precedesRefill,
-      earlierDdl: precedesReplay ? this.#ddlBefore(task) : undefined,
       isReplay: header.replay,
     };
   }
 
-  #ddlBefore({ effect, table }: Task): Altered[] {
+  #ddlBefore({ effect, table }: Task, { history }: Restored): Altered[] {
     // A keyless table is either emptied or repaired after a restore.
     if (table.isKeyless) return [];
-    const { alterations = [] } = this.#orders.tables?.find(({ source }) => source === table.source) ?? {};
-    const home = table.isEmbedded ? LINKS_TABLE : table.target;
+    const { alterations = [] } = history.find(({ source }) => source === table.source) ?? {};
+    const home = homeOfRows(table);
+    // An entry's owner changes with its `where`, so the only entry in a target also takes the DDL of earlier owners.
     const isOnlyEntry = entriesFor(this.#config.tables, table.source).filter((one) => homeOf(one) === home).length < 2;
+    // An alteration has the version that it brings an item to, so the ones before it end one lower.
     const through = effect.type === 'alter' && effect.version !== undefined ? effect.version - 1 : table.version;
     return alterations.filter(
       ({ version, target, owner }) => version <= through && target === home && (isOnlyEntry || owner === table.owner),

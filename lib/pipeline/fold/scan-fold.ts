@@ -16,8 +16,8 @@ import { type ItemRow, rowsIn, type Stamp, stampOf } from './stamp.ts';
 
 const SKIP_AND_REPAIR = 'Leave it out with `trailrunner start --skip-transaction`, then `repair` the table.';
 
-/** What decides which rows a truncate or an alteration takes. */
-type Taking = TruncateEffect | Pick<AlterEffect, 'type' | 'scope' | 'alteration'>;
+/** A truncate or an alteration, with only what decides which rows it is for. */
+type RowsScan = TruncateEffect | Pick<AlterEffect, 'type' | 'scope' | 'alteration'>;
 
 /** True if the entry made a row of the item, or may have. */
 export function isItemOf(table: TableDescriptor, item: Row | undefined): boolean {
@@ -60,7 +60,7 @@ export function foldScanned(effect: ScanEffect, context: FoldContext, item: Work
   const { table, items } = context;
   const findings: Finding[] = [];
   if (effect.type !== 'truncate') item.watched = 'all';
-  if (effect.type === 'alter' || effect.type === 'collapse') catchUp(context, item);
+  if (effect.type === 'alter' || effect.type === 'collapse') applyEarlierDdl(context, item);
   if (effect.type === 'inspect') {
     const message = `the replay has left a row of ${table.source} with only the columns that its key change logged`;
     const remedy =
@@ -84,9 +84,9 @@ export function foldScanned(effect: ScanEffect, context: FoldContext, item: Work
 
 /**
  * Gives an item the DDL that it lacks of `rules.earlierDdl`. That has to come before any change of it, since the change
- * names its columns as they are after that DDL, and gives the item a version by which a later scan would pass it over.
+ * names its columns as they are after that DDL, and gives the item a version by which the scans of `catchUpsOf` pass it over.
  */
-export function catchUp({ table, rules, items }: FoldContext, item: WorkingItem): void {
+export function applyEarlierDdl({ table, rules, items }: FoldContext, item: WorkingItem): void {
   const { deployment } = items.position ?? {};
   if (deployment === undefined || item.stamp?.src !== table.source) return;
   for (const { alteration, version } of rules.earlierDdl ?? []) {
@@ -96,6 +96,7 @@ export function catchUp({ table, rules, items }: FoldContext, item: WorkingItem)
     const alteredRow = (row: ItemRow): ItemRow =>
       isTaken(effect, table, row) ? { ...row, values: { ...altered(row, alteration, table, last), ...item.key } } : row;
     item.amend(item.rows.map(alteredRow));
+    // An item that has no position yet gets one that is before every transaction.
     item.position = { deployment, id: 0, ...last, version };
     item.mustStamp = true;
     item.watched = 'all';
@@ -114,7 +115,7 @@ function followsTruncate(stamp: Stamp | undefined, truncate: ItemPosition | unde
   return order === undefined || isOlder || stamp?.dup === 1 || stamp?.more !== undefined ? undefined : true;
 }
 
-function concernsRow(effect: Taking, table: TableDescriptor, row: ItemRow): boolean {
+function concernsRow(effect: RowsScan, table: TableDescriptor, row: ItemRow): boolean {
   if (effect.scope !== 'source' && !mayOwn(table, row)) return false;
   if (effect.type === 'truncate')
     return !effect.partition || row.partition === undefined || row.partition === effect.partition.id;
@@ -125,7 +126,7 @@ function concernsRow(effect: Taking, table: TableDescriptor, row: ItemRow): bool
 }
 
 /** Like `concernsRow`, but it throws where that is only a guess. */
-function isTaken(effect: Taking, table: TableDescriptor, row: ItemRow): boolean {
+function isTaken(effect: RowsScan, table: TableDescriptor, row: ItemRow): boolean {
   if (!concernsRow(effect, table, row)) return false;
   const remedy = SKIP_AND_REPAIR;
   if (effect.scope === 'entry' && ownersOf(table, row).length > 1) {

@@ -1,3 +1,4 @@
+import { LINKS_TABLE } from '../../base/ports.ts';
 import type { Wanted } from '../../config/comparison.ts';
 import type { AttributeType } from '../../config/table-settings.ts';
 import type { KeySchema } from '../../config/targets.ts';
@@ -94,6 +95,11 @@ export function attributesOf({ attributes, added }: TableDescriptor): string[] {
 /** The attributes by which a row is found. */
 export function keyAttributesOf({ rowKey, isKeyless, added }: TableDescriptor): readonly string[] {
   return isKeyless && added ? rowKey.concat(added.toArray()) : rowKey;
+}
+
+/** The table that holds an entry's rows. */
+export function homeOfRows({ isEmbedded, target }: TableDescriptor): string {
+  return isEmbedded ? LINKS_TABLE : target;
 }
 
 /** Stands for a table of Trailrunner's own, so that its items can be read as a target's are. */

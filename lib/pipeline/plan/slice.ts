@@ -22,6 +22,8 @@ export interface PlanLookups {
   readonly families?: readonly Family[];
   /** True if its items may get plain writes. That stays so whatever mode is deployed before it has been applied. */
   readonly isCompacted?: boolean;
+  /** Which table each of its targets was when it was planned, by which an applier tells that one has been restored. */
+  readonly identities?: readonly (readonly [target: string, identity: string])[];
 }
 
 export interface SavedLookups extends Omit<PlanLookups, 'tables' | 'families'> {

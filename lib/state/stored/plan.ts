@@ -71,6 +71,7 @@ export const LOOKUPS_FORM = {
     segments: z.array(z.object({ segment: text, trail: text, preset: z.enum(['standard', 'upsert']) })),
     families: z.array(z.object({ generation: text, tables: z.array(count) })).optional(),
     isCompacted: flag,
+    identities: z.array(z.tuple([text, text])).optional(),
   }),
 };
 

@@ -32,7 +32,7 @@ export function rateOf(brake: Brake | undefined, timeMs: number): number {
 
 /**
  * The tables had nothing to spare at this throttle or at the one before, so what was written between the two is what
- * they can take. It is less if there was not always work, which is why the rate falls by no more than a step at a time.
+ * they can take. It is less if there was not always work, which is why a brake that holds is tightened by only so much.
  */
 export function tightened(brake: Brake | undefined, { timeMs, units, rate, written }: Throttle): Brake {
   // A throttled try can be billed, so the tables get time to recover from it, and from those that were on their way.

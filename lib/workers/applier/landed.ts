@@ -15,7 +15,7 @@ export class Landed {
     this.#version = checkpoint.version;
   }
 
-  /** This invocation's own commit of a part of the step, or of a claim, accounts for none of the other writes. */
+  /** The writes stay remembered past this invocation's own commit of a claim, or of only a part of their step. */
   committed(from: Checkpoint, to: Checkpoint): void {
     if (from.version === this.#version && from.step === to.step) this.#version = to.version;
   }

@@ -1,16 +1,19 @@
-import { type Orders, Rulebook } from '../../pipeline/fold/rulebook.ts';
+import { type Restored, Rulebook } from '../../pipeline/fold/rulebook.ts';
 import type { Task } from '../../pipeline/fold/task.ts';
+import { homeOfRows } from '../../pipeline/map/descriptor.ts';
+import { isItemEffect, isScanEffect } from '../../pipeline/map/effect.ts';
+import type { PlanLookups } from '../../pipeline/plan/slice.ts';
 import { type Head, readHead } from '../../state/head.ts';
 import { Overtaken } from '../../state/objects.ts';
 import { readState } from '../../state/plans.ts';
 import type { Engine } from '../engine.ts';
 
-/** The rules under one head. Only a step that is left over from before a reposition needs the tables' past DDL read for it. */
+/** The rules under one head. A step needs its own if a target has been restored from a backup since it was planned. */
 export class Rulebooks {
   readonly #engine: Engine;
   readonly #head: Head;
   readonly #usual: Rulebook;
-  #forLeftOvers: Rulebook | undefined;
+  #history: Restored['history'] | undefined;
 
   constructor(engine: Engine, head: Head) {
     this.#engine = engine;
@@ -18,16 +21,19 @@ export class Rulebooks {
     this.#usual = new Rulebook(engine.config, head, engine.isCaptured);
   }
 
-  async for(tasks: readonly Task[]): Promise<Rulebook> {
-    const { lenient } = this.#head;
-    if (!lenient || tasks.every(({ part }) => part.id > lenient.throughId)) return this.#usual;
-    const { config, isCaptured } = this.#engine;
-    this.#forLeftOvers ??= new Rulebook(config, { ...this.#head, tables: await this.#readTables() }, isCaptured);
-    return this.#forLeftOvers;
+  async for(tasks: readonly Task[], { identities = [] }: PlanLookups): Promise<Rulebook> {
+    const { config, isCaptured, items } = this.#engine;
+    const altered = new Set(tasks.filter(mayFollowDdl).map(({ table }) => homeOfRows(table)));
+    const targets: string[] = [];
+    for (const [target, identity] of identities)
+      if (altered.has(target) && identity !== (await items.identity(target))) targets.push(target);
+    if (targets.length === 0) return this.#usual;
+    this.#history ??= await this.#readHistory();
+    return new Rulebook(config, this.#head, isCaptured, { targets, history: this.#history });
   }
 
   /** A later state serves as well as the head's own, since DDL is only ever added to it. */
-  async #readTables(): Promise<Orders['tables']> {
+  async #readHistory(): Promise<Restored['history']> {
     for (let head = this.#head; ; ) {
       try {
         return (await readState(this.#engine.work, head)).tables;
@@ -38,4 +44,9 @@ export class Rulebooks {
       }
     }
   }
+}
+
+/** Items can lack no DDL if their table has had none, so most steps need not ask whether their target was restored. */
+function mayFollowDdl({ effect, table }: Task): boolean {
+  return effect.type === 'alter' || ((isItemEffect(effect) || isScanEffect(effect)) && table.version > 0);
 }

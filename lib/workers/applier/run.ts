@@ -178,7 +178,7 @@ export class ThreadRun {
 
   async #apply(loaded: Loaded, slice: Slice, prepared: Prepared): Promise<{ result: CommitResult; next?: Prepared }> {
     const { thread, head, rulebooks } = loaded;
-    const rulebook = await rulebooks.for(prepared.tasks);
+    const rulebook = await rulebooks.for(prepared.tasks, slice.lookups);
     const rest = prepared.tasks.slice(thread.checkpoint.offset);
     const [first] = rest;
     if (thread.isSpreading || first?.effect.type === 'spread')

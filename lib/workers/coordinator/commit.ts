@@ -25,14 +25,14 @@ export async function commitPlan(
   let changes = proposal.changes;
   if (draft) {
     const { steps, sinceMs } = draft;
-    const lookups = { deployment: planning.deployment, ...draft.lookups };
-    await planning.identities.check([
+    const { lookups } = draft;
+    const identities = await planning.identities.check([
       ...lookups.tables.map(({ target }) => target),
       ...(lookups.families ? [LINKS_TABLE] : []),
     ]);
     const number = (head.latest?.number ?? 0) + 1;
     const { slices, ...latest } = await writePlan(engine, number, {
-      lookups,
+      lookups: { deployment: planning.deployment, ...lookups, identities },
       state: session.save(),
       steps: steps.byThread,
     });

@@ -164,9 +164,9 @@ export class Coordinator {
     return true;
   }
 
-  #checkTargets({ planning: { identities } }: Session): Promise<void> {
+  async #checkTargets({ planning: { identities } }: Session): Promise<void> {
     const targets = [...targetsOf(this.#engine.config).keys(), LINKS_TABLE];
-    return identities.check(targets.filter((target) => identities.has(target)));
+    await identities.check(targets.filter((target) => identities.has(target)));
   }
 
   async #saveNotes(loaded: Loaded, others: Pick<Notes, 'audit' | 'heldSinceMs'>): Promise<void> {

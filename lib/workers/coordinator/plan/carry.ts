@@ -30,7 +30,7 @@ export async function beginCarrying(
   relations: KnownRelations,
 ): Promise<string[]> {
   const replaced = await replacedTargets(tables, identities);
-  for (const target of replaced) identities.forget(target);
+  for (const target of replaced) await identities.accept(target);
   const sources = [...named, ...relations.unembedded];
   const changed = tables.all.filter(
     ({ state, entries, isOutdated }) =>

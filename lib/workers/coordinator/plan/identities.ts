@@ -16,19 +16,26 @@ export class TargetIdentities {
     return this.#known.has(target);
   }
 
-  /** Throws if a target is no longer the table that the checkpoints describe. */
-  async check(targets: Iterable<string>): Promise<void> {
-    for (const target of new Set(targets)) {
+  /** Gives the targets' identities. Throws if one is no longer the table that the checkpoints describe. */
+  async check(targets: Iterable<string>): Promise<SavedState['identities']> {
+    const checked = new Set(targets);
+    for (const target of checked) {
       const identity = await this.#items.identity(target);
       if ((this.#known.get(target) ?? identity) !== identity) {
         throw new TrailError('targetReplaced', `the table of the target ${target} is not the one that was filled`);
       }
       this.#known.set(target, identity);
     }
+    return this.save().filter(([target]) => checked.has(target));
   }
 
   async isReplaced(target: string): Promise<boolean> {
     return this.#known.has(target) && this.#known.get(target) !== (await this.#items.identity(target));
+  }
+
+  /** Takes the target's present table for the right one, so that a further restore is noticed too. */
+  async accept(target: string): Promise<void> {
+    this.#known.set(target, await this.#items.identity(target));
   }
 
   forget(target: string): void {

@@ -33,25 +33,28 @@ export async function readyForReplay(
   const usesLinks =
     request.table === undefined || named.some(({ mappings }) => mappings.some(({ related }) => related));
   for (const target of new Set(usesLinks ? [...targets, LINKS_TABLE] : targets)) {
-    if (mapped.has(target) && (await identities.isReplaced(target))) replaced.add(target);
-    identities.forget(target);
+    if (!mapped.has(target)) identities.forget(target);
+    else if (await identities.isReplaced(target)) replaced.add(target);
   }
-  const scans = named.flatMap((table) => [
-    ...(isFromStart(request) ? empty(table) : []),
+  for (const target of replaced) await identities.accept(target);
+  // A target is accepted whole, so this is also the last chance for the DDL of its tables that are not named.
+  const scans = tables.all.flatMap((table) => [
+    ...(isFromStart(request) && named.includes(table) ? empty(table) : []),
     ...[...replaced].flatMap((target) => catchUpsOf(table, target, REPOSITION)),
   ]);
   if (isFromStart(request) || request.isEnd) for (const table of named) forgetFormerTypes(table);
   for (const table of request.isEnd ? [] : named) {
     const { state, entries } = table;
-    // A restored target and a late segment hold changes that have yet to be made, on rows that are older than the replay.
-    const isOverNewer = !request.isLate && !entries.some((entry) => replaced.has(homeOf(entry)));
+    // A late segment brings changes that the rows do not hold yet, and so does the replay onto a restored target.
+    const lacksChanges = request.isLate || entries.some((entry) => replaced.has(homeOf(entry)));
     table.state = {
       ...state,
-      ahead: isOverNewer ? state.ahead : undefined,
+      ahead: lacksChanges ? undefined : state.ahead,
       changedIn: isFromStart(request) ? undefined : state.changedIn,
       shapes: state.shapes.filter(({ isReplay }) => !isReplay),
       watersheds: state.watersheds.map((watershed) => ({ ...watershed, precedes: [] })),
-      replayMark: isOverNewer && state.filled.length > 0 ? replayMark : undefined,
+      // A replay starts before the point of a restore, so a restored row too may be newer than the change that meets it.
+      replayMark: !request.isLate && state.filled.length > 0 ? replayMark : undefined,
     };
   }
   return { scans, replaced: [...replaced] };
