@@ -260,3 +260,28 @@ test('`__proto__` is only a name: of a column, in the configuration and inside a
   expect((await site.run(0, 'dump', 't')).stdout).toBe(`{"id":1,"__proto__":2,"map":${json},"text":${json}}\n`);
   expect(await site.json('conflicts')).toEqual([]);
 });
+
+test('in a local folder, a step that was planned for other keys stops, and its remedy works', async () => {
+  const keyedBy = (name) => ({
+    conflicts: 'strict',
+    tables: [entry({ item: { partitionKey: { name, value: 'T#{id}' } } })],
+  });
+  const site = new Site(keyedBy('PK'));
+  site.segment(1, insert(T, { id: 1, v: 0 }));
+  await site.apply();
+  site.segment(2, update(T, { id: 7, v: 1 }, { id: 7, v: 2 }));
+  await site.apply(1);
+  site.configure(keyedBy('pk'));
+
+  const { text } = await site.run(1, 'reposition', '--to', 'start');
+  site.configure(keyedBy('PK'));
+  await site.apply(1);
+  site.configure(keyedBy('pk'));
+  await site.apply();
+
+  expect(text).toContain('planned for other keys');
+  await site.expectRows('t', [
+    { pk: 'T#1', id: 1, v: 0 },
+    { pk: 'T#7', id: 7, v: 2 },
+  ]);
+});

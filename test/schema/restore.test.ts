@@ -1,5 +1,7 @@
 // A target that is restored from a backup. Steps that `stop --now` leaves over run first, on whatever it then holds.
 import { describe, expect, test } from 'vitest';
+import { TrailError } from '../../lib/base/errors.ts';
+import { parseConfig } from '../../lib/config/parse.ts';
 import { start, stop } from '../../lib/operate/control.ts';
 import { reposition } from '../../lib/operate/reposition.ts';
 import { CalmStack } from '../kit/calm.ts';
@@ -239,4 +241,71 @@ describe.each(['coordinated', 'compacted'])('in %s mode', (mode) => {
 
     expect(stack.abends).toMatchObject([{ kind: 'ambiguous' }]);
   });
+
+  test('key changes that log only keys move the restored rows that are older than they', async () => {
+    const stack = new Stack(mode);
+    await stack.take(insert(T, { id: 1, v: 'one', n: 0 }), insert(T, { id: 5, v: 'five' }));
+    const backup = stack.backUp();
+    await stack.take(update(T, { id: 1, n: 0 }, { id: 1, n: 1 }), update(T, { id: 1 }, { id: 2 }));
+    await stack.take(update(T, { id: 5 }, { id: 1 }), update(T, { id: 1 }, { id: 3 }));
+    stack.restore(backup);
+
+    await stack.replay('csn:2');
+
+    expect(stack.rows).toEqual([
+      { id: 2, v: 'one', n: 1 },
+      { id: 3, v: 'five' },
+    ]);
+  });
+
+  test('a newer row does not pass for an older one once the replay has updated it', async () => {
+    const stack = new Stack(mode);
+    await stack.take(insert(T, { id: 1, v: 'old', n: 0 }), update(T, { id: 1, n: 0 }, { id: 1, n: 1 }));
+    await stack.take(update(T, { id: 1 }, { id: 2 }), insert(T, { id: 1, v: 'new', n: 0 }));
+    stack.restore(stack.backUp());
+
+    await reposition(stack.direct(), 'csn:1');
+    await stack.start();
+
+    expect(stack.abends).toMatchObject([{ kind: 'ambiguous' }]);
+    expect(stack.rows).toContainEqual({ id: 2, v: 'old', n: 1 });
+  });
+});
+
+test("the other site's write to a row of a target's second table gets it no DDL twice", async () => {
+  const stack = new Stack('coordinated');
+  stack.deploy(parseConfig({ threads: 2, tables: [entry({ source: U }), entry()] }));
+  await stack.take(...HISTORY.slice(1, 4));
+  const [{ _key }] = stack.items.itemsOf('t');
+  const before = { id: { N: '2' }, old: { N: '5' } };
+  await stack.take({
+    op: 'update',
+    target: 't',
+    key: { _key: { S: _key } },
+    before,
+    after: { ...before, v: { N: '43' } },
+  });
+
+  stack.restore(stack.backUp());
+  await stack.replay('end');
+
+  expect(stack.rows).toEqual([{ id: 2, old: 5, v: 43 }]);
+});
+
+test('a scan that is skipped does not look for its target, which may be gone', async () => {
+  const stack = new Stack('coordinated', entry({ source: U, target: 'u' }));
+  stack.items.refuses = ({ w }) => (w === 7 ? 'a bad index key' : undefined);
+  await stack.take(insert(U, { id: 9 }), ddl(U, 'addColumn', 'w', { default: 7 }));
+  expect(stack.abends.splice(0)).toMatchObject([{ kind: 'rejectedItem' }]);
+  stack.deploy(parseConfig({ threads: 2, tables: [entry()] }));
+  stack.items.identity = async (target) => {
+    if (target === 'u') throw new TrailError('targetMissing', 'it is gone');
+    return target;
+  };
+
+  await start(stack.direct(), true);
+  await stack.run();
+  await stack.take(insert(T, { id: 1 }));
+
+  expect([stack.abends, stack.rows]).toEqual([[], [{ id: 1 }]]);
 });

@@ -37,6 +37,7 @@ export class SqliteItems implements Items {
   readonly #statements: Record<'select' | 'put' | 'remove' | 'scan' | 'version', Database.Statement>;
   readonly #recent = new RecentReads();
   #tables = new Map<string, string>();
+  #targets: ReadonlyMap<string, KeySchema> = new Map();
 
   constructor(file: string) {
     const database = new Database(file);
@@ -61,6 +62,7 @@ export class SqliteItems implements Items {
   /** As on AWS, a target whose keys are changed is another table. */
   useTargets(targets: ReadonlyMap<string, KeySchema>): void {
     const spell = (schema: KeySchema): string => JSON.stringify(schema.map(({ name, type }) => [name, type]));
+    this.#targets = targets;
     this.#tables = new Map([...targets].map(([target, schema]) => [target, `${target}${spell(schema)}`]));
   }
 
@@ -209,6 +211,13 @@ export class SqliteItems implements Items {
   }
 
   #idOf({ table, key }: ItemRef): string {
+    // DynamoDB refuses such a key too. Here it would name no item that a scan finds, and the scan would never end.
+    if (this.#targets.get(table)?.some(({ name }) => key[name] === undefined)) {
+      throw new TrailError('targetMissing', `a step that waits was planned for other keys than ${table} now has`, {
+        remedy:
+          'Put back the `item` keys that it was planned for, and run `trailrunner apply`. Change them after that.',
+      });
+    }
     const names = Object.keys(key);
     return `${this.#tables.get(table) ?? table}\t${JSON.stringify(names.length === 1 ? key : sorted(key))}`;
   }

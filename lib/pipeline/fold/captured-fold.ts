@@ -9,7 +9,7 @@ import { byLatest, byRule, changeWins, deltasOf } from './resolve.ts';
 import type { ItemRow } from './stamp.ts';
 
 /** Applies a write from the other site. No hook runs and nothing is computed, since that was done there. */
-export function foldCaptured({ key, before, after }: CapturedEffect, context: FoldContext): Finding[] {
+export function foldCaptured({ key, before, after, versions }: CapturedEffect, context: FoldContext): Finding[] {
   const { table, rules, items } = context;
   const item = items.at(table, key);
   item.watched = 'all';
@@ -22,6 +22,9 @@ export function foldCaptured({ key, before, after }: CapturedEffect, context: Fo
     }
     return findings;
   }
+  // With another table's version, a restore would give the item its own table's DDL twice, or not at all.
+  if (items.position && item.source !== table.source)
+    items.position = { ...items.position, version: versions?.find(([source]) => source === item.source)?.[1] ?? 0 };
   if (after && rules.hasNoWinner) return mergeColumns(item, before, after, context);
   const differences = (values: Row): Row | undefined =>
     disagreement(values, before ?? after, item.key, before ? rules.delta : [], true);

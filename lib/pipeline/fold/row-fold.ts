@@ -19,6 +19,7 @@ import type { WorkingItem } from './item.ts';
 import { addDuplicate, collapse, disagreement, isRivals, mergeOver, pickRow, without } from './multiset.ts';
 import type { Finding } from './record.ts';
 import { byLatest, byMissing, changeWins, deltasOf, onlyChanged } from './resolve.ts';
+import { markedIfOlder } from './restored-row.ts';
 import { type ItemRow, withoutStamp } from './stamp.ts';
 
 export function foldRow(effect: RowEffect, context: FoldContext): Finding[] {
@@ -178,7 +179,7 @@ class RowFold {
     const byAge = wantsNewest ? places.toReversed() : places;
     const preferred = mark === undefined ? byAge : byAge.toSorted((a, b) => isReplayed(b) - isReplayed(a));
     const index = pickRow(item, preferred, differences);
-    const row = item.rows[index] as ItemRow;
+    const row = markedIfOlder(item.rows[index] as ItemRow, item, given, this.#context);
     this.#isForOlder = index === 0 && item.rows.every(({ values }, at) => at === 0 || differences(values));
     this.#checkRowKey(row.values, given.before);
     const effect = rules.hasNoWinner && given.type === 'update' ? onlyChanged(given, row.values, rules, table) : given;

@@ -21,6 +21,8 @@ export interface ItemRules extends Rules {
   /** The DDL that came before the effect. It is given only where the target has been restored, and so may lack it. */
   readonly earlierDdl?: readonly Altered[];
   readonly isReplay?: boolean;
+  /** In a replay onto a restored target, the last transaction that was planned before the replay. */
+  readonly restoredThroughId?: number;
 }
 
 const NO_WINNER = { hasNoWinner: true, insertExists: 'abend', updateMismatch: 'abend' } as const;
@@ -40,6 +42,8 @@ export interface Orders {
     readonly table?: string;
     readonly discards: boolean;
     readonly relinks?: boolean;
+    /** True if the reposition found a target restored. */
+    readonly isRestore?: boolean;
   };
 }
 
@@ -108,6 +112,7 @@ export class Rulebook {
       onError,
       precedesRefill,
       isReplay: header.replay,
+      restoredThroughId: lenient?.isRestore && header.id > lenient.throughId ? lenient.throughId : undefined,
     };
   }
 

@@ -91,6 +91,8 @@ export interface CapturedEffect extends OnItem {
   readonly type: 'captured';
   readonly before?: Row;
   readonly after?: Row;
+  /** The schema versions, where above 0, of the target's other source tables, since the item may be a row of any of them. */
+  readonly versions?: readonly (readonly [source: string, version: number])[];
 }
 
 export interface SequenceEffect extends OnItem {

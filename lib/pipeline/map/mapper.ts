@@ -189,8 +189,12 @@ export class Mapper {
       throw new TrailError('unmappedTable', `the other site writes to ${change.table}, which is no target here`);
     const mapping = run.mapped(entry.source)?.mappings.find((one) => one.entry === entry);
     if (!mapping || entry.ignore?.includes(change.op)) return;
+    const versions = this.#tables.all
+      .filter(({ state }) => state.version > 0 && state.source !== mapping.state.source)
+      .filter(({ entries }) => entries.some(({ target }) => target === entry.target))
+      .map(({ state }) => [state.source, state.version] as const);
     try {
-      run.effects.push(mapCaptured(mapping, change, itemKey, sighting));
+      run.effects.push(mapCaptured(mapping, change, itemKey, sighting, versions));
     } catch (error) {
       run.effects.push(this.#discardOrThrow(error, change, sighting, [mapping]));
     }

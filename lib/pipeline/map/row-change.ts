@@ -9,7 +9,7 @@ import { traitsOf } from '../formats/registry.ts';
 import type { Origin } from '../read/transaction.ts';
 import type { Revision } from '../schema/history.ts';
 import { suppliedBy } from '../schema/translate.ts';
-import type { Effect, IfMissing, RowEffect } from './effect.ts';
+import type { CapturedEffect, Effect, IfMissing, RowEffect } from './effect.ts';
 import { compute, defaultKey, keylessKey, keyTextOf, templateKey } from './item-key.ts';
 import type { Mapping } from './mapping.ts';
 import type { Filtered } from './where.ts';
@@ -113,7 +113,13 @@ function checkEntering({ columns, state }: Mapping, { unlogged = [] }: RowChange
 }
 
 /** Maps a write that was captured at another site. Its images are items already, and its key is its own. */
-export function mapCaptured(mapping: Mapping, change: RowChange, itemKey: Row, origin: Origin): Mapped {
+export function mapCaptured(
+  mapping: Mapping,
+  change: RowChange,
+  itemKey: Row,
+  origin: Origin,
+  others: NonNullable<CapturedEffect['versions']>,
+): Mapped {
   const { keySchema, target } = mapping.descriptor;
   if (Object.keys(itemKey).length !== keySchema.length || keySchema.some(({ name }) => !Object.hasOwn(itemKey, name))) {
     throw new TrailError('badItemKey', `the other site's ${target} has other keys than this one`);
@@ -124,8 +130,9 @@ export function mapCaptured(mapping: Mapping, change: RowChange, itemKey: Row, o
   const renamed = Object.entries(entry.rename ?? {}).map(([name, to]) => [columns.find(name), to] as const);
   const asColumns = (item: Row | undefined): Row | undefined =>
     item && { ...item, ...Object.fromEntries(renamed.map(([column, to]) => [column, columnOf(item, to) ?? null])) };
+  const versions = others.length > 0 ? others : undefined;
   return {
-    effect: { type: 'captured', table: 0, segment: 0, line: origin.line, key, before, after },
+    effect: { type: 'captured', table: 0, segment: 0, line: origin.line, key, before, after, versions },
     segment: origin.segment,
     format: origin.format,
     mapping,

@@ -106,7 +106,13 @@ const effect = z.discriminatedUnion('type', [
   }),
   z.object({ type: z.literal('delete'), ...onRow, ...seeking }),
   z.object({ type: z.enum(['shelve', 'unshelve']), ...onItem, shelf: text, tag: text }),
-  z.object({ type: z.literal('captured'), ...onItem, before: row.optional(), after: row.optional() }),
+  z.object({
+    type: z.literal('captured'),
+    ...onItem,
+    before: row.optional(),
+    after: row.optional(),
+    versions: z.array(z.tuple([text, count])).optional(),
+  }),
   z.object({ type: z.literal('sequence'), ...onItem, after: row, direction: z.enum(['up', 'down']) }),
   z.object({
     type: z.literal('truncate'),

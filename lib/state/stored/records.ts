@@ -101,7 +101,9 @@ export const HEAD_FORM = {
       .object({ tables: texts, isDone: flag, ahead: z.object({ point, carriedMs: timeMs, tables: texts }).optional() })
       .optional(),
     hold: z.object({ name: text, untilMs: timeMs, isFrozen: flag }).optional(),
-    lenient: z.object({ throughId: count, table: text.optional(), discards: z.boolean(), relinks: flag }).optional(),
+    lenient: z
+      .object({ throughId: count, table: text.optional(), discards: z.boolean(), relinks: flag, isRestore: flag })
+      .optional(),
   }),
 };
 

@@ -23,7 +23,8 @@ export class Rulebooks {
 
   async for(tasks: readonly Task[], { identities = [] }: PlanLookups): Promise<Rulebook> {
     const { config, isCaptured, items } = this.#engine;
-    const altered = new Set(tasks.filter(mayFollowDdl).map(({ table }) => homeOfRows(table)));
+    const concerned = tasks.filter((task) => mayFollowDdl(task) && !this.#usual.isSkipped(task.part));
+    const altered = new Set(concerned.map(({ table }) => homeOfRows(table)));
     const targets: string[] = [];
     for (const [target, identity] of identities)
       if (altered.has(target) && identity !== (await items.identity(target))) targets.push(target);

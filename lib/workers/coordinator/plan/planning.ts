@@ -178,7 +178,8 @@ export class Planning {
     const relinks = asksRelink(request, this.#engine.config) || this.#relations.needsRelinkAfter(replaced);
     const all = [...scans, ...(relinks ? this.#relations.relink(draft) : [])];
     if (all.length > 0) this.inHand.addOwn('', all, true);
-    return { throughId, table, discards: isFromStart(request), relinks: relinks || undefined };
+    const isRestore = replaced.length > 0 || undefined;
+    return { throughId, table, discards: isFromStart(request), relinks: relinks || undefined, isRestore };
   }
 
   async carry(request: Carry, trails: TrailsView): Promise<void> {

@@ -1,0 +1,27 @@
+import { compareCsns } from '../formats/csn.ts';
+import type { RowEffect } from '../map/effect.ts';
+import type { FoldContext } from './context.ts';
+import type { WorkingItem } from './item.ts';
+import type { ItemPosition } from './position.ts';
+import type { ItemRow } from './stamp.ts';
+
+/**
+ * A replay trusts only the rows that it has written whole, since any other may be newer than the change that meets it.
+ * A restored row that was last changed before that change is as good, and so gets the same mark.
+ */
+export function markedIfOlder(row: ItemRow, item: WorkingItem, effect: RowEffect, context: FoldContext): ItemRow {
+  const { restoredThroughId } = context.rules;
+  if (restoredThroughId === undefined || effect.type !== 'update' || effect.replayMark === undefined) return row;
+  const [last, change] = [item.lastPosition, context.items.position];
+  // Once the replay has changed an item, its position is no longer that of its newest values.
+  if (!last || !change || last.id > restoredThroughId || item.rows.length > 1 || !isBefore(last, change)) return row;
+  return { ...row, marks: [...(row.marks ?? []), effect.replayMark] };
+}
+
+function isBefore(last: ItemPosition, change: ItemPosition): boolean {
+  if (change.csn === undefined) return false;
+  // A loaded row has neither a CSN nor a time, and a repaired one has only a time.
+  if (last.csn === undefined) return last.timeMs === undefined;
+  // CSNs start again when a source fails over, so a lower one counts only if the times agree.
+  return (compareCsns(last.csn, change.csn) ?? 0) < 0 && (last.timeMs ?? 0) <= (change.timeMs ?? 0);
+}
