@@ -272,6 +272,21 @@ describe.each(['coordinated', 'compacted'])('in %s mode', (mode) => {
   });
 });
 
+test('a row whose CSN is too long for its item to keep does not pass for a loaded one', async () => {
+  const stack = new Stack('coordinated');
+  const csnOf = (number) => `${'9'.repeat(45)}${number}`;
+  const changes = [insert(T, { id: 1, v: 'old' }), update(T, { id: 1 }, { id: 2 }), insert(T, { id: 1, v: 'new' })];
+  const lines = changes.map((change, index) => ({ ...change, csn: csnOf(index + 1) }));
+  await stack.run(() => stack.upload(segmentName(1), jsonLines(lines)));
+  stack.restore(stack.backUp());
+
+  await reposition(stack.direct(), `csn:${csnOf(1)}`);
+  await stack.start();
+
+  expect(stack.abends).toMatchObject([{ kind: 'ambiguous' }]);
+  expect(stack.rows).toContainEqual({ id: 2, v: 'old' });
+});
+
 test("the other site's write to a row of a target's second table gets it no DDL twice", async () => {
   const stack = new Stack('coordinated');
   stack.deploy(parseConfig({ threads: 2, tables: [entry({ source: U }), entry()] }));
