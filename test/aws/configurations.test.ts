@@ -4,12 +4,12 @@ import { join, resolve } from 'node:path';
 import { DynamoDBClient, QueryCommand } from '@aws-sdk/client-dynamodb';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { readLargeValue } from '../../lib/values.ts';
-import { bootstrap, deploy } from '../kit/moto/cdk.ts';
+import { bootstrap, deploy, synthesize } from '../kit/moto/cdk.ts';
 import { Deployed } from '../kit/moto/deployed.ts';
 import { useMoto } from '../kit/moto/moto.ts';
 import { auditCalls } from '../kit/moto/permissions.ts';
 import { insert, remove, segmentName, transaction, update, upTo } from '../kit/records.ts';
-import { command, inOrder, Site, scratchFolder, siteWith } from '../kit/site.ts';
+import { command, entry, inOrder, Site, scratchFolder, siteWith } from '../kit/site.ts';
 import { BYTES, filesOfEveryCodec, INT, parquetFile } from '../kit/typed.ts';
 import { canalRow, cdc, changes, changesName, load, put, schemaFile, version } from '../names/files.ts';
 import { AGGREGATE, child, EMBED, family, LOOKUP, P, parent } from '../relations/family.ts';
@@ -20,10 +20,10 @@ const calls = useMoto();
 beforeAll(() => bootstrap());
 
 /** Deploys the folder's configuration and uploads its trail. No schedule fires, so the stack must wake itself. */
-async function applied(name: string, folder: string) {
+async function applied(name: string, folder: string, make = deploy) {
   const assembly = scratchFolder();
   const config = resolve(folder, 'trailrunner.yaml');
-  await deploy(assembly, '-c', `config=${config}`, '-c', `stack=${name}`);
+  await make(assembly, '-c', `config=${config}`, '-c', `stack=${name}`);
   const stack = await Deployed.attach(name, assembly);
   onTestFinished(() => stack.close());
   const { exit, stderr } = await command(['upload', join(folder, 'trail'), '--stack', name, '--config', config]);
@@ -118,6 +118,23 @@ test('the mode compacted loads and updates by plain writes, and deletes in a tra
     'TransactWriteItems',
   ]);
   expect(auditCalls(stack, calls).refused).toEqual([]);
+});
+
+test('new bundles change the mode to compacted and back, with no stop', async () => {
+  const site = siteWith({});
+  const plainWrites = [];
+  let stack: Deployed;
+  for (const [v, mode] of ['coordinated', 'compacted', 'coordinated'].entries()) {
+    site.configure({ mode, threads: 1, conflicts: 'strict', tables: [entry()] });
+    site.segment(v + 1, v === 0 ? insert('s.t', { id: 1, v }) : update('s.t', { id: 1, v: v - 1 }, { v }));
+    const earlier = calls.length;
+    stack = await applied('Changing', site.home, v === 0 ? deploy : synthesize);
+    const own = calls.slice(earlier).filter(({ body }) => String(body).includes('_key'));
+    plainWrites.push(own.filter(({ operation }) => operation === 'UpdateItem').length);
+  }
+
+  expect(await itemsOf(stack, 't')).toEqual([{ id: N(1), v: N(2) }]);
+  expect(plainWrites).toEqual([0, 1, 0]);
 });
 
 test('a Debezium trail becomes a read model, through the `change` and `row` hooks', async () => {

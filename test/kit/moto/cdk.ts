@@ -16,6 +16,9 @@ export const deployWith = (options: ProgramOptions, assembly: string, ...args: s
 
 export const deploy = (assembly: string, ...args: string[]) => deployWith({}, assembly, ...args);
 
+/** moto fails to update a stack, so a later deploy is a new assembly whose functions run on the first one's resources. */
+export const synthesize = (assembly: string, ...args: string[]) => cdk(['synth', ...args, '--output', assembly]);
+
 export function stackNamesIn(assembly: string): string[] {
   const { artifacts } = JSON.parse(readFileSync(join(assembly, 'manifest.json'), 'utf8'));
   return Object.keys(artifacts).filter((name) => artifacts[name].type === 'aws:cloudformation:stack');
